@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.csv
 import pytest
 import sqlglot
+from awkward import traps
 from servers import ENGINES
 from sqlglot import exp
 from support import EXAMPLES, FISH, ROOT, assert_snippet_agrees, refusal, run
-from test_engines import traps
 
 import sqlimp
 
