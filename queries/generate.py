@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from sqlimp.common.schema import ColumnType
+from sqlimp.common.settings import Scoring, Settings
 from sqlimp.engines.registry import DIALECTS
 from sqlimp.engines.type_names import type_named
 from sqlimp.scoring.catalogue import CLASS_MEASURES
@@ -64,8 +65,8 @@ def snippet(schema: str, dialect: Dialect, wanted: list[str], comments: list[str
     if not dialect.casts_booleans_to_text:
         caveat = "casts no BOOLEAN to text: for one, run sqlimp sql instead."
         comments = [*comments, f"{dialect.name.title()} {caveat}"]
-    options = {"table": "my_table"}
-    text = from_schema(schema, "my_label", dialect, options, Wanted(wanted, named=False), comments)
+    settings = Settings(table="my_table", scoring=Scoring("quantile", 10))
+    text = from_schema(schema, "my_label", dialect, settings, Wanted(wanted, named=False), comments)
     return re.sub(r'(?i)["`](my_\w+)["`]', lambda name: name[1].lower(), text) + "\n"
 
 

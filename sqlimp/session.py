@@ -1,10 +1,9 @@
-"""What every analysis does first and last: check options, open the source, deliver the result."""
+"""What every analysis does first and last: open the source, deliver the result."""
 
-import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,9 +16,11 @@ from sqlimp.common.errors import (
     no_temporary_room,
     without_passwords,
 )
-from sqlimp.common.names import KnownNames, find_columns
-from sqlimp.common.options import COMMON_FORMATS, Options, PathName, Scoring, whole_number
+from sqlimp.common.names import find_columns
+from sqlimp.common.notes import Note, NoteKind
+from sqlimp.common.options import COMMON_FORMATS, PathName
 from sqlimp.common.schema import TEMPORAL
+from sqlimp.common.settings import Scoring, Settings
 from sqlimp.common.text import printable
 from sqlimp.counting.classes import class_notes, count_classes, require_amount, require_classes
 from sqlimp.counting.columns import Counted, count_columns
@@ -48,17 +49,17 @@ R = TypeVar("R", bound=Result)
 class Session:
     source: Source  # with the columns that have been added so far
     local: DuckDB
-    options: Options
+    settings: Settings
     format: str
     origin: object  # the source as it was given
     wide: bool  # whether it takes as many columns as `rank` does
-    notes: list[str] = field(default_factory=list)
-    withheld: set[str] = field(default_factory=set)  # the notes that a page leaves out
+    notes: list[Note] = field(default_factory=list)
 
     def note(self, *notes: str) -> None:
-        self.notes.extend(notes)
+        """A plain string becomes a general note."""
+        self.notes.extend(each if isinstance(each, Note) else Note(each) for each in notes)
 
-    def add_columns(self, options: Options, stored: Sequence[Definition] = ()) -> dict[str, str]:
+    def add_columns(self, settings: Settings, stored: Sequence[Definition] = ()) -> dict[str, str]:
         """Those that were `stored`, then those asked for. Says why a stored one is not made."""
         additions, unmade = Additions.to(self.source), dict[str, str]()
         for definition in stored:
@@ -67,9 +68,9 @@ class Session:
             except Unmade as error:
                 causes = (unmade[name] for name in definition.inputs if name in unmade)
                 unmade[definition.name] = next(causes, str(error))
-        additions.add_asked(options, stored)
+        additions.add_asked(settings, stored)
         self.source = additions.applied(self.source)
-        if options.get("date_parts") and not any(c.type in TEMPORAL for c in self.source.columns):
+        if settings.date_parts and not any(c.type in TEMPORAL for c in self.source.columns):
             self.note("No column is a date or time, so --date-parts adds nothing.")
         return unmade
 
@@ -84,13 +85,13 @@ class Session:
         self.add_target(target)
         source = self.source
         return choose(
-            source.relation, source.columns, source.dialect, self.options, target, only, self.wide
+            source.relation, source.columns, source.dialect, self.settings, target, only, self.wide
         )
 
     def survey(self, choice: Choice) -> tuple[Dataset, Feature | None]:
         used = {None, *(each.name for each in filter(None, [*choice.features, choice.target]))}
         used.update(*(column.made_from for column in self.source.columns if column.name in used))
-        self.note(*choice.notes, *(note for name, note in self.source.notes if name in used))
+        self.note(*choice.notes, *(note for note in self.source.notes if note.column in used))
         dataset, column = survey(self.source, choice)
         self.note(*weight_notes(dataset))
         return dataset, column
@@ -107,7 +108,7 @@ class Session:
             raise SqlimpError("Name the target column.")
         if as_amount:
             require_amount(column)
-        numeric = find_columns(self.options.get("numeric"), [c.name for c in self.source.columns])
+        numeric = find_columns(self.settings.numeric, [c.name for c in self.source.columns])
         target = count_classes(dataset, column, as_amount or column.name in numeric)
         require_classes(target)
         self.note(*class_notes(target, shows_classes=not (by_means and target.amount)))
@@ -118,7 +119,9 @@ class Session:
     def grouped(self, dataset: Dataset, name: str) -> tuple[Dataset, Groups]:
         """The dataset without that column, and the groups that the column parts it into."""
         source = self.source
-        [column] = choose(source.relation, source.columns, source.dialect, {}, only=name).features
+        [column] = choose(
+            source.relation, source.columns, source.dialect, Settings(), only=name
+        ).features
         if doubt := source.doubts.get(column.name):
             raise SqlimpError(doubt)
         others = (feature for feature in dataset.features if feature.name != column.name)
@@ -132,9 +135,10 @@ class Session:
         keep_histograms: bool = False,
     ) -> list[Counted]:
         columns = count_columns(dataset, target, scoring, keep_histograms)
-        # A reader's note may quote a cell, which a page must not show of an identifier.
         identifiers = {column.feature.name for column in columns if column.identifier}
-        self.withheld.update(note for name, note in self.source.notes if name in identifiers)
+        for position, note in enumerate(self.notes):
+            if note.kind is NoteKind.READING and note.column in identifiers:
+                self.notes[position] = Note(note, NoteKind.PRIVATE, note.column)
         return columns
 
     def scores(
@@ -162,9 +166,7 @@ class Session:
         if not save:
             return
         files.require_writable(save, self.source.files, "--save")
-        others = [
-            Path(name).expanduser().resolve() for name in [self.options.get("output")] if name
-        ]
+        others = [Path(name).expanduser().resolve() for name in [self.settings.output] if name]
         if save == files.STANDARD_OUTPUT or Path(save).expanduser().resolve() in others:
             raise SqlimpError("Give --save a file of its own. To print, use --format json.")
 
@@ -179,15 +181,15 @@ class Session:
 
         `shown` is how many columns `--top` kept, and of how many.
         """
-        about = statement_of(self.origin, self.options, hide_values)
-        if weight := self.options.get("weight") or self.options.get("sample_weight"):
+        about = statement_of(self.origin, self.settings, hide_values)
+        if weight := self.settings.weight or self.settings.sample_weight:
             about += f" Rows are weighted by {weight}, in every count, rate and mean."
-        if self.options.get("missing") == "drop":
+        if self.settings.scoring.drop_missing:
             about += " Each column is scored only on the rows where it has a value."
         if shown[0] < shown[1]:
             about += f" Only the top {shown[0]:,} of {shown[1]:,} columns are shown."
-        vars(result).update(_about=about, _withheld=frozenset(self.withheld))  # it is frozen
-        output = self.options.get("output")
+        result = replace(result, _about=about)
+        output = self.settings.output
         files.write_all(
             {**(beside or {}), **({output: result.render(self.format)} if output else {})}
         )
@@ -197,31 +199,27 @@ class Session:
 @contextmanager
 def opened(
     source: object,
-    options: Options,
+    settings: Settings,
     formats: Sequence[str] = COMMON_FORMATS,
     table_may_name_copy: bool = False,
-    as_written: Sequence[str] = (),
     needs: Needs = ANY_COLUMN,
 ) -> Iterator[Session]:
-    output = options.get("output")
-    chosen = files.choose_format(options.get("format"), output, formats)
+    output = settings.output
+    chosen = files.choose_format(settings.format, output, formats)
 
     def on_statement(statement: str) -> None:
-        if options.get("show_sql"):
+        if settings.show_sql:
             activity.report("")
             lines = without_passwords(f"{statement.strip()};\n").split("\n")
             print(*map(printable, lines), sep="\n", file=sys.stderr)
 
-    supervision = Supervision(on_statement, _timeout(options))
+    supervision = Supervision(on_statement, settings.timeout)
     with ExitStack() as cleanup:
-        local = DuckDB(supervision, *_resources(options))
+        local = DuckDB(supervision, settings.threads, settings.memory_limit)
         cleanup.callback(local.close)
         try:
-            opening = (
-                options | Options(categorical=KnownNames(as_written)) if as_written else options
-            )
-            if table_may_name_copy and not is_database(source):
-                opening = opening | Options(table=None)
+            names_copy = table_may_name_copy and not is_database(source)
+            opening = replace(settings, table=None) if names_copy else settings
             found = open_source(source, opening, local, supervision, cleanup, needs)
         except OSError as error:
             if error.errno in NO_ROOM:
@@ -230,24 +228,8 @@ def opened(
             raise SqlimpError(f"Cannot read{name}: {error.strerror or error}.") from None
         if output:
             files.require_writable(output, found.files)
-        if options.get("where") or options.get("query"):  # a subquery may read other files
+        if settings.where or settings.query:  # a subquery may read other files
             local.expect_nan()
-        session = Session(found, local, options, chosen, source, needs.wide)
-        session.add_columns(options)
+        session = Session(found, local, settings, chosen, source, needs.wide)
+        session.add_columns(settings)
         yield session
-
-
-def _timeout(options: Options) -> float | None:
-    seconds = options.get("timeout")
-    if seconds is not None and not (isinstance(seconds, int | float) and 0 < seconds < 1e9):
-        raise SqlimpError(f"--timeout takes a number of seconds above 0, not {seconds!r}.")
-    return seconds
-
-
-def _resources(options: Options) -> tuple[int | None, str | None]:
-    threads, memory = options.get("threads"), options.get("memory_limit")
-    if threads is not None and whole_number("--threads", threads, 1) > 1024:
-        raise SqlimpError(f"--threads takes at most 1,024, not {threads:,}.")
-    if memory is not None and not re.fullmatch(r"(?i)\d{1,6}(\.\d+)? ?[KMGT](i?B)?", str(memory)):
-        raise SqlimpError(f"--memory-limit takes a size such as 512MB or 4GB, not '{memory}'.")
-    return threads, memory

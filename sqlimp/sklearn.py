@@ -9,6 +9,7 @@ from typing import Any, Self, get_args
 import numpy as np
 
 from sqlimp.common.errors import SqlimpError, install_advice
+from sqlimp.common.notes import NoteKind
 
 try:
     import pandas
@@ -138,7 +139,7 @@ class Selector(SelectorMixin, _Estimator):  # type: ignore[misc]
         except SqlimpError:  # Every column may look like a leak. Any other error comes again.
             return select(source, target, k, adjust=False, **options)
         for note in selection.notes:
-            if "possible leaks" in note:
+            if note.kind is NoteKind.LEAK:
                 warnings.warn(self._in_own_words(note), stacklevel=3)
         return selection
 

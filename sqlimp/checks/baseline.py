@@ -2,7 +2,7 @@
 
 import secrets
 from dataclasses import replace
-from typing import Any, Unpack, cast
+from typing import Unpack
 
 import numpy as np
 
@@ -21,15 +21,9 @@ from sqlimp.checks.record import (
 from sqlimp.checks.results import Baseline
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.names import find_column, find_columns
-from sqlimp.common.options import (
-    BaselineOptions,
-    Options,
-    Scoring,
-    TextOptions,
-    as_list,
-    check_options,
-)
+from sqlimp.common.options import BaselineOptions
 from sqlimp.common.schema import ColumnType, Number, value_name
+from sqlimp.common.settings import Scoring, Settings
 from sqlimp.counting.classes import count_classes, quantile_note, require_classes
 from sqlimp.counting.columns import Counted, count_columns
 from sqlimp.dataset.dataset import Dataset
@@ -58,18 +52,18 @@ def baseline(
     `output` stores them. `hide_values` keeps hashes in place of category values. With `group_by`,
     `check` compares each group with itself. Raises `SqlimpError` on bad input.
     """
-    check_options(options, BaselineOptions)
+    settings = Settings.parse(options, BaselineOptions)
     salt = secrets.token_hex(16) if hide_values else None
     needs = Needs([target], spellings=True)
-    with opened(source, cast(Options, options), ["json"], needs=needs) as session:
+    with opened(source, settings, ["json"], needs=needs) as session:
         dataset, labels = session.survey(session.choose(target))
         classes = count_classes(dataset, labels) if labels else None
         if classes:
             require_classes(classes)
             session.note(*quantile_note(classes))
         names = [column.name for column in session.source.columns]
-        forced = find_columns(options.get("categorical"), names)
-        forced |= find_columns(options.get("numeric"), names)
+        forced = find_columns(settings.categorical, names)
+        forced |= find_columns(settings.numeric, names)
         counted = count_columns(dataset, None, Scoring("quantile", BINS), keep_histograms=True)
         frozen = {each.feature.name: _binned(each, forced, salt) for each in counted}
         dataset = dataset.with_features(
@@ -82,7 +76,7 @@ def baseline(
             groups = _groups(session, dataset, classes, group_by, frozen, forced, salt)
         weight, sample_weight = (
             None if name is None else find_column(str(name), names)
-            for name in (options.get("weight"), options.get("sample_weight"))
+            for name in (settings.weight, settings.sample_weight)
         )
         record = BaselineRecord(
             row_count=dataset.row_count,
@@ -93,7 +87,7 @@ def baseline(
             sample_weight=sample_weight,
             bins="auto",
             suffix=suffix_of(source),
-            text_options=session.source.settled | given_text_options(options),
+            text_options=session.source.settled | settings.text.as_options(),
             salt=salt,
             derived=session.source.definitions,
             group_by=group_by,
@@ -129,11 +123,6 @@ def _groups(
         called = None if group.name is None else disguised(group.name, hidden)
         stored.append(FrozenGroup(called, group.rows, columns))
     return sorted(stored, key=lambda group: group.name or "") if hidden else stored
-
-
-def given_text_options(options: Any) -> dict[str, Any]:
-    given = {name: options[name] for name in TextOptions.__annotations__ if options.get(name)}
-    return given | ({"null": as_list(given["null"])} if "null" in given else {})
 
 
 def _binned(column: Counted, forced: set[str], salt: str | None) -> FrozenColumn:

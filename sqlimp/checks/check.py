@@ -16,8 +16,9 @@ from sqlimp.checks.rules import UNLABELLED_MEASURES, Rule, Rulebook
 from sqlimp.checks.running import Job, run
 from sqlimp.checks.tracing import Tracer
 from sqlimp.common.errors import NoRows, SqlimpError
-from sqlimp.common.options import PathName, PlainOptions, Scoring, check_options
+from sqlimp.common.options import PathName, PlainOptions, check_options
 from sqlimp.common.schema import ColumnType, value_name
+from sqlimp.common.settings import Scoring
 from sqlimp.counting.classes import MOST_CLASSES, count_classes, quantile_note
 from sqlimp.counting.groups import Groups, find_groups
 from sqlimp.dataset.dataset import Dataset
@@ -66,7 +67,7 @@ def _check(job: Job) -> Check:
         with opened_as_before(source, settings, record) as (session, unmade):
             job.protect(session.source.files)
             session.add_target(None if record else target)
-            match = match_columns(session.source, record, session.options, target)
+            match = match_columns(session.source, record, session.settings, target)
             match.unmade = unmade
             names = [column.name for column in (*stored, *match.frozen.values())]
             judge = Judge(Rulebook(job.rules, names), record, match, session.local)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from typing import Any
 
 from sqlimp.checks.record import (
     FrozenColumn,
@@ -14,9 +14,10 @@ from sqlimp.checks.record import (
 )
 from sqlimp.common.definitions import text_inputs
 from sqlimp.common.errors import SqlimpError
-from sqlimp.common.names import MOST_COLUMNS, KnownNames, find_column, find_columns
-from sqlimp.common.options import Options
+from sqlimp.common.names import MOST_COLUMNS, find_column, find_columns, find_stored
+from sqlimp.common.options import PlainOptions
 from sqlimp.common.schema import CATEGORIES, Column, T, kind_of
+from sqlimp.common.settings import Settings
 from sqlimp.dataset.choice import Choice, choose
 from sqlimp.dataset.conforming import BOOLEAN_SPELLINGS, conformed
 from sqlimp.dataset.dataset import Dataset
@@ -40,26 +41,28 @@ class Match:
 
 
 def match_columns(
-    source: Source, record: StoredSchema | None, options: Options, target: str | None
+    source: Source, record: StoredSchema | None, settings: Settings, target: str | None
 ) -> Match:
     """`target` is for when there is no baseline."""
     if record is None:
-        choice = choose(source.relation, source.columns, source.dialect, options, target)
+        choice = choose(source.relation, source.columns, source.dialect, settings, target)
         return Match(choice, {each.name: _unknown(each) for each in choice.features})
 
     today = {column.name: column for column in source.columns}
     stored = record.columns_and_target
     now_called = {c.name: c.name if c.name in today else _recased(c.name, [*today]) for c in stored}
     by_today = {now_called[column.name]: column for column in stored}
-    wanted = _wanted(options, [*dict.fromkeys([*today, *(column.name for column in stored)])])
+    wanted = _wanted(settings, [*dict.fromkeys([*today, *(column.name for column in stored)])])
     expected = [c for c in stored if c.name in wanted or c is record.target]
-    ignored = find_columns(KnownNames(record.ignored), [*today])
+    ignored = find_stored(record.ignored, [*today])
     new = [name for name in today if name in wanted and not (name in by_today or name in ignored)]
-    everything = options | Options(columns=None, exclude=None)
+    everything = replace(settings, columns=None, exclude=())
     if len(today) > MOST_COLUMNS:  # the baseline's own columns were within the limit
-        everything["columns"] = [*dict.fromkeys([*new, *today])][:MOST_COLUMNS]
-    if not (options.get("weight") or options.get("sample_weight")):
-        everything |= Options(weight=record.weight, sample_weight=record.sample_weight)
+        everything = replace(
+            everything, columns=tuple(dict.fromkeys([*new, *today]))[:MOST_COLUMNS]
+        )
+    if not (settings.weight or settings.sample_weight):
+        everything = replace(everything, weight=record.weight, sample_weight=record.sample_weight)
     choice = choose(source.relation, source.columns, source.dialect, everything)
     own = {feature.name: feature for feature in choice.features}
     match = Match(choice, {name: _unknown(own[name]) for name in new if name in own}, expected)
@@ -104,10 +107,10 @@ def _recased(name: str, names: list[str]) -> str | None:
     return None
 
 
-def _wanted(options: Options, names: list[str]) -> set[str]:
-    asked = options.get("columns")
+def _wanted(settings: Settings, names: list[str]) -> set[str]:
+    asked = settings.columns
     wanted = set(names) if asked is None else find_columns(asked, names)
-    return wanted - find_columns(options.get("exclude"), names)
+    return wanted - find_columns(settings.exclude, names)
 
 
 def _conformed(
@@ -131,14 +134,17 @@ def _conformed(
 
 @contextmanager
 def opened_as_before(
-    source: object, settings: dict[str, Any], record: StoredSchema | None
+    source: object, options: dict[str, Any], record: StoredSchema | None
 ) -> Iterator[tuple[Session, dict[str, str]]]:
     """With the record's text options and added columns, and why any of those could not be made."""
+    settings = Settings.parse(options, PlainOptions)
     if record and record.suffix == suffix_of(source):
-        settings = record.text_options | settings
+        settings = replace(settings, text=settings.text.over(record.text_options))
     stored, derived = (record.columns_and_target, record.derived) if record else ([], [])
     as_written = [c.name for c in stored if c.type in CATEGORIES and c.distinct_values]
     # The record's added columns come first, since the options may repeat or use them.
-    opening = cast(Options, settings | {"derive": None, "date_parts": False})
-    with opened(source, opening, as_written=as_written + text_inputs(derived)) as session:
-        yield session, session.add_columns(cast(Options, settings), derived)
+    opening = replace(
+        settings, derive=(), date_parts=False, as_written=(*as_written, *text_inputs(derived))
+    )
+    with opened(source, opening) as session:
+        yield session, session.add_columns(settings, derived)

@@ -10,8 +10,8 @@ import numpy as np
 from sqlimp.checks.gists import Gist, gist_of
 from sqlimp.checks.means import Moments, moments_of
 from sqlimp.checks.record import MISSING, OTHER, FrozenColumn, disguised
-from sqlimp.common.options import Scoring
 from sqlimp.common.schema import CATEGORIES, Value, value_name
+from sqlimp.common.settings import Scoring
 from sqlimp.counting.columns import Counted, binned_column, folding_limit
 from sqlimp.counting.groups import Groups
 from sqlimp.counting.histograms import distributions

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sqlimp.common.errors import CheckFailed, SqlimpError, some
+from sqlimp.common.notes import Note
 from sqlimp.common.options import COMMON_FORMATS, PathName
 from sqlimp.common.text import plural, printable
 from sqlimp.output import junit, records
@@ -23,7 +24,6 @@ class Report(Result):
 
     # The run sets these. The origin has `source`, `baseline` or `history`, and `run_at`.
     _origin: dict[str, str | None] = field(default_factory=dict, compare=False)
-    _about: str = field(default="", compare=False)
     _hides_values: bool = field(default=True, compare=False)  # until its memory has been read
     _command: str = "check"
     _format: str = "table"
@@ -86,7 +86,7 @@ class Unread(Report):
     """A table that could not be checked."""
 
     error: str
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:
@@ -110,7 +110,7 @@ class Tables(Report):
     """A report for each of a rules file's `[[tables]]`, by name."""
 
     tables: dict[str, Report]
-    notes: list[str]
+    notes: list[Note]
     _titles: list[str] = field(compare=False)  # the names for a page, which have no folders
 
     @property

@@ -6,6 +6,7 @@ from typing import Any
 from sqlimp.checks.layout import Listing
 from sqlimp.checks.record import MISSING, BaselineRecord
 from sqlimp.checks.reports import Report
+from sqlimp.common.notes import Note
 from sqlimp.common.options import PathName
 from sqlimp.common.schema import kind_of
 from sqlimp.common.text import percent, plural, rounded, visible
@@ -20,7 +21,7 @@ class Baseline(Result):
 
     _record: BaselineRecord
     scans: int
-    notes: list[str]
+    notes: list[Note]
 
     def save(self, path: PathName) -> None:
         files.write_text(path, records.to_json(self.to_dict()))
@@ -96,7 +97,7 @@ class Check(Report):
     group_by: str | None
     fail_on: str
     scans: int
-    notes: list[str]
+    notes: list[Note]
 
     def to_dict(self) -> dict[str, Any]:
         return {"passed": self.passed, "counts": self._listing.counts()} | super().to_dict()

@@ -5,12 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, TypeVar
 
 from sqlimp.checks.reports import FORMATS, Report, Tables, Unread
 from sqlimp.checks.rules import OWN_SETTINGS, Rule, read_rules
 from sqlimp.common.errors import SqlimpError, first_line, unknown, without_passwords
+from sqlimp.common.notes import Note
 from sqlimp.common.options import Options, PathName
+from sqlimp.common.settings import Settings
 from sqlimp.output import files
 from sqlimp.sources.naming import described, short_name, statement_of
 
@@ -75,7 +77,11 @@ def run(
             )
         }
         protect([])
-        notes = [f"{name}: {note}" for name, report in reports.items() for note in report.notes]
+        notes = [
+            Note(f"{name}: {note}", note.kind, note.column)
+            for name, report in reports.items()
+            for note in report.notes
+        ]
         titles = _names(tables, short_name)
         result = Tables(reports, notes, titles, _origin={"run_at": started}, _command=command)
     result = replace(result, _format=format, _output=output)
@@ -155,7 +161,10 @@ def _labelled(
     """With what it is about, for the page and for the other formats."""
     origin = {**named, **_origin(command, settings), "run_at": started}
     source, memory = settings.get("source"), _MEMORY[command]
-    said = [statement_of(source, cast(Options, settings), report._hides_values)]
+    # Only these are parsed, since a table that was refused for another option is labelled too.
+    keys = ("init", "table", "sheet", "query", "where", "columns", "exclude")
+    stated = Settings.parse({key: settings.get(key) for key in keys}, Options)
+    said = [statement_of(source, stated, report._hides_values)]
     if remembered := short_name(settings.get(memory)):
         said.append(f"{memory.capitalize()}: {remembered}.")
     said.append(f"Run at {datetime.fromisoformat(started):%Y-%m-%d %H:%M} UTC.")

@@ -12,7 +12,7 @@ from sqlimp.checks.observing import observe
 from sqlimp.checks.record import MISSING, OTHER
 from sqlimp.checks.results import Verdict
 from sqlimp.common.errors import SqlimpError
-from sqlimp.common.options import Scoring
+from sqlimp.common.settings import Scoring
 from sqlimp.common.text import percent
 from sqlimp.counting.groups import Groups
 from sqlimp.dataset.dataset import Dataset

@@ -1,6 +1,6 @@
 """Finds the columns and classes that users name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from sqlimp.common.errors import SqlimpError, unknown
@@ -8,10 +8,6 @@ from sqlimp.common.options import Names, as_list
 
 MOST_COLUMNS = 5000
 MOST_RANKED_COLUMNS = 60_000  # for rank and select, since tables of genes have so many
-
-
-class KnownNames(list[str]):
-    """Exact names from a stored file, which today's table may lack."""
 
 
 def find_column(name: str, known: Sequence[str]) -> str:
@@ -31,9 +27,6 @@ def find_columns(patterns: Names, known: Sequence[str], strict: bool = True) -> 
 
     Without `strict`, a name may also be of a column that is yet to be added.
     """
-    if isinstance(patterns, KnownNames):
-        folded = {name.casefold() for name in patterns}
-        return {name for name in known if name.casefold() in folded}
     found, exact = set[str](), set(known)
     for item in as_list(patterns):
         for pattern in [item] if item in exact else filter(None, map(str.strip, item.split(","))):
@@ -46,6 +39,12 @@ def find_columns(patterns: Names, known: Sequence[str], strict: bool = True) -> 
                 if strict:
                     raise
     return found
+
+
+def find_stored(stored: Iterable[str], known: Sequence[str]) -> set[str]:
+    """The columns that a stored file names, in any case. Today's table may lack some."""
+    folded = {name.casefold() for name in stored}
+    return {name for name in known if name.casefold() in folded}
 
 
 def find_class(name: object, known: list[str]) -> int:

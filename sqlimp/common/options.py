@@ -1,10 +1,9 @@
 """The shared options, declared once for Python and the command line."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, SupportsIndex, TypedDict, TypeVar, get_args
+from typing import Annotated, Any, SupportsIndex, TypedDict, TypeVar, get_args
 
 from sqlimp.common.errors import SqlimpError, unknown
 
@@ -13,7 +12,6 @@ PathName = str | os.PathLike[str]
 Choice = TypeVar("Choice", bound=str)
 
 COMMON_FORMATS = ("table", "json", "csv", "markdown", "html")
-MOST_QUANTILES = 1000
 
 
 @dataclass(frozen=True)
@@ -151,48 +149,3 @@ def whole_number(option: str, value: object, least: int) -> int:
     if not isinstance(value, SupportsIndex) or isinstance(value, bool) or int(value) < least:
         raise SqlimpError(f"{option} takes a whole number of {least} or more, not {value!r}.")
     return int(value)
-
-
-def max_bytes(options: ResourceOptions) -> int | None:
-    """`--max-bytes` as a count. A GB is a power of 1,000, and a GiB one of 1,024."""
-    if (size := options.get("max_bytes")) is None:
-        return None
-    if match := re.fullmatch(r"(\d{1,19}(?:\.\d+)?) ?(?:([KMGTP])(I)?)?B?", str(size).upper()):
-        unit: int = (1024 if match[3] else 1000) ** " KMGTP".index(match[2] or " ")
-        if 0 < (count := round(float(match[1]) * unit)) < 2**63:  # servers take 0 for no cap
-            return count
-    raise SqlimpError(f"--max-bytes takes a size above 0, such as 500MB or 10GB, not '{size}'.")
-
-
-@dataclass(frozen=True)
-class Scoring:
-    """`--bins` and `--missing`, checked."""
-
-    method: Literal["auto", "mdl", "best-split", "quantile", "none"] = "auto"
-    quantiles: int = 10
-    drop_missing: bool = False
-
-    @property
-    def needs_target(self) -> bool:
-        return self.method not in ("quantile", "none")
-
-    def require_all_rows(self, command: str) -> None:
-        if self.drop_missing:
-            raise SqlimpError(f"{command} compares columns on the same rows. Leave out --missing.")
-
-    @classmethod
-    def parse(cls, options: ScoringOptions, default_bins: str = "auto") -> "Scoring":
-        missing = options.get("missing") or "value"
-        if missing not in ("value", "drop"):
-            raise SqlimpError(f"--missing takes 'value' or 'drop', not '{missing}'.")
-        drop = missing == "drop"
-        bins = str(options.get("bins") or default_bins)
-        match bins.split(":"):
-            case ["auto" | "mdl" | "best-split" | "none" as method]:
-                return cls(method, drop_missing=drop)
-            case ["quantile", count] if count.isdecimal() and 2 <= int(count) <= MOST_QUANTILES:
-                return cls("quantile", int(count), drop)
-        raise SqlimpError(
-            "--bins takes auto, mdl, best-split, none or quantile:N"
-            f" with N from 2 to {MOST_QUANTILES:,}, not '{bins}'."
-        )

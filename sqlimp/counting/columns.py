@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from sqlimp.common.options import Scoring
 from sqlimp.common.schema import TEMPORAL, WHOLE_NUMBERS, ColumnType
+from sqlimp.common.settings import Scoring
 from sqlimp.counting.histograms import distributions
 from sqlimp.counting.identifiers import PossibleIdentifier, is_identifier, repeats_follow_up, settle
 from sqlimp.dataset.dataset import Dataset

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.names import find_column, find_columns, require_few_enough
-from sqlimp.common.options import RowOptions, as_list
 from sqlimp.common.schema import CATEGORIES, TEMPORAL, Column, ColumnType
+from sqlimp.common.settings import Settings
 from sqlimp.dataset.feature import Feature
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.rows import Rows
@@ -27,7 +27,7 @@ def choose(
     relation: Sql,
     described: list[Column],
     dialect: Dialect,
-    options: RowOptions,
+    settings: Settings,
     target: str | None = None,
     only: str | None = None,
     wide: bool = False,
@@ -35,18 +35,18 @@ def choose(
     """`only` narrows the choice to one feature, and `wide` allows more of them."""
     columns = {column.name: column for column in described}
     names = [*columns]
-    rows, filtered_by = filtered(relation, described, dialect, options)
+    rows, filtered_by = filtered(relation, described, dialect, settings)
     if target is not None and len(names) == 1:
         raise SqlimpError(
             f"The table has only the column '{names[0]:.60}'. For a file, check --delimiter"
             " or --sheet."
         )
-    if (sampled := options.get("sample_weight") is not None) and options.get("weight") is not None:
+    if (sampled := settings.sample_weight is not None) and settings.weight is not None:
         raise SqlimpError("Give --weight or --sample-weight, not both.")
     rows = replace(rows, sampled=sampled)
     target, weight, only = (
         None if name is None else find_column(str(name), names)
-        for name in (target, options.get("sample_weight" if sampled else "weight"), only)
+        for name in (target, settings.sample_weight if sampled else settings.weight, only)
     )
     for role, name in (("the target", target), ("the weight", weight), ("counted", only)):
         if name is not None and columns[name].type is ColumnType.UNSUPPORTED:
@@ -56,13 +56,13 @@ def choose(
     if weight is not None and columns[weight].type in CATEGORIES | TEMPORAL:
         raise bad_weight(weight, "is not a column of numbers", sampled)
 
-    find_columns([*as_list(options.get("columns")), *as_list(options.get("exclude"))], names)
+    find_columns([*(settings.columns or ()), *settings.exclude], names)
     chosen, notes = (
-        _wanted(columns, options, {target, weight}, target) if only is None else ([only], [])
+        _wanted(columns, settings, {target, weight}, target) if only is None else ([only], [])
     )
     require_few_enough(len(chosen), wide)
-    categorical = find_columns(options.get("categorical"), names)
-    numeric = find_columns(options.get("numeric"), names)
+    categorical = find_columns(settings.categorical, names)
+    numeric = find_columns(settings.numeric, names)
     if both := categorical & numeric:
         raise SqlimpError(f"{some(sorted(both))} cannot be both --categorical and --numeric.")
 
@@ -75,13 +75,13 @@ def choose(
 
 
 def filtered(
-    relation: Sql, described: list[Column], dialect: Dialect, options: RowOptions
+    relation: Sql, described: list[Column], dialect: Dialect, settings: Settings
 ) -> tuple[Rows, set[str]]:
     """The rows that meet `--where`, and the names that it uses."""
     stored = [column.stored_name for column in described]
     rows = Rows(relation, hidden_by_alias=frozenset(stored if dialect.aliases_hide_columns else ()))
     filtered_by: set[str] = set()
-    if where := options.get("where"):
+    if where := settings.where:
         from sqlimp.sql import user  # sqlglot is slow to import
 
         condition, filtered_by = user.condition(where, dialect, stored)
@@ -96,12 +96,12 @@ def bad_weight(name: str, fault: str, sampled: bool, fractional: bool = False) -
 
 
 def _wanted(
-    columns: dict[str, Column], options: RowOptions, taken: set[str | None], target: str | None
+    columns: dict[str, Column], settings: Settings, taken: set[str | None], target: str | None
 ) -> tuple[list[str], list[str]]:
     names = [*columns]
-    asked = options.get("columns")
+    asked = settings.columns
     wanted = set(names) if asked is None else find_columns(asked, names)
-    wanted -= find_columns(options.get("exclude"), names) | taken
+    wanted -= find_columns(settings.exclude, names) | taken
     skipped = [n for n in names if n in wanted and columns[n].type is ColumnType.UNSUPPORTED]
     notes = [f"Skipped, as lists, structs and blobs are not scored: {some(skipped)}."] * bool(
         skipped

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from sqlimp.common import activity
 from sqlimp.common.errors import SqlimpError, first_line
-from sqlimp.common.options import Options
 from sqlimp.common.schema import Column, T
+from sqlimp.common.settings import Settings
 from sqlimp.engines.supervision import Supervision
 from sqlimp.engines.type_names import type_named
 from sqlimp.engines.urls import Url
@@ -75,7 +75,7 @@ class Engine(ABC):
         """Whether this class can use the connection. If not, plain DB-API is tried."""
         return comes_from(lent, *cls.packages)
 
-    def open(self, options: Options) -> None:
+    def open(self, settings: Settings) -> None:
         def work() -> None:
             if self._owned:
                 self._connection = self._connect(self._origin)

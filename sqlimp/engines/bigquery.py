@@ -7,8 +7,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from sqlimp.common.errors import SqlimpError, first_line, unknown
-from sqlimp.common.options import Options, max_bytes
 from sqlimp.common.schema import T
+from sqlimp.common.settings import Settings
 from sqlimp.engines.base import BATCH_ROWS, Answer, Batch, Engine, Types, answer_from, comes_from
 from sqlimp.engines.dbapi import TAG
 from sqlimp.engines.urls import Url, driver
@@ -60,9 +60,9 @@ class BigQuery(Engine):
         client = _client_of(lent)
         return comes_from(client, _DRIVER) and hasattr(client, "list_jobs")
 
-    def open(self, options: Options) -> None:
-        self._max_bytes = max_bytes(options)
-        super().open(options)
+    def open(self, settings: Settings) -> None:
+        self._max_bytes = settings.max_bytes
+        super().open(settings)
 
     def _connect(self, url: Url) -> Any:
         bigquery = driver(_DRIVER, "bigquery")

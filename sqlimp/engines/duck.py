@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING, Any, cast
 import duckdb
 
 from sqlimp.common.errors import NO_ROOM, SqlimpError, changed, first_line, no_temporary_room
-from sqlimp.common.options import Options, PathName
+from sqlimp.common.options import PathName
+from sqlimp.common.settings import Settings
 from sqlimp.engines.base import Answer, Engine, Types
 from sqlimp.engines.supervision import Supervision
 from sqlimp.engines.urls import Url
@@ -221,15 +222,15 @@ class DuckDBConnection(_Duck):
         " nullif(schema, 'main'), name) AS name FROM (SHOW ALL TABLES)"
     )
 
-    def open(self, options: Options) -> None:
+    def open(self, settings: Settings) -> None:
         if self._owned:
-            self.call(lambda: self._attach(options), "Opening")
-        if init := options.get("init"):
+            self.call(lambda: self._attach(settings), "Opening")
+        if init := settings.init:
             self.set_up(init)
         self.call(self._begin, "Opening")
 
-    def _attach(self, options: Options) -> None:
-        self._create(options.get("threads"), options.get("memory_limit"))
+    def _attach(self, settings: Settings) -> None:
+        self._create(settings.threads, settings.memory_limit)
         self._connection.execute("SET enable_progress_bar = false")
         self.expect_nan()
         if isinstance(origin := self._origin, Url):

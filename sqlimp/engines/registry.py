@@ -9,7 +9,7 @@ from pkgutil import resolve_name
 from typing import cast
 
 from sqlimp.common.errors import SqlimpError, unknown
-from sqlimp.common.options import Options, max_bytes
+from sqlimp.common.settings import Settings
 from sqlimp.engines.base import Engine, comes_from
 from sqlimp.engines.dbapi import DbApi
 from sqlimp.engines.supervision import Supervision
@@ -68,7 +68,7 @@ def needs_engine(origin: object) -> bool:
 
 
 def open_engine(
-    origin: object, options: Options, supervision: Supervision, cleanup: ExitStack
+    origin: object, settings: Settings, supervision: Supervision, cleanup: ExitStack
 ) -> Engine:
     """On a URL, a file or a connection. With none, on an empty DuckDB for `--init` to fill."""
     if isinstance(origin, Url):
@@ -77,15 +77,15 @@ def open_engine(
     elif isinstance(origin, Path | None):
         engine = ((origin and _for_file(origin)) or _load("duckdb"))(supervision, origin)
     else:
-        engine = _borrowing(origin, options.get("dialect"), supervision)
+        engine = _borrowing(origin, settings.dialect, supervision)
     cleanup.callback(engine.close)
-    if max_bytes(options) and not engine.takes_max_bytes:
+    if settings.max_bytes and not engine.takes_max_bytes:
         capped = (name for name in ENGINES if _load(name).takes_max_bytes)
         raise SqlimpError(
             f"--max-bytes is for {' and '.join(capped)}, not {engine.dialect.name}."
             " Limit the work with --timeout, --where or --columns."
         )
-    engine.open(options)
+    engine.open(settings)
     return engine
 
 

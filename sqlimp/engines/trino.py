@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from sqlimp.common.errors import SqlimpError, first_line, unknown
-from sqlimp.common.options import Options, max_bytes
 from sqlimp.common.schema import T
+from sqlimp.common.settings import Settings
 from sqlimp.engines.dbapi import DbApi
 from sqlimp.engines.urls import Url, driver
 from sqlimp.sql.dialect import Dialect
@@ -56,9 +56,9 @@ class Trino(DbApi):
         types={"ipaddress": T.CODE},
     )
 
-    def open(self, options: Options) -> None:
-        super().open(options)
-        if size := max_bytes(options):
+    def open(self, settings: Settings) -> None:
+        super().open(settings)
+        if size := settings.max_bytes:
             self._set("query_max_scan_physical_bytes", f"{size}B")
         if seconds := self._supervision.server_seconds():
             with suppress(SqlimpError):  # a cluster may forbid it, and a cancel still works

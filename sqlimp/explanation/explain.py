@@ -7,7 +7,8 @@ from typing import Unpack
 import numpy as np
 
 from sqlimp.common.errors import SqlimpError
-from sqlimp.common.options import Options, Scoring, check_options, whole_number
+from sqlimp.common.options import Options, whole_number
+from sqlimp.common.settings import Settings
 from sqlimp.counting.columns import NAMED_VALUES, Counted
 from sqlimp.counting.core import count
 from sqlimp.dataset.dataset import Dataset
@@ -37,12 +38,12 @@ def explain(
     Of two classes, `positive` is the one whose rate is shown: by default the rarer. The `top`
     largest values are listed and the rest summed. Raises `SqlimpError` on bad input.
     """
-    check_options(options, Options)
-    scoring = Scoring.parse(options)
+    settings = Settings.parse(options, Options)
+    scoring = settings.scoring
     if whole_number("--top", top, 1) > NAMED_VALUES:
         raise SqlimpError(f"--top takes at most {NAMED_VALUES:,} here, not {top:,}.")
     source, target = with_target(source, target)
-    with opened(source, options, needs=Needs([target, column], only_named=True)) as session:
+    with opened(source, settings, needs=Needs([target, column], only_named=True)) as session:
         dataset, classes = session.labelled(target, only=column, by_means=True)
         chosen = classes.positive(positive)
         summary, [scored] = session.scores(dataset, classes, scoring)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from sqlimp.common.notes import Note
 from sqlimp.common.text import decimal, percent, visible
 from sqlimp.explanation.formulas import variance_formulas, worked_formulas
 from sqlimp.output.document import Block, Cell, Grid, Heading, Means, Paragraph, Shares
@@ -56,7 +57,7 @@ class Explanation(Result):
     shuffled_gain: float
     threshold_cost: float
     scans: int
-    notes: list[str]
+    notes: list[Note]
     _drawing: Shares | Means = field(compare=False)
     _page_values: list[ValueRow] = field(compare=False)
 

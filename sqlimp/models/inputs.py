@@ -8,8 +8,8 @@ from functools import partial
 from sqlimp.common.definitions import Definition, source_inputs, text_inputs
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.names import find_column
-from sqlimp.common.options import RowOptions
 from sqlimp.common.schema import CATEGORIES, TEMPORAL, Column, ColumnType, Value, truth_of
+from sqlimp.common.settings import Settings
 from sqlimp.dataset.choice import filtered
 from sqlimp.dataset.conforming import conformed
 from sqlimp.dataset.dataset import Dataset
@@ -46,10 +46,10 @@ class Inputs:
         texts = [column.name for column in self.columns if column.type in CATEGORIES]
         return texts + text_inputs(self.derived)
 
-    def read_from(self, source: Source, options: RowOptions) -> tuple[Rows, dict[str, ColumnSql]]:
+    def read_from(self, source: Source, settings: Settings) -> tuple[Rows, dict[str, ColumnSql]]:
         """The rows that meet `--where`, and each column as the model knew it."""
         source = self._with_derived(source)
-        rows, _ = filtered(source.relation, source.columns, source.dialect, options)
+        rows, _ = filtered(source.relation, source.columns, source.dialect, settings)
         dataset = Dataset(source.engine, source.dialect, rows)
         columns = {column.name: column for column in source.columns}
         features = {each.name: self._feature(each, columns, dataset) for each in self.columns}

@@ -18,6 +18,7 @@ from sqlimp.checks.results import Verdict
 from sqlimp.checks.rules import OWN_SETTINGS, Rulebook
 from sqlimp.checks.running import Job, run
 from sqlimp.common.errors import NoRows, SqlimpError
+from sqlimp.common.notes import Note
 from sqlimp.common.options import PathName, PlainOptions, as_list, check_options, one_of
 from sqlimp.monitoring.history import ROWS, History, Period, locked
 from sqlimp.monitoring.periods import EVERY, Every
@@ -54,7 +55,18 @@ def monitor(
     """
     check_options(options, PlainOptions)
     arguments = {
-        name: value for name, value in locals().items() if name not in ("rules", "options")
+        "source": source,
+        "time": time,
+        "history": history,
+        "every": every,
+        "target": target,
+        "period": period,
+        "since": since,
+        "accept": accept,
+        "max_age": max_age,
+        "hide_values": hide_values,
+        "fail_on": fail_on,
+        "report": report,
     }
     return run("monitor", rules, arguments | options, _monitor)
 
@@ -127,7 +139,7 @@ def _duration(given: object) -> timedelta | None:
 
 def _run(job: Job, settings: dict[str, Any], history: History, request: Request) -> Monitor:
     schema, every = history.schema, history.every
-    age, scans, notes = None, 0, list[str]()
+    age, scans, notes = None, 0, list[Note]()
     hidden = bool(request.salt or (schema and schema.salt))
     try:
         with opened_as_before(request.source, settings, schema) as (session, unmade):

@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 
-from sqlimp.checks.baseline import given_text_options
 from sqlimp.checks.matching import Match, match_columns
 from sqlimp.checks.record import FrozenColumn, StoredSchema, suffix_of
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.names import find_columns
-from sqlimp.common.options import as_list
 from sqlimp.common.schema import TEMPORAL, ColumnType
+from sqlimp.common.settings import Settings
 from sqlimp.dataset.choice import choose
 from sqlimp.dataset.feature import Feature
 from sqlimp.monitoring.history import History
@@ -23,12 +22,12 @@ def matched(session: Session, history: History, target: str | None, accepting: s
     schema = history.schema
     if schema is None:
         labels = session.choose(target).target if target is not None else None
-        match = match_columns(session.source, None, session.options, None)
+        match = match_columns(session.source, None, session.settings, None)
         features = [f for f in match.choice.features if not labels or f.name != labels.name]
         match.frozen = {f.name: match.frozen[f.name] for f in features}
         match.choice = replace(match.choice, features=features, target=labels)
         return match
-    match = match_columns(session.source, schema, session.options, None)
+    match = match_columns(session.source, schema, session.settings, None)
     accepted = [history.periods.get(number) for number in accepting]
     dropped = {
         name
@@ -43,13 +42,13 @@ def matched(session: Session, history: History, target: str | None, accepting: s
     for period in history.periods.values():
         period.columns = {n: s for n, s in period.columns.items() if n not in dropped}
         period.failed -= dropped
-    match = match_columns(session.source, history.schema, session.options, None)
+    match = match_columns(session.source, history.schema, session.settings, None)
     match.new = [name for name in match.new if name not in dropped]
     return match
 
 
 def first_schema(session: Session, source: object, match: Match, salt: str | None) -> StoredSchema:
-    options, names = session.options, [column.name for column in session.source.columns]
+    names = [column.name for column in session.source.columns]
     weight, target = match.choice.weight.name if match.choice.weight else None, match.choice.target
     sampled = match.choice.rows.sampled
     return StoredSchema(
@@ -59,7 +58,7 @@ def first_schema(session: Session, source: object, match: Match, salt: str | Non
         weight=None if sampled else weight,
         sample_weight=weight if sampled else None,
         suffix=suffix_of(source),
-        text_options=session.source.settled | given_text_options(options),
+        text_options=session.source.settled | session.settings.text.as_options(),
         salt=salt,
         derived=session.source.definitions,
     )
@@ -69,7 +68,7 @@ def described(
     session: Session, feature: Feature, name: str, sketches: list[Sketch]
 ) -> FrozenColumn:
     """With enough of its values to recognise a boolean that is spelled another way."""
-    asked = [*as_list(session.options.get("categorical")), *as_list(session.options.get("numeric"))]
+    asked = [*session.settings.categorical, *session.settings.numeric]
     forced = find_columns(asked, [column.name for column in session.source.columns])
     values = sorted({str(value) for each in sketches for value in each.shares})
     values = values if feature.categorical and len(values) <= 2 else []
@@ -82,7 +81,7 @@ def described(
 
 def time_of(session: Session, name: str) -> ColumnSql:
     source = session.source
-    [time] = choose(source.relation, source.columns, source.dialect, {}, only=name).features
+    [time] = choose(source.relation, source.columns, source.dialect, Settings(), only=name).features
     if doubt := source.doubts.get(time.name):
         raise SqlimpError(doubt)
     if time.sql.type in TEMPORAL - {ColumnType.TIME}:

@@ -7,6 +7,7 @@ from typing import Any
 from sqlimp.checks.layout import Listing
 from sqlimp.checks.reports import Report
 from sqlimp.checks.results import Verdict
+from sqlimp.common.notes import Note
 from sqlimp.common.text import plural, visible
 from sqlimp.output import junit
 from sqlimp.output.document import Block, Cell, Grid, Heading, Plot, Plots
@@ -31,7 +32,7 @@ class Monitor(Report):
     every: str
     fail_on: str
     scans: int
-    notes: list[str]
+    notes: list[Note]
     _plots: Callable[[], list[Plot]] = field(compare=False)
     _only_latest_counts: bool = False  # as in a first run, whose past is past mending
 

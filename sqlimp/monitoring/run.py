@@ -14,8 +14,8 @@ from sqlimp.checks.record import FrozenColumn
 from sqlimp.checks.results import Verdict
 from sqlimp.checks.rules import Rule, Rulebook
 from sqlimp.common.errors import NoRows, SqlimpError
-from sqlimp.common.options import Scoring
 from sqlimp.common.schema import ColumnType
+from sqlimp.common.settings import Scoring
 from sqlimp.common.text import plural
 from sqlimp.counting.groups import Groups
 from sqlimp.dataset.choice import Choice

@@ -7,6 +7,7 @@ import re
 from dataclasses import asdict, is_dataclass
 from typing import Any
 
+from sqlimp.common.notes import Note
 from sqlimp.common.text import json_safe, printable
 
 FORMULA = r"^\s*[-+=@]"
@@ -43,4 +44,6 @@ def plain(value: Any) -> Any:
     """A copy, with each record as a dict."""
     if isinstance(value, list):
         return [*map(plain, value)]
+    if isinstance(value, Note):
+        return value.text
     return asdict(value) if is_dataclass(value) and not isinstance(value, type) else value

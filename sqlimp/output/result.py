@@ -2,9 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
 
 from sqlimp.common.errors import SqlimpError, unknown
+from sqlimp.common.notes import Note, NoteKind
 from sqlimp.common.options import COMMON_FORMATS
 from sqlimp.output import markdown, records, terminal
 from sqlimp.output.document import Block, Paragraph
@@ -13,13 +15,17 @@ if TYPE_CHECKING:
     import pandas
 
 
-class Result(ABC):
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class _Delivered:
+    """The field that every result has. It is declared apart, so that each orders its own."""
+
+    _about: str = field(default="", compare=False)  # for a page: the source, and the rows used
+
+
+class Result(_Delivered, ABC):
     _formats: ClassVar[tuple[str, ...]] = COMMON_FORMATS
 
-    notes: list[str]
-    # For a page. They are set as the result is delivered.
-    _about: str = ""
-    _withheld: frozenset[str] = frozenset()  # notes
+    notes: list[Note]
 
     def to_dict(self) -> dict[str, Any]:
         """The same data as `--format json`."""
@@ -64,8 +70,9 @@ class Result(ABC):
 
     def _page(self) -> list[Block]:
         heading, *rest = self._page_blocks()
-        notes = _noted([note for note in self.notes if note not in self._withheld])
-        return [heading, *[Paragraph(self._about)] * bool(self._about), *rest, *notes]
+        notes = _noted([note for note in self.notes if note.kind is not NoteKind.PRIVATE])
+        about = [Paragraph(self._about)] if self._about else []
+        return [heading, *about, *rest, *notes]
 
     def _page_blocks(self) -> list[Block]:
         """A page is passed on to people who did not run the command, so it may say more or less."""
@@ -78,7 +85,7 @@ class Result(ABC):
     def _records(self) -> list[dict[str, Any]]: ...
 
 
-def _noted(notes: list[str]) -> list[Block]:
+def _noted(notes: list[Note]) -> list[Block]:
     return [Paragraph(f"Note: {note}") for note in notes]
 
 

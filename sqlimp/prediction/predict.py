@@ -1,12 +1,14 @@
 """Writes a source's rows with a tree's prediction, or the weights of bins, added."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack, cast
+from typing import TYPE_CHECKING, Unpack
 
 from sqlimp.common import stored
 from sqlimp.common.errors import SqlimpError
-from sqlimp.common.options import Options, PathName, PredictOptions, check_options
+from sqlimp.common.options import PathName, PredictOptions
+from sqlimp.common.settings import Settings
 from sqlimp.output import files
 from sqlimp.prediction.writing import write_rows
 from sqlimp.scorecards.model import Scorecard
@@ -34,21 +36,20 @@ def predict(
     either was saved to. The rows go to `output`, a CSV or Parquet file; without it they come back
     as a pandas frame. Raises `SqlimpError` on bad input.
     """
-    check_options(options, PredictOptions)
+    settings = Settings.parse(options, PredictOptions)
     known = _loaded(model)
     if score is not None:
         if isinstance(known, Scorecard):
             raise SqlimpError("Bins have no classes to score. Leave out --score.")
         known = known.scoring(score)
-    output = options.get("output")
+    output = settings.output
     printed = output == files.STANDARD_OUTPUT
     kind = "csv" if printed else Path(output or "x.parquet").suffix[1:].lower()
     if kind not in ("csv", "parquet"):
         raise SqlimpError(f"Predictions are written as .csv or .parquet, which '{output}' is not.")
-    as_written = known.inputs.as_written
-    opening = cast(Options, {**options, "output": None})
+    opening = replace(settings, output=None, as_written=tuple(known.inputs.as_written))
     # The draft outlives the session, so that no statement is writing it when it is removed.
-    with ExitStack() as drafts, opened(source, opening, as_written=as_written) as session:
+    with ExitStack() as drafts, opened(source, opening) as session:
         if output:
             read = session.source.files + (
                 [] if isinstance(model, Tree | Binning) else [Path(model)]

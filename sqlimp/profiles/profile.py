@@ -4,8 +4,9 @@ import math
 from typing import Unpack
 
 from sqlimp.common.errors import SqlimpError
-from sqlimp.common.options import Options, Scoring, check_options
+from sqlimp.common.options import Options
 from sqlimp.common.schema import spell
+from sqlimp.common.settings import Settings
 from sqlimp.counting.columns import Counted
 from sqlimp.profiles.result import ColumnProfile, Profile
 from sqlimp.scoring.measuring import Measures, measure
@@ -19,11 +20,11 @@ def profile(source: object, **options: Unpack[Options]) -> Profile:
     Numbers are counted value by value, unless `bins` asks for quantiles. Raises `SqlimpError` on
     bad input.
     """
-    check_options(options, Options)
-    scoring = Scoring.parse(options, default_bins="none")
+    settings = Settings.parse(options, Options, default_bins="none")
+    scoring = settings.scoring
     if scoring.needs_target:
         raise SqlimpError(f"--bins {scoring.method} needs a target. Use quantile:N or none here.")
-    with opened(source, options, needs=Needs([])) as session:
+    with opened(source, settings, needs=Needs([])) as session:
         dataset = session.survey(session.choose())[0]
         counted = session.count(dataset, None, scoring)
         cells = [column.tally.cells(not scoring.drop_missing) for column in counted]

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from sqlimp.common.notes import Note
 from sqlimp.common.schema import Value
 from sqlimp.common.text import decimal, percent, plural, visible
 from sqlimp.output.document import Block, Cell, Definitions, Grid, Heading, Paragraph
@@ -36,7 +37,7 @@ class Profile(ByColumn[ColumnProfile]):
     row_count: int
     columns: list[ColumnProfile]
     scans: int
-    notes: list[str]
+    notes: list[Note]
 
     def _records(self) -> list[dict[str, Any]]:
         return [asdict(column) for column in self.columns]

@@ -1,6 +1,6 @@
 """Scores the columns within each group of `--group-by`."""
 
-from sqlimp.common.options import Scoring
+from sqlimp.common.settings import Scoring
 from sqlimp.counting.columns import Counted, binned_column, folding_limit
 from sqlimp.counting.groups import Groups
 from sqlimp.counting.histograms import distributions

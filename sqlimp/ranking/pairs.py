@@ -1,7 +1,7 @@
 """Finds the pairs of columns that tell more together than apart."""
 
 from sqlimp.common.errors import SqlimpError
-from sqlimp.common.options import Scoring
+from sqlimp.common.settings import Scoring
 from sqlimp.counting.pairs import PairCounter
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.target import Target

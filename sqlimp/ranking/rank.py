@@ -6,7 +6,8 @@ from itertools import compress
 from typing import Unpack
 
 from sqlimp.common.errors import SqlimpError, unknown
-from sqlimp.common.options import Options, Scoring, check_options, whole_number
+from sqlimp.common.options import Options, whole_number
+from sqlimp.common.settings import Settings
 from sqlimp.ranking.directions import direction, mean_range
 from sqlimp.ranking.groups import score_groups
 from sqlimp.ranking.order import DEFAULT_SORT, place
@@ -37,8 +38,8 @@ def rank(
     names a measure, and `top` keeps that many columns. `group_by` also scores them in each group.
     `pairs` lists the pairs that tell more together than apart. Raises `SqlimpError` on bad input.
     """
-    check_options(options, Options)
-    scoring = Scoring.parse(options)
+    settings = Settings.parse(options, Options)
+    scoring = settings.scoring
     sort = str(sort).replace("-", "_")
     if sort not in MEASURES:
         raise unknown("measure", sort, MEASURES)
@@ -47,7 +48,7 @@ def rank(
     if pairs:
         scoring.require_all_rows("--pairs")
     source, target = with_target(source, target)
-    with opened(source, options, needs=Needs([target, group_by], wide=True)) as session:
+    with opened(source, settings, needs=Needs([target, group_by], wide=True)) as session:
         dataset, classes = session.labelled(target, as_amount=sort in AMOUNT_MEASURES)
         dataset, groups = (
             (dataset, None) if group_by is None else session.grouped(dataset, group_by)

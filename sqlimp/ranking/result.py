@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from sqlimp.common.notes import Note
 from sqlimp.common.text import percent, plural, sparkline, visible
 from sqlimp.output.document import (
     Bar,
@@ -61,7 +62,7 @@ class Ranking(ByColumn[ColumnScore]):
     target: TargetSummary
     columns: list[ColumnScore]
     scans: int
-    notes: list[str]
+    notes: list[Note]
     sort: str
     group_by: str | None
     groups: list[GroupScores]

@@ -2,19 +2,13 @@
 
 from dataclasses import replace
 from numbers import Real
-from typing import Unpack, cast
+from typing import Unpack
 
 from sqlimp.common.definitions import needed_for
 from sqlimp.common.errors import SqlimpError, some
-from sqlimp.common.options import (
-    Options,
-    PathName,
-    PlainOptions,
-    Scoring,
-    check_options,
-    whole_number,
-)
+from sqlimp.common.options import PathName, PlainOptions, whole_number
 from sqlimp.common.schema import ColumnType
+from sqlimp.common.settings import Scoring, Settings
 from sqlimp.counting.columns import folding_limit
 from sqlimp.counting.core import count
 from sqlimp.dataset.dataset import Dataset
@@ -29,7 +23,6 @@ from sqlimp.scoring.runs import has_fractions
 from sqlimp.session import Session, opened
 from sqlimp.sources.arrays import with_target
 from sqlimp.sources.base import Needs
-from sqlimp.sources.text.settings import Settings
 from sqlimp.stats.bins import Bins
 from sqlimp.stats.optimal_bins import MONOTONE, ONE_TURN
 
@@ -53,7 +46,7 @@ def bins(
     turns at most once or, with `monotone`, never. `cuts` sets a column's cuts by hand, as in
     `{"age": [25, 40, 60]}`. `top` keeps the best columns. Raises `SqlimpError` on bad input.
     """
-    check_options(options, PlainOptions)
+    settings = Settings.parse(options, PlainOptions)
     if not (isinstance(min_share, Real) and 0 <= float(min_share) <= 0.5):
         raise SqlimpError(f"--min-share takes a share from 0 to 0.5, not {min_share!r}.")
     if whole_number("--max-bins", max_bins, 2) > MOST_BINS:
@@ -61,9 +54,9 @@ def bins(
     if top is not None:
         whole_number("--top", top, 1)
     asked_cuts = parsed(cuts)
-    asked_dialect = dialect_named(name).name if (name := options.get("dialect")) else None
+    asked_dialect = dialect_named(settings.dialect).name if settings.dialect else None
     source, name = with_target(source, target)
-    with opened(source, cast(Options, options), FORMATS, needs=Needs([name])) as session:
+    with opened(source, settings, FORMATS, needs=Needs([name])) as session:
         session.require_room_for(save)
         dataset, classes = session.labelled(name)
         if len(classes.classes) != 2:
@@ -84,7 +77,7 @@ def bins(
         session.note(*_notes(columns, given))
         model = Scorecard(classes.name, classes.class_names[chosen], columns)
         derived = needed_for((column.name for column in columns), session.source.definitions)
-        model = replace(model, nulls=Settings(options).nulls, derived=derived)
+        model = replace(model, nulls=[*settings.text.nulls], derived=derived)
         dialect = asked_dialect or dataset.dialect.name
         result = Binning(model, dialect, dataset.scans, session.notes, whole)
         stored = {save: records.to_json(model.to_dict())} if save else None

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from sqlimp.common.errors import SqlimpError, some
-from sqlimp.common.options import COMMON_FORMATS, Options, PathName
+from sqlimp.common.notes import Note
+from sqlimp.common.options import COMMON_FORMATS, PathName
 from sqlimp.common.schema import ColumnType, Value, spell, value_name
+from sqlimp.common.settings import Settings
 from sqlimp.common.text import decimal, percent, plural, visible
 from sqlimp.engines.duck import DUCKDB
 from sqlimp.engines.registry import dialect_named
@@ -89,7 +91,7 @@ class Binning(ByColumn[BinnedColumn]):
     _model: Scorecard
     _dialect: str
     scans: int
-    notes: list[str]
+    notes: list[Note]
     # The columns of reals that hold only whole numbers, as one with gaps does in pandas.
     _whole: frozenset[str] = field(default=frozenset(), compare=False)
 
@@ -136,11 +138,12 @@ class Binning(ByColumn[BinnedColumn]):
 
     def _weights(self, frame: object) -> dict[str, Floats]:
         inputs = self._model.inputs
-        with opened(frame, Options(), as_written=inputs.as_written) as session:
+        settings = Settings(as_written=tuple(inputs.as_written))
+        with opened(frame, settings) as session:
             source = session.source
             for name in source.doubts.keys() & {column.name for column in inputs.columns}:
                 raise SqlimpError(source.doubts[name])
-            rows, column_sql = inputs.read_from(source, {})
+            rows, column_sql = inputs.read_from(source, settings)
             lookups = self._model.lookups(column_sql)
             numbers = {f"n{k}": number for k, (number, _) in enumerate(lookups.values())}
             answer = source.engine.answer(rows.select(numbers), "Reading")

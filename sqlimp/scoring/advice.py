@@ -1,7 +1,7 @@
 """Notes on what could make the scores tell more."""
 
 from sqlimp.common.errors import some
-from sqlimp.common.options import Scoring
+from sqlimp.common.settings import Scoring
 from sqlimp.common.text import percent
 from sqlimp.engines.duck import DuckDB
 from sqlimp.scoring.columns import Scored

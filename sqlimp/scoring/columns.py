@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sqlimp.common.options import Scoring
+from sqlimp.common.settings import Scoring
 from sqlimp.counting.columns import Counted
 from sqlimp.dataset.target import Target
 from sqlimp.engines.duck import DuckDB

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sqlimp.common.options import Scoring
+from sqlimp.common.settings import Scoring
 from sqlimp.counting.columns import binned_column
 from sqlimp.engines.duck import DuckDB
 from sqlimp.scoring.columns import Scored, score_columns

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from sqlimp.common.options import Scoring
+from sqlimp.common.settings import Scoring
 from sqlimp.counting.columns import Counted
 from sqlimp.stats.arrays import Floats, Indices
 from sqlimp.stats.bins import Bins

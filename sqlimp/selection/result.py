@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from sqlimp.common.errors import SqlimpError
+from sqlimp.common.notes import Note
 from sqlimp.common.options import COMMON_FORMATS
 from sqlimp.common.text import decimal, percent, plural, printable, visible
 from sqlimp.output.document import (
@@ -63,7 +64,7 @@ class Selection(ByColumn[Pick]):
     columns: list[Pick]
     passed_over: list[PassedOver]
     scans: int
-    notes: list[str]
+    notes: list[Note]
     _overview: Paragraph = field(compare=False)
     _shares: Callable[[], list[Shares | Means]] = field(compare=False)
     _labels: dict[str, Any] = field(compare=False)

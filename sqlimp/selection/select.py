@@ -4,15 +4,9 @@ from typing import Unpack, get_args
 
 from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.names import find_columns
-from sqlimp.common.options import (
-    Names,
-    Options,
-    Scoring,
-    as_list,
-    check_options,
-    one_of,
-    whole_number,
-)
+from sqlimp.common.notes import Note, NoteKind
+from sqlimp.common.options import Names, Options, as_list, one_of, whole_number
+from sqlimp.common.settings import Settings
 from sqlimp.common.text import plural
 from sqlimp.counting.pairs import PairCounter
 from sqlimp.dataset.dataset import Dataset
@@ -54,15 +48,15 @@ def select(
     The columns in `keep` come first. `adjust=False` gives the textbook method, which neither
     corrects for chance nor passes over leaks. Raises `SqlimpError` on bad input.
     """
-    check_options(options, Options)
-    scoring = Scoring.parse(options)
+    settings = Settings.parse(options, Options)
+    scoring = settings.scoring
     scoring.require_all_rows("select")
     chosen: Method = one_of("method", method, get_args(Method))
     if whole_number("-k", k, 1) > _MOST_PICKS:
         raise SqlimpError(f"-k takes at most {_MOST_PICKS}, not {k:,}. For more, use rank --top.")
     labels = labels_of(source)
     source, target = with_target(source, target)
-    with opened(source, options, FORMATS, needs=Needs([target], wide=True)) as session:
+    with opened(source, settings, FORMATS, needs=Needs([target], wide=True)) as session:
         dataset, classes = session.labelled(target)
         kept, local = _kept(session, dataset, keep, k), session.local
         summary, scored = session.scores(
@@ -121,7 +115,8 @@ def _eligible(
     for flag, note in _WHY_PASSED_OVER.items():
         names = [name for name, own in faults.items() if flag in own]
         if names and (adjust or flag not in ("leak", "sparse")):
-            session.note(note.format(some(names)))
+            kind = NoteKind.LEAK if flag == "leak" else NoteKind.GENERAL
+            session.note(Note(note.format(some(names)), kind))
             passed.update(names)
     left = [each for each in scored if each.score.name not in passed]
     if not left:

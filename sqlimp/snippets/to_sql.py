@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Unpack, cast
 
 from sqlimp.common.errors import SqlimpError, some
-from sqlimp.common.options import Options, PathName, Scoring, as_list, check_options, one_of
+from sqlimp.common.options import Options, PathName, as_list, one_of
 from sqlimp.common.schema import WHOLE_NUMBERS, Column
+from sqlimp.common.settings import Settings
 from sqlimp.counting.classes import require_amount
 from sqlimp.counting.statement import Scan
 from sqlimp.dataset.choice import Choice, choose
@@ -46,27 +47,27 @@ def to_sql(
     `schema`, such as "age INT, plan TEXT". `measure` names the only measures to work out.
     Raises `SqlimpError` on bad input.
     """
-    check_options(options, Options)
+    settings = Settings.parse(options, Options, "auto" if schema is None else "quantile:10")
     if target is None:
         raise SqlimpError("Name the target column.")
-    files.choose_format(options.get("format"), options.get("output"), ["sql"])
-    dialect = dialect_named(name) if (name := options.get("dialect")) else None
+    files.choose_format(settings.format, settings.output, ["sql"])
+    dialect = dialect_named(settings.dialect) if settings.dialect else None
     known = (*SQL_MEASURES, "target_entropy", "target_gini")
     asked = (
         name.strip().replace("-", "_") for each in as_list(measure) for name in each.split(",")
     )
     wanted = Wanted([*dict.fromkeys(one_of("measure for SQL", name, known) for name in asked)])
     if schema is None:
-        if source is None and not options.get("init"):
+        if source is None and not settings.init:
             raise SqlimpError('Name a SOURCE, or give --table and --schema "age INT, plan TEXT".')
-        text = _from_source(source, target, dialect, options, wanted)
+        text = _from_source(source, target, dialect, settings, wanted)
     elif source is not None:
         raise SqlimpError("A SOURCE has its own schema. Leave out one of the two.")
     else:
         text = from_schema(
-            str(schema), target, dialect or dialect_named(DUCKDB.name), options, wanted
+            str(schema), target, dialect or dialect_named(DUCKDB.name), settings, wanted
         )
-    if output := options.get("output"):
+    if output := settings.output:
         files.write_text(output, text + "\n")
     return text + "\n"
 
@@ -75,20 +76,20 @@ def from_schema(
     schema: str,
     target: str,
     dialect: Dialect,
-    options: Options,
+    settings: Settings,
     wanted: Wanted,
     comments: Sequence[str] | None = None,
 ) -> Sql:
-    scoring = Scoring.parse(options, default_bins="quantile:10")
+    scoring = settings.scoring
     if scoring.needs_target:
         raise SqlimpError(f"--bins {scoring.method} needs a SOURCE. Use quantile:N or none here.")
-    if bool(options.get("table")) == bool(options.get("query")):
+    if bool(settings.table) == bool(settings.query):
         raise SqlimpError("With --schema, name the rows by one of --table and --query.")
-    relation = user.relations(options.get("table"), options.get("query"), dialect)[0]
+    relation = user.relations(settings.table, settings.query, dialect)[0]
     additions = Additions(relation, declared_columns(schema, dialect), dialect)
-    additions.add_asked(options)
+    additions.add_asked(settings)
     additions.add_target(str(target))
-    choice = choose(additions.relation, additions.columns, dialect, options, target)
+    choice = choose(additions.relation, additions.columns, dialect, settings, target)
     label = cast(Feature, choice.target)
     scan = _scan(choice, None, dialect)
     if _is_about_variance(wanted):
@@ -117,19 +118,19 @@ def from_schema(
 
 
 def _from_source(
-    source: object, target: str, dialect: Dialect | None, options: Options, wanted: Wanted
+    source: object, target: str, dialect: Dialect | None, settings: Settings, wanted: Wanted
 ) -> Sql:
-    scoring = Scoring.parse(options)
+    scoring = settings.scoring
     wanted = replace(wanted, drop_missing=scoring.drop_missing)
     needs = Needs([target])
-    with opened(source, options, ["sql"], table_may_name_copy=True, needs=needs) as session:
+    with opened(source, settings, ["sql"], table_may_name_copy=True, needs=needs) as session:
         dataset, classes = session.labelled(target, as_amount=_is_about_variance(wanted))
         _, scored = session.scores(dataset, classes, scoring)
         found = session.source
         dialect = dialect or dialect_named(found.dialect.name)
         bins = {each.score.name: each.counted.bins for each in scored}
         comments = [_title(classes.name, dialect), *_remarks(scored), *session.notes]
-        chosen = options | Options(columns=[*bins], exclude=None)
+        chosen = replace(settings, columns=tuple(bins), exclude=())
         own = [column for column in found.columns if not column.made_from]
         added = {column.name: column for column in columns_in(found.columns, dialect)}
 
@@ -139,16 +140,16 @@ def _from_source(
             additions = Additions(relation, columns, dialect)
             for definition in found.definitions:
                 additions.add_stored(definition, added[definition.name])
-            if where := options.get("where"):
-                stored = [column.stored_name for column in additions.columns]
-                chosen["where"] = user.translated(where, found.dialect, dialect, stored)
-            choice = choose(additions.relation, additions.columns, dialect, chosen, classes.name)
+            stored = [column.stored_name for column in additions.columns]
+            where = chosen.where and user.translated(chosen.where, found.dialect, dialect, stored)
+            there = replace(chosen, where=where)
+            choice = choose(additions.relation, additions.columns, dialect, there, classes.name)
             keys = [_key(feature, bins[feature.name]) for feature in choice.features]
             is_summed = not wanted.measures or _is_about_variance(wanted)
             scan = _scan(choice, classes.bins, dialect, classes.amount if is_summed else None)
             return snippet(scan, keys, comments, wanted)
 
-        name, query = options.get("table"), options.get("query")
+        name, query = settings.table, settings.query
         is_database = found.engine is not session.local
         if is_database and dialect.name == found.dialect.name and (name or query):
             return written(found.relation, found.columns, dialect)

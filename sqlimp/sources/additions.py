@@ -1,7 +1,7 @@
 """Columns added to a relation: a target expression, a `--derive` and a date part are all one."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from sqlimp.common.definitions import Definition
 from sqlimp.common.errors import SqlimpError, unknown
 from sqlimp.common.names import find_column
-from sqlimp.common.options import Names, RowOptions, as_list
 from sqlimp.common.schema import BOOLEAN_WORDS, Column, ColumnType, T, kind_of
+from sqlimp.common.settings import Settings
 from sqlimp.engines.base import Engine
 from sqlimp.engines.registry import dialect_named
 from sqlimp.engines.type_names import type_named
@@ -24,7 +24,6 @@ from sqlimp.sql.values import sql_for
 if TYPE_CHECKING:
     from sqlimp.sql.expressions import Expression
 
-_DERIVATION = r"""(?s)\s*("(?:[^"]|"")+"|[^="'<>!()\s][^="<>!()]*?)\s*=(?!=)\s*(\S.*?)\s*"""
 _LONGEST_ALIAS = 60  # bytes, within every engine's limit
 
 
@@ -75,13 +74,13 @@ class Additions:
             definitions=[*source.definitions, *self.definitions],
         )
 
-    def add_asked(self, options: RowOptions, stored: Iterable[Definition] = ()) -> None:
+    def add_asked(self, settings: Settings, stored: Iterable[Definition] = ()) -> None:
         """`--derive` and `--date-parts`. They may repeat what a baseline has `stored`."""
         known = {each.name: each.sql for each in stored}
-        with_parts = options.get("date_parts")
+        with_parts = settings.date_parts
         for column in self.columns if with_parts else []:
             self._add_parts(column)
-        for name, text in _derivations(options.get("derive")):
+        for name, text in settings.derive:
             if name in known:
                 if known[name] != text:
                     raise SqlimpError(f"The baseline derives '{name}' otherwise. Make a new one.")
@@ -219,17 +218,3 @@ def _expression(text: str, dialect: Dialect, option: str) -> "Expression":
     from sqlimp.sql.expressions import Expression  # sqlglot is slow to import
 
     return Expression(text, dialect, option)
-
-
-def _derivations(given: Names) -> list[tuple[str, str]]:
-    if isinstance(given, Mapping):
-        return [(str(name), str(text).strip()) for name, text in given.items()]
-    found = []
-    for item in as_list(given):
-        if not (parts := re.fullmatch(_DERIVATION, item)):
-            raise SqlimpError(
-                f'--derive takes "NAME = SQL", such as "net = a - b", not \'{item}\'.'
-            )
-        name = parts[1][1:-1].replace('""', '"') if parts[1][0] == '"' else parts[1]
-        found.append((name, parts[2]))
-    return found

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sqlimp.common.definitions import Definition
+from sqlimp.common.notes import Note
 from sqlimp.common.schema import Column
 from sqlimp.engines.base import Engine
 from sqlimp.sql.dialect import Dialect
@@ -31,8 +32,8 @@ class Source:
     relation: Sql
     columns: list[Column]
     files: list[Path] = field(default_factory=list)
-    # What the reader noticed about a column, or about the whole source (None).
-    notes: list[tuple[str | None, str]] = field(default_factory=list)
+    # What the reader noticed about a column, or about the whole source.
+    notes: list[Note] = field(default_factory=list)
     # Why a column cannot be used until an option says how to read it.
     doubts: dict[str, str] = field(default_factory=dict)
     # The text options that the cells themselves settled.

@@ -4,8 +4,9 @@ from collections import Counter
 from difflib import get_close_matches
 
 from sqlimp.common.errors import SqlimpError, some
-from sqlimp.common.options import Options
+from sqlimp.common.notes import Note, NoteKind
 from sqlimp.common.schema import Column
+from sqlimp.common.settings import Settings
 from sqlimp.engines.base import Engine
 from sqlimp.engines.supervision import Supervision
 from sqlimp.sources.base import Source
@@ -14,9 +15,9 @@ from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.text import Sql
 
 
-def rows_in(engine: Engine, options: Options, supervision: Supervision) -> Source:
-    table, query = options.get("table"), options.get("query")
-    if options.get("init") and not engine.dialect.reads_files:
+def rows_in(engine: Engine, settings: Settings, supervision: Supervision) -> Source:
+    table, query = settings.table, settings.query
+    if settings.init and not engine.dialect.reads_files:
         raise SqlimpError("--init is only for DuckDB. Leave it out.")
     if engine.relation and (table or query):
         raise SqlimpError("The source is a table already. Leave out --table and --query.")
@@ -28,15 +29,14 @@ def rows_in(engine: Engine, options: Options, supervision: Supervision) -> Sourc
     if repeated := [n for n, uses in Counter(c.name for c in columns).items() if uses > 1]:
         raise SqlimpError(f"Two columns are called '{repeated[0]}'. Rename one in --query.")
     advice = "holds both numbers and text, so it counts as categories. Try --numeric."
-    notes: list[tuple[str | None, str]] = [
-        (c.name, f"'{c.name}' {advice}") for c in columns if c.type_name == "mixed"
-    ]
+    mixed = (column.name for column in columns if column.type_name == "mixed")
+    notes = [Note(f"'{name}' {advice}", NoteKind.READING, name) for name in mixed]
     return Source(engine, relation, columns, notes=notes + query_notes(query, engine.dialect))
 
 
-def query_notes(query: str | None, dialect: Dialect) -> list[tuple[str | None, str]]:
+def query_notes(query: str | None, dialect: Dialect) -> list[Note]:
     if query and user.limits_without_order(query, dialect):
-        return [(None, "A LIMIT may pick other rows at each scan. Add an ORDER BY.")]
+        return [Note("A LIMIT may pick other rows at each scan. Add an ORDER BY.")]
     return []
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
 from sqlimp.common.errors import SqlimpError
+from sqlimp.common.notes import Note
 from sqlimp.engines.duck import DUCKDB, DuckDB
 from sqlimp.engines.urls import driver
 from sqlimp.sources.arrays import kinds_of
@@ -81,7 +82,7 @@ def open_path(path: str, place: Place, local: DuckDB) -> Source | None:
         if newest.startswith("v"):  # without a catalog, writing this file is the commit
             return found
         note = f"Read Iceberg's newest metadata, {newest}. Only its catalog knows if it is current."
-        return replace(found, notes=[*found.notes, (None, note)])
+        return replace(found, notes=[*found.notes, Note(note)])
     return None
 
 
@@ -199,7 +200,7 @@ def _iceberg_at(file: str, place: Place, local: DuckDB, oldest: str | None = Non
     if not here or here == found.files:
         return found
     note = f"The table's rows were read from '{metadata.location}', where its metadata places them."
-    return replace(found, files=found.files + here, notes=[(None, note)])
+    return replace(found, files=found.files + here, notes=[Note(note)])
 
 
 def _iceberg(metadata: Any, io: Any, local: DuckDB) -> Source:

@@ -4,7 +4,7 @@ import os
 import re
 
 from sqlimp.common.errors import masked_name, some, without_passwords
-from sqlimp.common.options import Options, as_list
+from sqlimp.common.settings import Settings
 from sqlimp.engines.registry import needs_engine, without_file_scheme
 from sqlimp.engines.urls import Url
 from sqlimp.sources import stores
@@ -45,18 +45,19 @@ def short_name(source: object) -> str | None:
     return "/".join(parts[max(first_pattern - 1, 0) :])
 
 
-def statement_of(source: object, options: Options, hide_values: bool) -> str:
+def statement_of(source: object, settings: Settings, hide_values: bool) -> str:
     """A query is not quoted, since it may be long and may hold paths or keys."""
-    name = short_name(options.get("init") if source is None else source) or "none"
-    parts = [f", {key} {part}" for key in ("table", "sheet") if (part := options.get(key))]
+    name = short_name(settings.init if source is None else source) or "none"
+    within = {"table": settings.table, "sheet": settings.text.sheet}
+    parts = [f", {key} {part}" for key, part in within.items() if part]
     said = [f"Source: {name}{''.join(parts)}."]
-    if options.get("query"):
+    if settings.query:
         said.append("Only what a query chose from it is counted.")
-    if where := options.get("where"):
+    if where := settings.where:
         condition = "a condition holds" if hide_values else " ".join(where.split())
         said.append(f"Only the rows where {without_passwords(condition)} are counted.")
-    if columns := as_list(options.get("columns")):
+    if columns := settings.columns:
         said.append(f"Only these columns are used: {some(columns)}.")
-    if excluded := as_list(options.get("exclude")):
+    if excluded := settings.exclude:
         said.append(f"These columns are left out: {some(excluded)}.")
     return " ".join(said)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sqlimp.common import activity
 from sqlimp.common.errors import SqlimpError
-from sqlimp.common.options import Options, TextOptions
+from sqlimp.common.settings import Settings
 from sqlimp.engines.duck import DuckDB
 from sqlimp.engines.registry import needs_engine, open_engine, without_file_scheme
 from sqlimp.engines.supervision import Supervision
@@ -24,41 +24,41 @@ _DISK = lakehouses.Place()
 
 def open_source(
     source: object,
-    options: Options,
+    settings: Settings,
     local: DuckDB,
     supervision: Supervision,
     cleanup: ExitStack,
     needs: Needs,
 ) -> Source:
-    if options.get("table") and options.get("query"):
+    if settings.table and settings.query:
         raise SqlimpError("Give --table or --query, not both.")
-    if source is None and not options.get("init"):
+    if source is None and not settings.init:
         raise SqlimpError("Name a SOURCE: a file, or a database with --table. See --help.")
     name = _name_of(source)
     # A set-up script may hold a store's credentials, which only DuckDB can use.
-    if is_database(source) or (stores.is_stored(name) and options.get("init")):
+    if is_database(source) or (stores.is_stored(name) and settings.init):
         from sqlimp.sources.databases import rows_in  # sqlglot is slow to import
 
-        _refuse_text_options(options)
+        _refuse_text_options(settings)
         origin = _origin(source, name)
-        found = rows_in(open_engine(origin, options, supervision, cleanup), options, supervision)
+        found = rows_in(open_engine(origin, settings, supervision, cleanup), settings, supervision)
         return replace(found, files=[origin] if isinstance(origin, Path) else [])
-    if options.get("max_bytes") is not None:
+    if settings.max_bytes is not None:
         raise SqlimpError("--max-bytes is only for warehouses. Leave it out.")
-    if options.get("table"):
+    if settings.table:
         if name not in (None, "-") and not stores.is_stored(name):
             paths.files_named(str(name))  # a misspelt path is the likelier fault
         raise SqlimpError("--table is only for databases. Leave it out.")
-    if init := options.get("init"):
+    if init := settings.init:
         local.set_up(init)
     if name is None:
-        _refuse_text_options(options)
+        _refuse_text_options(settings)
         found = (lakehouses.open_table if lakehouses.is_table(source) else open_frame)(
             source, local
         )
     else:
-        found = _open_files(name, options, local, needs)
-    if query := options.get("query"):
+        found = _open_files(name, settings, local, needs)
+    if query := settings.query:
         from sqlimp.sources.queries import queried, row_names
 
         return queried(found, query, row_names(source))
@@ -88,24 +88,24 @@ def _name_of(source: object) -> str | None:
     return without_file_scheme(name)
 
 
-def _open_files(name: str, options: Options, local: DuckDB, needs: Needs) -> Source:
+def _open_files(name: str, settings: Settings, local: DuckDB, needs: Needs) -> Source:
     opened: Source | dict[str, Path] | None  # a table, or copies of a store's text files
     if stores.is_stored(name):
         opened = stores.open_stored(name, local)
     else:
         opened = lakehouses.open_path(os.path.realpath(os.path.expanduser(name)), _DISK, local)
     if isinstance(opened, Source):
-        _refuse_text_options(options)
+        _refuse_text_options(settings)
         return opened
     files = [] if name == "-" or opened else paths.files_named(name)
     readable = {str(path): _seekable(path, local.scratch) for path in files}
     readable = readable or opened or {"standard input": _standard_input(local.scratch)}
     parquet = [*map(paths.is_parquet, readable.values())]
     if all(parquet):
-        _refuse_text_options(options)
+        _refuse_text_options(settings)
         if not os.path.isfile(os.path.expanduser(name)):  # one file is meant as it is
             lakehouses.refuse_parts(name, (path.resolve().as_posix() for path in files), _DISK)
-        filtered = bool(options.get("where") or options.get("query"))
+        filtered = bool(settings.where or settings.query)
         return open_parquet([*readable.values()], paths.root_of(name), local, filtered)
     if any(parquet):
         raise SqlimpError(f"'{name}' matches both Parquet and other files. Narrow the glob.")
@@ -114,14 +114,14 @@ def _open_files(name: str, options: Options, local: DuckDB, needs: Needs) -> Sou
 
     with paths.only_growing(readable.values()):
         if any(map(format_of, readable.values())):
-            _refuse_text_options({**options, "encoding": None})
-            return replace(open_statistical(readable, options, local), files=files)
-        return replace(open_text(readable, options, local, needs), files=files)
+            _refuse_text_options(settings, but="encoding")
+            return replace(open_statistical(readable, settings.text, local), files=files)
+        return replace(open_text(readable, settings, local, needs), files=files)
 
 
-def _refuse_text_options(options: Options) -> None:
-    for name in filter(options.get, TextOptions.__annotations__):
-        flag = name.replace("_", "-")
+def _refuse_text_options(settings: Settings, but: str | None = None) -> None:
+    if given := [name for name in settings.text.as_options() if name != but]:
+        flag = given[0].replace("_", "-")
         raise SqlimpError(f"--{flag} is only for text files and workbooks. Leave it out.")
 
 

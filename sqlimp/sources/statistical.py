@@ -11,12 +11,12 @@ from typing import Any
 
 from sqlimp.common import activity
 from sqlimp.common.errors import SqlimpError, first_line, install_advice
-from sqlimp.common.options import TextOptions
+from sqlimp.common.notes import Note, NoteKind
+from sqlimp.common.settings import TextSettings
 from sqlimp.engines.duck import DUCKDB, DuckDB
 from sqlimp.sources.base import Source, with_own_names
 from sqlimp.sources.text.delimited import write_regular
 from sqlimp.sources.text.files import TextFile
-from sqlimp.sources.text.settings import Settings
 from sqlimp.sql.text import Sql, compose, join
 
 _Cells = dict[str, list[Any]]
@@ -43,21 +43,21 @@ def format_of(path: Path) -> tuple[str, str] | None:
     return next((kind for kind, pattern in _SIGNATURES.items() if re.match(pattern, start)), None)
 
 
-def open_statistical(files: dict[str, Path], options: TextOptions, local: DuckDB) -> Source:
+def open_statistical(files: dict[str, Path], settings: TextSettings, local: DuckDB) -> Source:
     (name, path), *others = files.items()
     if others or not (found := format_of(path)):
         raise SqlimpError(
             "SPSS, Stata, SAS and ARFF files are read one at a time. Narrow the glob."
         )
     kind, reader = found
-    file = TextFile(name, path, Settings(options).encoding)
+    file = TextFile(name, path, settings.codec)
     activity.report("Reading")
     if reader and file.compression != "none":
         with file.unpacked() as stream, (local.scratch / "unpacked").open("wb") as copy:
             shutil.copyfileobj(stream, copy)
         file = replace(file, path=local.scratch / "unpacked")
     try:
-        cells, labels = _readstat(file, reader, options.get("encoding")) if reader else _arff(file)
+        cells, labels = _readstat(file, reader, settings.encoding) if reader else _arff(file)
     except ImportError:
         raise SqlimpError(
             f"'{name}' is in {kind} format, which needs the stats extra. {install_advice('stats')}"
@@ -69,7 +69,7 @@ def open_statistical(files: dict[str, Path], options: TextOptions, local: DuckDB
             f"'{name}' cannot be read as {kind}: {first_line(error)}."
             " Check --encoding, or save it again."
         ) from None
-    notes: list[tuple[str | None, str]] = []
+    notes = []
     for column, known in labels.items():
         held = set(cells[column]) - {None, ""}
         if held <= known.keys():
@@ -79,7 +79,8 @@ def open_statistical(files: dict[str, Path], options: TextOptions, local: DuckDB
         elif labelled := held & known.keys():
             code = max(labelled)
             note = f"Only some values of '{column}' have labels, so its codes are used, such as"
-            notes.append((column, f"{note} {_text(code)} for '{known[code]}'."))
+            example = f"{_text(code)} for '{known[code]}'"
+            notes.append(Note(f"{note} {example}.", NoteKind.READING, column))
     return replace(_stored(cells, local), notes=notes)
 
 

@@ -8,8 +8,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from sqlimp.common.options import Scoring
 from sqlimp.common.schema import TEMPORAL, ColumnType, Number, Value, spell, value_name
+from sqlimp.common.settings import Scoring
 from sqlimp.common.text import visible
 from sqlimp.sql.grids import LARGEST_EXACT_DOUBLE
 from sqlimp.sql.text import Sql, case

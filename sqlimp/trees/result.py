@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
+from sqlimp.common.notes import Note
 from sqlimp.common.options import COMMON_FORMATS, PathName
 from sqlimp.common.text import amount, decimal, percent, plural, visible
 from sqlimp.engines.registry import dialect_named
@@ -83,7 +84,7 @@ class Tree(Result):
     holdout: Accuracy | Errors | None
     steps: list[Step] | None
     scans: int
-    notes: list[str]
+    notes: list[Note]
 
     @property
     def leaves(self) -> int:
@@ -120,7 +121,7 @@ class Tree(Result):
             "importance": self.importance,
             "steps": None if self.steps is None else [*map(asdict, self.steps)],
             "scans": self.scans,
-            "notes": self.notes,
+            "notes": records.plain(self.notes),
         }
 
     def render(self, format: str = "table") -> str:

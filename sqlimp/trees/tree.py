@@ -4,20 +4,18 @@ import math
 import shlex
 from dataclasses import replace
 from functools import partial
-from typing import Unpack, cast, get_args
+from typing import Unpack, get_args
 
 from sqlimp.common.definitions import needed_for
 from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.options import (
-    Options,
     PathName,
     PlainOptions,
-    Scoring,
-    check_options,
     one_of,
     whole_number,
 )
 from sqlimp.common.schema import TEMPORAL, ColumnType, Value
+from sqlimp.common.settings import Scoring, Settings
 from sqlimp.counting.statement import ALWAYS_NAMED
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.survey import EXACT_LIMIT
@@ -28,7 +26,6 @@ from sqlimp.output import records
 from sqlimp.session import Session, opened
 from sqlimp.sources.arrays import with_target
 from sqlimp.sources.base import Needs
-from sqlimp.sources.text.settings import Settings
 from sqlimp.trees import exports, means
 from sqlimp.trees import holdout as holding
 from sqlimp.trees.axes import BINS, Axis, axis_of
@@ -66,11 +63,11 @@ def tree(
     probability. `steps` keeps every candidate's score, and `save` stores the model for `predict`.
     Raises `SqlimpError` on bad input.
     """
-    check_options(options, PlainOptions)
+    settings = Settings.parse(options, PlainOptions)
     rules = _rules(method, max_depth, min_leaf, ccp_alpha, holdout)
-    asked_dialect = dialect_named(name).name if (name := options.get("dialect")) else None
+    asked_dialect = dialect_named(settings.dialect).name if settings.dialect else None
     source, target = with_target(source, target)
-    with opened(source, cast(Options, options), FORMATS, needs=Needs([target])) as session:
+    with opened(source, settings, FORMATS, needs=Needs([target])) as session:
         session.require_room_for(save)
         dataset, classes = _labelled(session, target, rules, score)
         is_local, large = dataset.engine is session.local, dataset.stored_rows > EXACT_LIMIT
@@ -100,7 +97,7 @@ def tree(
             means.settle(grown.root.leaves(), totals, classes.amount.unit)
             means.tidy(grown.root)
 
-        model = _model(grown.root, axes, classes, rules.method, Settings(options).nulls)
+        model = _model(grown.root, axes, classes, rules.method, [*settings.text.nulls])
         model = replace(model, derived=needed_for(model.types, session.source.definitions))
         if score is not None:
             model = replace(model, score=model.classes[class_position(score, classes.class_names)])

@@ -13,6 +13,7 @@ import pytest
 from support import assert_same_scores, scans_of
 
 import sqlimp
+from sqlimp.common.settings import Settings
 from sqlimp.engines.mysql import MySQL
 from sqlimp.engines.supervision import Supervision
 from sqlimp.engines.urls import Url
@@ -132,8 +133,8 @@ def test_a_cancel_that_reaches_another_server_kills_nothing(databases, engine):
     ours = MySQL(Supervision(print), Url.parse(database.source))
     other = MySQL(Supervision(print), Url.parse(database.source))
     with closing(ours), closing(other):
-        ours.open({})
-        other.open({})
+        ours.open(Settings())
+        other.open(Settings())
         ours._connection.server_thread_id = other._connection.server_thread_id
         sleeping = other._start(other._fetch, "SELECT SLEEP(1.5) AS killed")
         time.sleep(0.5)

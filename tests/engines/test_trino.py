@@ -7,6 +7,7 @@ from servers import PASSWORD, free_port
 from support import refusal
 
 import sqlimp
+from sqlimp.common.settings import Settings
 from sqlimp.engines.supervision import Supervision
 from sqlimp.engines.trino import Trino
 
@@ -91,7 +92,7 @@ def test_trino_is_given_the_limits(trino, own, kept):
     with closing(trino.connect(session_properties={"query_max_run_time": own})) as connection:
         before = session(connection)
         with closing(Trino(Supervision(print, 100), connection)) as engine:
-            engine.open({"max_bytes": "10GiB"})
+            engine.open(Settings(max_bytes=10 * 2**30))
             during = {name: value for name, value, *_ in session(connection)}
         assert session(connection) == before
     assert during["query_max_scan_physical_bytes"] in ("10GB", f"{10 * 2**30}B")

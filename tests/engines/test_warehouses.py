@@ -18,8 +18,9 @@ from support import FISH, assert_same_scores, refusal
 
 import sqlimp
 from sqlimp import SqlimpError
-from sqlimp.common.options import max_bytes
+from sqlimp.common.options import Options
 from sqlimp.common.schema import T
+from sqlimp.common.settings import Settings
 from sqlimp.engines.registry import DIALECTS
 from sqlimp.engines.urls import Url
 from sqlimp.sources.declared_columns import declared_columns
@@ -102,13 +103,13 @@ def connect_keywords(monkeypatch, module, url):
     ("size", "count"), [("10GB", 10**10), ("1.5 kib", 1536), ("2T", 2 * 10**12), (500, 500)]
 )
 def test_a_size_is_read(size, count):
-    assert max_bytes({"max_bytes": size}) == count
+    assert Settings.parse({"max_bytes": size}, Options).max_bytes == count
 
 
 @pytest.mark.parametrize("size", ["lots", "", "0GB", 0, -1, True, "0.1", "99999PB"])
 def test_a_size_that_would_cap_nothing_is_refused(size):
     with pytest.raises(SqlimpError, match="such as 500MB"):
-        max_bytes({"max_bytes": size})
+        Settings.parse({"max_bytes": size}, Options)
 
 
 def test_max_bytes_is_refused_before_connecting_where_there_is_no_cap():

@@ -22,6 +22,7 @@ from support import refusal, run
 
 import sqlimp
 from sqlimp import SqlimpError
+from sqlimp.common.settings import Settings
 from sqlimp.session import opened
 from sqlimp.sources.lakehouses import cause_of
 
@@ -114,7 +115,7 @@ def test_files_that_a_condition_rules_out_are_not_opened(lake, where):
 
 def test_a_write_during_the_run_is_not_seen(lake):
     folder, table = lake
-    with opened(folder, {}) as session:
+    with opened(folder, Settings()) as session:
         table.delete("id < 60")
         assert session.labelled("y")[0].row_count == len(LIVE)
 

@@ -15,12 +15,13 @@ from pathlib import Path
 from typing import Any
 
 from sqlimp.common.errors import SqlimpError
+from sqlimp.common.notes import Note
+from sqlimp.common.settings import TextSettings
 from sqlimp.common.text import plural
 from sqlimp.engines.duck import DUCKDB
 from sqlimp.sources import paths
 from sqlimp.sources.text.files import LONGEST_LINE, TextFile
 from sqlimp.sources.text.layout import HEAD_ROWS, RawTable, Row, laid_out, table_start, width
-from sqlimp.sources.text.settings import Settings
 from sqlimp.sql.text import Sql, compose, join
 
 # In order of preference: commas turn up by chance more often than the others.
@@ -30,7 +31,7 @@ _IF_QUOTED = "If they enclose cells, add --quote '\"'."
 _ADVICE = "Mend that line, or check --delimiter, --quote, --skip-rows and --skip-footer."
 
 
-def read_delimited(file: TextFile, settings: Settings, scratch: Path) -> RawTable:
+def read_delimited(file: TextFile, settings: TextSettings, scratch: Path) -> RawTable:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     lines, whole_file = _first_lines(_lines(file, settings), settings.skip_rows or 0)
     table_lines = lines[settings.skip_rows or 0 :]
@@ -58,7 +59,7 @@ def read_delimited(file: TextFile, settings: Settings, scratch: Path) -> RawTabl
                 return copy(quote or None, wary=True)
             with suppress(SqlimpError):
                 if (unquoted := copy(None)) and not cells.short:
-                    cells.notes.append(f"Quotes in '{file.name}' count as text. {_IF_QUOTED}")
+                    cells.notes.append(Note(f"Quotes in '{file.name}' count as text. {_IF_QUOTED}"))
                     return unquoted
         return copy(quote or None)
 
@@ -103,9 +104,11 @@ def _read_csv(path: Path, count: int, mark: str, quote: str, skip: int, packed: 
     )
 
 
-def _lines(file: TextFile, settings: Settings) -> Iterator[str]:
+def _lines(file: TextFile, settings: TextSettings) -> Iterator[str]:
     lines, ahead = tee(file.lines())
-    kept = (line for line, _ in zip(lines, islice(ahead, settings.skip_footer, None), strict=False))
+    kept = (
+        line for line, _ in zip(lines, islice(ahead, settings.skip_footer or 0, None), strict=False)
+    )
     if not (mark := settings.escape) or mark == (quote := settings.quote or '"'):
         return kept
     # `csv` would drop an escape before any character, as in C:\temp, so the idle ones are doubled.
@@ -153,7 +156,7 @@ def _is_spaced(rows: list[list[str]]) -> bool:
 
 
 def _checked_rows(
-    file: TextFile, settings: Settings, cells: RawTable, form: dict[str, Any], wary: bool
+    file: TextFile, settings: TextSettings, cells: RawTable, form: dict[str, Any], wary: bool
 ) -> Iterator[Row]:
     """Every row at the table's width. None is cut, and those that are filled out are listed."""
     columns, lines, line, cells.short = len(cells.names), _lines(file, settings), 1, []

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from sqlimp.common.errors import SqlimpError
+from sqlimp.common.notes import Note, NoteKind
 from sqlimp.common.text import plural
 from sqlimp.engines.duck import DUCKDB
 from sqlimp.sources.text.inference import TextColumn
@@ -68,18 +69,21 @@ def footnotes(part: RawTable, first: TextColumn, may_drop: bool, storage: Storag
     if words and not part.strings and len(part.names) > 1:
         rows = f"'{part.file_name}' ends in {plural(len(last['row']), 'row')} of one cell"
         advice = "If they are footnotes, count their lines in --skip-footer."
+        kind = NoteKind.GENERAL
         like_data = [is_figure(word) or _CODE.fullmatch(word) for word in words]
         if may_drop and first.candidates and len(part.names) > 2 and not any(like_data):
             storage.drop(Sql(f"rowid BETWEEN {last['row'][0]} AND {last['row'][-1]}"))
             del part.short[-len(last["row"]) :]
             advice = "They were left out as footnotes. --skip-footer 0 keeps them."
+            kind = NoteKind.DROPPED_ROWS
         if not all(like_data):
-            part.notes.append(f"{rows}, from '{words[0]:.40}'. {advice}")
+            part.notes.append(Note(f"{rows}, from '{words[0]:.40}'. {advice}", kind))
     if part.short:
-        part.notes.append(
+        text = (
             f"'{part.file_name}' has {plural(len(part.short), 'row')} with fewer than"
             f" {len(part.names)} cells, first at line {part.short[0]}. Absent cells are missing."
         )
+        part.notes.append(Note(text))
 
 
 def repeated(part: RawTable, cells: list[Sql]) -> Sql:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import filterfalse
 
+from sqlimp.common.notes import Note, NoteKind
 from sqlimp.engines.duck import DUCKDB
 from sqlimp.sources.text.layout import HEAD_ROWS
 from sqlimp.sources.text.spellings import MISSING_MARKS, Spelling, spellings_for, without_marks
@@ -175,9 +176,7 @@ def settle_rivals(
     return proved, doubts, {column.name for column, _, _ in ambiguous}
 
 
-def stray_notes(
-    columns: list[TextColumn], rows: int, storage: Storage
-) -> Iterator[tuple[str, str]]:
+def stray_notes(columns: list[TextColumn], rows: int, storage: Storage) -> Iterator[Note]:
     """Note text that is mostly numbers or dates, by rows from all over the table."""
     if not (texts := [c for c in columns if not (c.candidates or c.nested)]):
         return
@@ -193,12 +192,10 @@ def stray_notes(
             if stray := next(misfits, column.stray):  # 2024-02-30 fits, and fails only its cast
                 note = f"'{column.name}' is mostly {most.noun}, but '{stray:.40}' makes it text."
                 advice = _AS_NUMBER if re.fullmatch(r"\s*0\d+\s*", stray) else _AS_MISSING
-                yield column.name, f"{note} {advice}"
+                yield Note(f"{note} {advice}", NoteKind.READING, column.name)
 
 
-def code_notes(
-    columns: list[TextColumn], strings: set[str], storage: Storage
-) -> Iterator[tuple[str, str]]:
+def code_notes(columns: list[TextColumn], strings: set[str], storage: Storage) -> Iterator[Note]:
     """Note what may be codes. A few stored `strings` stay text if numbers would merge two."""
     asked = []
     for c in filter(lambda column: column.candidates, columns):
@@ -219,7 +216,8 @@ def code_notes(
             column.candidates = []
         if cell:
             advice = _AS_CODE if column.candidates else _AS_NUMBER
-            yield column.name, f"In '{column.name}', {note.format(cell)} {advice}"
+            text = f"In '{column.name}', {note.format(cell)} {advice}"
+            yield Note(text, NoteKind.READING, column.name)
 
 
 def _misfit(column: TextColumn, spelling: Spelling) -> Question:

@@ -8,8 +8,9 @@ from functools import cached_property
 from itertools import accumulate
 
 from sqlimp.common.errors import NoRows, some
+from sqlimp.common.notes import Note
+from sqlimp.common.settings import TextSettings
 from sqlimp.common.text import plural
-from sqlimp.sources.text.settings import Settings
 from sqlimp.sql.text import Sql
 
 Row = Sequence[str]
@@ -37,7 +38,7 @@ class RawTable:
     fractional: frozenset[str] = frozenset()
     strings: frozenset[str] = frozenset()  # columns stored as text, where numbers could have been
     short: list[int] = field(default_factory=list)  # the lines with too few cells
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     # Gives a relation that DuckDB can read where it refuses the first, or says what is broken.
     repaired: Callable[[], Sql] | None = None
 
@@ -70,7 +71,7 @@ def table_start(rows: Sequence[Row]) -> int:
     return filled[0][0]
 
 
-def laid_out(file_name: str, rows: Sequence[Row], settings: Settings) -> RawTable:
+def laid_out(file_name: str, rows: Sequence[Row], settings: TextSettings) -> RawTable:
     """The names and first rows of the table."""
     start = table_start(rows) if settings.skip_rows is None else settings.skip_rows
     while start < len(rows) and not width(rows[start]):
@@ -101,7 +102,9 @@ def laid_out(file_name: str, rows: Sequence[Row], settings: Settings) -> RawTabl
     if renamed := [new for old, new in zip(written, names, strict=True) if header and old != new]:
         advice = " If the names go on below, set --header-rows." * (len(renamed) > 1)
         notes.append(f"Columns with an empty or repeated name are called: {some(renamed)}.{advice}")
-    return RawTable(file_name, names, head, Sql(""), header[:columns], above, notes=notes)
+    return RawTable(
+        file_name, names, head, Sql(""), header[:columns], above, notes=[*map(Note, notes)]
+    )
 
 
 def _joined(rows: Sequence[Row]) -> Row:

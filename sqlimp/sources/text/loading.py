@@ -6,9 +6,10 @@ from itertools import islice
 from pathlib import Path
 
 from sqlimp.common.errors import SqlimpError, some
-from sqlimp.common.names import KnownNames, find_columns
-from sqlimp.common.options import Options
+from sqlimp.common.names import find_columns, find_stored
+from sqlimp.common.notes import Note, NoteKind
 from sqlimp.common.schema import Column, ColumnType
+from sqlimp.common.settings import Settings, TextSettings
 from sqlimp.common.text import plural
 from sqlimp.engines.duck import DUCKDB, DuckDB
 from sqlimp.engines.type_names import type_named
@@ -20,7 +21,6 @@ from sqlimp.sources.text.inference import TextColumn
 from sqlimp.sources.text.json_records import is_json, read_json
 from sqlimp.sources.text.layout import HEAD_ROWS, RawTable
 from sqlimp.sources.text.needs import needed, stored_names
-from sqlimp.sources.text.settings import Settings
 from sqlimp.sources.text.storage import FEW_ROWS, Storage, picked
 from sqlimp.sql.rows import Rows
 from sqlimp.sql.text import Sql, compose, join
@@ -47,15 +47,17 @@ _MOST_ROWS_COPIED = 1_000_000
 _LONG_COLUMN = 20_000  # bytes, which is a few thousand rows
 
 
-def open_text(files: dict[str, Path], options: Options, local: DuckDB, needs: Needs) -> Source:
-    settings = Settings(options)
+def open_text(
+    files: dict[str, Path], every_setting: Settings, local: DuckDB, needs: Needs
+) -> Source:
+    settings = every_setting.text
     # Jobs that write a file for each day or worker leave some empty.
     empty = [name for name, path in files.items() if not path.stat().st_size]
     filled = {name: path for name, path in files.items() if name not in empty} or files
-    texts = [TextFile(*file, settings.encoding) for file in filled.items()]
+    texts = [TextFile(*file, settings.codec) for file in filled.items()]
     parts = [_cells(file, settings, local) for file in texts]
     names = [*dict.fromkeys(name for part in parts for name in part.names)]
-    used = needed(names, options, needs)
+    used = needed(names, every_setting, needs)
     # The first columns show totals and footnotes.
     read = used | {*names[:3], *(part.names[0] for part in parts)}
     columns = {
@@ -68,10 +70,11 @@ def open_text(files: dict[str, Path], options: Options, local: DuckDB, needs: Ne
     storage = Storage(local, is_long=size > _LONG_COLUMN * len(names))
     for part in parts:
         _load(part, [*columns.values()], names, parts[0], settings, storage)
-        headers.footnotes(part, columns[part.names[0]], options.get("skip_footer") is None, storage)
+        headers.footnotes(part, columns[part.names[0]], settings.skip_footer is None, storage)
 
-    notes = [note for part in parts for note in part.notes]
-    notes = notes[:5] + [note for note in notes[5:] if "left out" in note] + doubt
+    of_parts = [note for part in parts for note in part.notes]
+    dropped = [note for note in of_parts[5:] if note.kind is NoteKind.DROPPED_ROWS]
+    notes = [*of_parts[:5], *dropped, *doubt]
     if empty:
         notes.append(f"Left out empty files: {some(empty)}.")
     if lacking := [name for name in names if any(name not in part.positions for part in parts)]:
@@ -94,28 +97,31 @@ def open_text(files: dict[str, Path], options: Options, local: DuckDB, needs: Ne
         notes.append(f"Left out {plural(found['headers'], 'row')} repeating the header.")
     unclean = [column for column in loaded if column.index not in clean]
     inference.settle(unclean, storage)
-    as_written = find_columns(options.get("categorical"), names, strict=False)
-    said = as_written | find_columns(options.get("numeric"), names, strict=False)
+    known_text = bool(every_setting.as_written)
+    if known_text:
+        as_written = find_stored(every_setting.as_written, names)
+    else:
+        as_written = find_columns(every_setting.categorical, names, strict=False)
+    said = as_written | find_columns(every_setting.numeric, names, strict=False)
     proved, doubts, ambiguous = inference.settle_rivals(
         loaded, parts[0].delimiter, as_written, storage
     )
     if ambiguous & used and len(loaded) < len(names):  # any other column may settle it
-        return open_text(files, options, local, ANY_COLUMN)
+        return open_text(files, every_setting, local, ANY_COLUMN)
     unsure = [column for column in unclean if column.name not in said]
     strays = [] if more_names else [*inference.stray_notes(unsure, rows, storage)]
     codes = [*inference.code_notes(unsure, {n for part in parts for n in part.strings}, storage)]
     inference.find_plain(unclean, storage)
-    known_text = isinstance(options.get("categorical"), KnownNames)
     ways = {"date_order": proved & {"dmy", "mdy"}, "decimal": proved & {".", ","}}
     return replace(
         _typed(names, columns, as_written, known_text, rows, storage),
-        notes=[*((None, note) for note in notes), *strays, *codes],
+        notes=[*map(Note, notes), *strays, *codes],
         doubts=doubts,
         settled={option: way.pop() for option, way in ways.items() if len(way) == 1},
     )
 
 
-def _cells(file: TextFile, settings: Settings, local: DuckDB) -> RawTable:
+def _cells(file: TextFile, settings: TextSettings, local: DuckDB) -> RawTable:
     if file.starts_with(*_WORKBOOKS):
         from sqlimp.sources.text.workbooks import read_workbook
 
@@ -130,7 +136,7 @@ def _cells(file: TextFile, settings: Settings, local: DuckDB) -> RawTable:
     return read_delimited(file, settings, local.scratch)
 
 
-def _column(name: str, index: int, parts: list[RawTable], settings: Settings) -> TextColumn:
+def _column(name: str, index: int, parts: list[RawTable], settings: TextSettings) -> TextColumn:
     holding = [(part.head, part.positions[name]) for part in parts if name in part.positions]
     cells = (row[at] for head, at in holding for row in head if at < len(row))
     idle = {name, *settings.nulls}
@@ -146,7 +152,7 @@ def _load(
     columns: list[TextColumn],
     names: list[str],
     first: RawTable,
-    settings: Settings,
+    settings: TextSettings,
     storage: Storage,
 ) -> None:
     """Add a file's rows to `loaded`, in the first way that can read them."""

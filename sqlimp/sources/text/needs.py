@@ -1,11 +1,10 @@
 """Which of a file's columns an analysis may read. In doubt, all of them."""
 
 import re
-from collections.abc import Mapping
 from functools import partial
 
 from sqlimp.common.names import find_columns, require_few_enough
-from sqlimp.common.options import Options, as_list
+from sqlimp.common.settings import Settings
 from sqlimp.sources.base import Needs
 from sqlimp.sources.text.layout import distinct_names
 
@@ -20,27 +19,26 @@ def stored_names(names: list[str]) -> list[str]:
     return [name if name.lower() == x else x for name, x in zip(names, folded, strict=True)]
 
 
-def needed(names: list[str], options: Options, needs: Needs) -> set[str]:
+def needed(names: list[str], settings: Settings, needs: Needs) -> set[str]:
     """Also refuses too many."""
-    if options.get("query"):  # it may select any, and only a few
+    if settings.query:  # it may select any, and only a few
         return set(names)
-    named, is_extended = needs.named, options.get("derive") or options.get("date_parts")
+    named, is_extended = needs.named, settings.derive or settings.date_parts
     # The options may also name an added column, or one that only a baseline has.
     find = partial(find_columns, known=names, strict=named is not None and not is_extended)
-    asked = find(chosen) if (chosen := options.get("columns")) else set(names)
-    asked = set() if needs.only_named else asked - find(options.get("exclude"))
-    given = [*(named or ()), options.get("weight"), options.get("sample_weight")]
+    asked = find(chosen) if (chosen := settings.columns) else set(names)
+    asked = set() if needs.only_named else asked - find(settings.exclude)
+    given = [*(named or ()), settings.weight, settings.sample_weight]
     roles = [str(role) for role in given if role is not None]
     # A weight, a target and the columns that it is made of do not count towards the limit.
     unscored = {word.casefold() for role in roles for word in [role, *re.findall(r"\w+", role)]}
     scored = sum(name.casefold() not in unscored for name in asked) - (named is None)
     # A stored model, whose columns are not named here, may use a few of a wide file.
     require_few_enough(scored, needs.wide or named is None)
-    derived = options.get("derive")
-    texts = as_list([*derived.values()] if isinstance(derived, Mapping) else derived)
-    text = "\n".join([*texts, *roles, options.get("where") or ""])
+    texts = [each.sql for each in settings.derive]
+    text = "\n".join([*texts, *roles, settings.where or ""])
     text = text.casefold().translate(_QUOTES)
-    if named is None or needs.spellings or options.get("date_parts") or _NAMELESS.search(text):
+    if named is None or needs.spellings or settings.date_parts or _NAMELESS.search(text):
         return set(names)
     spellings = zip(names * 2, names + stored_names(names), strict=True)
     return asked | {name for name, x in spellings if x.casefold().translate(_QUOTES) in text}

@@ -12,13 +12,14 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from sqlimp.common import activity
 from sqlimp.common.errors import NoRows, SqlimpError, first_line, some, unknown
+from sqlimp.common.notes import Note
+from sqlimp.common.settings import TextSettings
 from sqlimp.sources.text.delimited import write_regular
 from sqlimp.sources.text.files import TextFile
 from sqlimp.sources.text.layout import HEAD_ROWS, RawTable, laid_out, width
-from sqlimp.sources.text.settings import Settings
 
 
-def read_workbook(file: TextFile, settings: Settings, scratch: Path) -> RawTable:
+def read_workbook(file: TextFile, settings: TextSettings, scratch: Path) -> RawTable:
     activity.report("Reading")
     try:
         with file.path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
@@ -27,7 +28,7 @@ def read_workbook(file: TextFile, settings: Settings, scratch: Path) -> RawTable
             tried = ((s, least) for least in (2, 1) for s in map(book.get_sheet_by_name, sheets))
             if not (sheet := next((s for s, n in tried if min(s.height, s.width) >= n), None)):
                 raise NoRows(f"'{file.name}' has no rows.")
-            values = sheet.to_python(skip_empty_area=False)[: -settings.skip_footer or None]
+            values = sheet.to_python(skip_empty_area=False)[: -(settings.skip_footer or 0) or None]
             merged, number = sheet.merged_cell_ranges or [], book.sheet_names.index(sheet.name) + 1
     except CalamineError as error:
         raise SqlimpError(
@@ -51,8 +52,10 @@ def read_workbook(file: TextFile, settings: Settings, scratch: Path) -> RawTable
             raise file.broken(line, "has a cell outside the table", "Clear it, or name its column.")
     if unsaved := [cells.names[at] for at in _unsaved(file, number, margin) if 0 <= at < columns]:
         cells.notes.append(
-            f"Formulas in {some(unsaved)} have no saved result, so they count as missing or 0."
-            f" Open '{file.name}' in a spreadsheet program and save it again."
+            Note(
+                f"Formulas in {some(unsaved)} have no saved result, so they count as missing or 0."
+                f" Open '{file.name}' in a spreadsheet program and save it again."
+            )
         )
     cells.relation = write_regular((row[:columns] for row in rows[above:]), columns, scratch)
     cells.fractional = frozenset(
@@ -61,7 +64,9 @@ def read_workbook(file: TextFile, settings: Settings, scratch: Path) -> RawTable
         if any(isinstance(cell := row[position], float) and cell % 1 for row in values[above:])
     )
     if others := some(other for other in sheets if other != sheet.name):
-        cells.notes.append(f"Read the sheet '{sheet.name}'. --sheet chooses another: {others}.")
+        cells.notes.append(
+            Note(f"Read the sheet '{sheet.name}'. --sheet chooses another: {others}.")
+        )
     return cells
 
 
