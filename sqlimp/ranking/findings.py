@@ -4,7 +4,7 @@ from sqlimp.common.text import plural, rate, visible
 from sqlimp.ranking.directions import Direction
 from sqlimp.scoring.columns import TargetSummary
 from sqlimp.scoring.layout import written
-from sqlimp.scoring.runs import KNOWN
+from sqlimp.sql.conditions import KNOWN_VALUES
 
 # For an amount, and for a class.
 _HIGHER, _LOWER = ("higher", "more often"), ("lower", "less often")
@@ -36,7 +36,7 @@ def finding(way: Direction, target: TargetSummary, is_time: bool) -> str:
             f"{'Over time' if is_time else 'As it rises'}, {subject} {trend}:"
             f" {first} where it is {way.group}, and {last} where it is {way.end_group}."
         )
-    place = {None: "missing", KNOWN: "known"}.get(way.group) or visible(str(way.group))
+    place = {None: "missing", KNOWN_VALUES: "known"}.get(way.group) or visible(str(way.group))
     return (
         f"Where it is {place}, {subject} {trend}:"
         f" {first} {'of' if is_class else 'over'} {plural(way.row_count, 'row')},"

@@ -1,18 +1,17 @@
 """The result of `bins`."""
 
 import json
-import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
-from fractions import Fraction
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from sqlimp.common.errors import SqlimpError, some
+from sqlimp.common.errors import SqlimpError
 from sqlimp.common.notes import Note
 from sqlimp.common.options import COMMON_FORMATS, PathName
-from sqlimp.common.schema import ColumnType, Value, spell, value_name
+from sqlimp.common.schema import ColumnType, Number, Value, spell
 from sqlimp.common.settings import Settings
 from sqlimp.common.text import decimal, percent, plural, visible
 from sqlimp.engines.duck import DUCKDB
@@ -24,6 +23,7 @@ from sqlimp.scorecards.model import Scorecard, Weighted
 from sqlimp.scoring.layout import flag_legend
 from sqlimp.session import opened
 from sqlimp.sources.arrays import frame_like
+from sqlimp.sql.conditions import Categories, Range
 from sqlimp.stats.arrays import Floats
 from sqlimp.stats.optimal_bins import information_values
 
@@ -62,24 +62,46 @@ def information_value(column: Weighted) -> float:
     return float(information_values(counts, counts.sum(axis=0)) @ (np.array(column.weights) != 0))
 
 
-def _binned(column: Weighted) -> BinnedColumn:
-    edges = [None, *column.bins.spelled(), None]
-    names, bins = [*column.bins.names("(rare values)"), "(missing)"], []
-    for k, (counts, weight) in enumerate(zip(column.counts, column.weights, strict=True)):
-        is_missing = k == len(names) - 1
-        is_rest = column.categorical and k == len(names) - 2
-        lower, upper = (None, None) if column.categorical or is_missing else edges[k : k + 2]
-        values = [spell(v, column.type) for group in column.groups[k : k + 1] for v in group]
-        label = _listed(column.groups[k], column) if values else names[k]
-        if (rows := sum(counts)) or not (is_missing or is_rest):
-            figures = round(rows), counts[1] / rows if rows else None, weight
-            bins.append(Bin(label, lower, upper, values or None, is_missing, is_rest, *figures))
+def _binned(column: Weighted, name_range: Callable[[Range], str] = Range.symbols) -> BinnedColumn:
+    """The bins for rare and for missing values are listed only if they have rows."""
+    *known, missing = map(_unnamed_bin, column.counts, column.weights)
+    if column.categorical:
+        *grouped, rare = known
+        bins = [_of_group(*each, column.type) for each in zip(grouped, column.groups, strict=True)]
+        if any(column.counts[-2]):
+            bins.append(replace(rare, label="(rare values)", is_rest=True))
+    else:
+        ranges = column.bins.ranges()
+        bins = [_of_range(*each, name_range) for each in zip(known, ranges, strict=True)]
+    if any(column.counts[-1]):
+        bins.append(replace(missing, label="(missing)", is_missing=True))
     return BinnedColumn(column.name, information_value(column), column.flags, bins)
 
 
-def _listed(values: tuple[Value, ...], column: Weighted) -> str:
-    names = (visible(value_name(value, column.type)) for value in values)
-    return some((f'"{name}"' if "," in name else name for name in names), _VALUES_SHOWN)
+def _unnamed_bin(counts: tuple[Number, Number], weight: float) -> Bin:
+    others, positives = counts
+    rows = others + positives
+    return Bin(
+        label="",
+        lower=None,
+        upper=None,
+        values=None,
+        is_missing=False,
+        is_rest=False,
+        row_count=round(rows),
+        rate=positives / rows if rows else None,
+        weight_of_evidence=weight,
+    )
+
+
+def _of_group(unnamed: Bin, group: tuple[Value, ...], column_type: ColumnType) -> Bin:
+    label = Categories(column_type, group).words(_VALUES_SHOWN)
+    return replace(unnamed, label=label, values=[spell(value, column_type) for value in group])
+
+
+def _of_range(unnamed: Bin, own: Range, name_range: Callable[[Range], str]) -> Bin:
+    lower, upper = (None if end is None else spell(end, own.type) for end in (own.low, own.high))
+    return replace(unnamed, label=name_range(own), lower=lower, upper=upper)
 
 
 @dataclass(frozen=True, repr=False)
@@ -171,10 +193,14 @@ class Binning(ByColumn[BinnedColumn]):
         ]
 
     def _page_blocks(self) -> list[Block]:
-        whole = self._whole | {c.name for c in self._model.columns if c.type is ColumnType.WHOLE}
-        return self._laid_out(
-            [replace(c, bins=[_plainly_named(b, c.name in whole) for b in c.bins]) for c in self]
-        )
+        """A page names ranges in words, with `3 to 8` for `(2.5, 8.5]` where numbers are whole."""
+        columns = []
+        for column in self._model.columns:
+            if column.type is ColumnType.WHOLE or column.name in self._whole:
+                columns.append(_binned(column, lambda own: own.of_whole_numbers().words()))
+            else:
+                columns.append(_binned(column, Range.words))
+        return self._laid_out(columns)
 
     def _blocks(self) -> list[Block]:
         return self._laid_out(self.columns)
@@ -207,20 +233,6 @@ class Binning(ByColumn[BinnedColumn]):
             flag_legend(flag for column in self.columns for flag in column.flags),
             *(block for column in columns if column.bins[1:] for block in _plotted(column)),
         ]
-
-
-def _plainly_named(each: Bin, is_whole: bool) -> Bin:
-    """In words, and with `3 to 8` for `(2.5, 8.5]` where the numbers are whole."""
-    cuts = each.lower, each.upper
-    if cuts == (None, None):
-        return each
-    if not is_whole:
-        ends = zip(("over", "up to"), cuts, strict=True)
-        return replace(each, label=", ".join(f"{word} {x}" for word, x in ends if x is not None))
-    low, high = (None if x is None else math.floor(Fraction(x)) for x in cuts)
-    if low is None or high is None:
-        return replace(each, label=f"up to {high}" if low is None else f"{low + 1} or more")
-    return replace(each, label=f"{low + 1} to {high}" if low + 1 < high else str(high))
 
 
 def _plotted(column: BinnedColumn) -> list[Block]:

@@ -2,27 +2,29 @@
 
 from itertools import chain
 
-from sqlimp.common.schema import TEMPORAL, ColumnType, value_name
+from sqlimp.common.schema import ColumnType, Number, value_name
+from sqlimp.sql.conditions import KNOWN_VALUES, Range
 from sqlimp.stats.bins import between
 from sqlimp.stats.tally import Tally
 
-KNOWN = "known values"
-
 
 def run_name(tally: Tally, rows: range, column_type: ColumnType) -> str | None:
-    """Whole numbers are named by the least and the greatest found. None is the missing rows."""
-    count = len(tally.values)
-    if rows.start == count:
+    """For these rows of the tally. None stands for its last row, which is the missing values."""
+    if rows.start == len(tally.values):
         return None
-    ends = tally.values.item(rows.start), tally.highs.item(rows.stop - 1)
-    low, high = (value_name(end, column_type) for end in ends)
-    if low == high or len(rows) == count:
-        return low if low == high else KNOWN
-    onwards = f"{low} or later" if column_type in TEMPORAL else f"{low} or more"
-    if has_fractions(tally):
-        edges = [_edge(tally, k, column_type) for k in (rows.start, rows.stop) if 0 < k < count]
-        low, high, onwards = edges[0], edges[-1], f"over {edges[0]}"
-    return onwards if rows.stop == count else f"{low} to {high}" if rows.start else f"up to {high}"
+    least, greatest = tally.values.item(rows.start), tally.highs.item(rows.stop - 1)
+    if least == greatest:
+        return value_name(least, column_type)
+    is_first, is_last = rows.start == 0, rows.stop == len(tally.values)
+    if is_first and is_last:
+        return KNOWN_VALUES
+    if not has_fractions(tally):
+        low, high = None if is_first else least, None if is_last else greatest
+        return Range.closed(column_type, low, high).words()
+    low = None if is_first else _edge(tally, rows.start, column_type)
+    high = None if is_last else _edge(tally, rows.stop, column_type)
+    # No value lies on an edge, so either kind of end is true, and these read best.
+    return Range(column_type, low, high, includes_low=not is_last).words()
 
 
 def has_fractions(tally: Tally) -> bool:
@@ -30,9 +32,9 @@ def has_fractions(tally: Tally) -> bool:
     return any(isinstance(end, float) and not end.is_integer() for end in ends)
 
 
-def _edge(tally: Tally, row: int, column_type: ColumnType) -> str:
+def _edge(tally: Tally, row: int, column_type: ColumnType) -> Number:
     """The shortest number that parts this bin from the one before it."""
     below, above = tally.highs.item(row - 1), tally.values.item(row)
     cut = between(below, above, column_type)
     rounded = (float(f"{cut:.{digits}g}") for digits in range(1, 17))
-    return value_name(next((x for x in rounded if below < x < above), cut), column_type)
+    return next((x for x in rounded if below < x < above), cut)

@@ -45,18 +45,21 @@ class ColumnSql:
     def known(self) -> Sql:
         return Sql(self.missing.removesuffix("NULL") + "NOT NULL")
 
-    def among(self, values: Sequence[Value]) -> Sql:
+    def among(self, values: Sequence[Value], negated: bool = False) -> Sql:
         if self.wire_type != "text":  # JSON has no infinities, so stored files spell them
             values = [float(each) if isinstance(each, str) else each for each in values]
         values = [*dict.fromkeys([*values, *(self.twins.get(each, each) for each in values)])]
-        template = "{x} IN ({listed})" if values[1:] else "{x} = {listed}"
+        if len(values) == 1:
+            template = "{x} <> {listed}" if negated else "{x} = {listed}"
+        else:
+            template = "{x} NOT IN ({listed})" if negated else "{x} IN ({listed})"
         return compose(template, x=self.value, listed=join(map(self.dialect.literal, values)))
 
     def at_most(self, cut: Number) -> Sql:
         return self.compared("<=", cut)
 
     def compared(self, operator: str, cut: Number) -> Sql:
-        """`<=` or `>`, with a date written as one. Neither holds for a missing value."""
+        """With a date written as one. No comparison holds for a missing value."""
         dialect = self.dialect
         typed = {
             T.DATE: dialect.date_literal,
@@ -105,7 +108,7 @@ def comparable(sql: ColumnSql) -> ColumnSql:
     """With a category as true text, so that any string can be compared with it."""
     if sql.wire_type != "text" or sql.type is T.TEXT:
         return sql
-    return replace(sql, conversion=sql.dialect.category_text.format(x=sql.conversion))
+    return replace(sql, type=T.TEXT, conversion=sql.dialect.category_text.format(x=sql.conversion))
 
 
 def for_wire(x: Sql, wire_type: WireType, dialect: Dialect) -> Sql:

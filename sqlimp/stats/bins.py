@@ -8,9 +8,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from sqlimp.common.schema import TEMPORAL, ColumnType, Number, Value, spell, value_name
+from sqlimp.common.schema import TEMPORAL, ColumnType, Number, Value, spell
 from sqlimp.common.settings import Scoring
 from sqlimp.common.text import visible
+from sqlimp.sql.conditions import Range
 from sqlimp.sql.grids import LARGEST_EXACT_DOUBLE
 from sqlimp.sql.text import Sql, case
 from sqlimp.sql.values import ColumnSql
@@ -56,19 +57,23 @@ class Bins:
     def spelled(self) -> list[Value]:
         return [spell(cut, self.type) for cut in self.cuts]
 
+    def ranges(self) -> list[Range]:
+        """The numbers in each bin, exactly as its SQL parts them."""
+        return self._between(self.thresholds())
+
     def names(self, rest: str = "(other values)") -> list[str]:
+        """`rest` names the categories that are in no group."""
         if self.groups is not None:
             return [*(", ".join(map(visible, map(str, group))) for group in self.groups), rest]
-        if self.bounded:
-            edges = [value_name(cut, self.type) for cut in self.cuts]
-            short = [f"{cut:.4g}" if isinstance(cut, float) else "e" for cut in self.cuts]
-            if "e" not in "".join(short) and len(set(short)) == len(set(edges)):
-                edges = short
-            inner = (f"{low} to {high}" if low != high else low for low, high in pairwise(edges))
-            return [f"under {edges[0]}", *inner, f"over {edges[-1]}"]
-        edges = [str(spell(cut, self.type)) for cut in self.shown or self.cuts]
-        inner = (f"({low}, {high}]" for low, high in pairwise(edges))
-        return [f"<= {edges[0]}", *inner, f"> {edges[-1]}"] if edges else ["all values"]
+        if not self.bounded:
+            return [each.symbols() for each in self._between(self.shown or self.cuts)]
+        edges = _shortened(self.cuts)
+        below = Range(self.type, high=edges[0], includes_high=False)
+        inner = (Range.closed(self.type, low, high) for low, high in pairwise(edges))
+        return [each.words() for each in (below, *inner, Range(self.type, low=edges[-1]))]
+
+    def _between(self, cuts: Sequence[Number]) -> list[Range]:
+        return [Range(self.type, low, high) for low, high in pairwise([None, *cuts, None])]
 
     def place(self, tally: Tally) -> Indices:
         """The bin of each value. A bucket of a grid goes to the bin of its middle."""
@@ -105,6 +110,16 @@ class Bins:
         low, *inner, high = self.cuts
         below = math.nextafter(low - abs(low) * _FLOAT32_ROUNDING, -math.inf)
         return [below, *inner, high + abs(high) * _FLOAT32_ROUNDING]
+
+
+def _shortened(edges: Sequence[Number]) -> Sequence[Number]:
+    """Reals to four digits, unless that would make two alike or need an exponent."""
+    if not all(isinstance(edge, float) for edge in edges):
+        return edges
+    short = [f"{edge:.4g}" for edge in edges]
+    if any("e" in each for each in short) or len(set(short)) < len(set(edges)):
+        return edges
+    return [*map(float, short)]
 
 
 def find_bins(tally: Tally, column_type: ColumnType, scoring: Scoring) -> tuple[Bins, Tally]:

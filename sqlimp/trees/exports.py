@@ -3,9 +3,11 @@
 import html
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from sqlimp.common.schema import ColumnType, value_name
 from sqlimp.common.text import amount, percent, plural, printable, visible
+from sqlimp.sql.conditions import AllOf, Condition
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.text import Sql, compose
 from sqlimp.trees.model import Model, Node, Test
@@ -16,42 +18,24 @@ def class_name(model: Model, position: int) -> str:
     return visible(value_name(model.classes[position], ColumnType.REAL))
 
 
-def condition(
-    types: Mapping[str, ColumnType], test: Test | None, most_values: int | None = None
-) -> str:
-    """Without the column's name."""
-    if test is None or test.operator == "known":
-        return "is known"
-    if not test.values:
-        return "is missing"
-    names = [visible(value_name(value, types[test.column])) for value in test.values]
-    if test.operator != "in":
-        text = f"{test.operator} {names[0]}"
-    elif names[1:]:
-        names = [f'"{name}"' if "," in name and name[0] != '"' else name for name in names]
-        rest = f", and {len(names) - most_values:,} more" if most_values else ""
-        text = f"in {{{', '.join(names[:most_values])}{rest * bool(names[most_values or 0 :])}}}"
-    else:
-        text = f"= {names[0]}"
-    return text + " or missing" * test.missing
+def condition_of(test: Test | None, types: Mapping[str, ColumnType]) -> Condition:
+    """The root has no test."""
+    return test.condition(types[test.column]) if test else AllOf()
 
 
-def described(
-    types: Mapping[str, ColumnType], test: Test | None, most_values: int | None = None
-) -> str:
-    return f"{visible(test.column)} {condition(types, test, most_values)}" if test else "all rows"
-
-
-def conditions(model: Model, path: Sequence[Node]) -> list[str]:
-    """The tests on a path, without those that a later one narrows."""
-    tests = {(n.test.column, n.test.operator): n.test for n in path if n.test}
-    stricter = {test.column for test in tests.values() if not test.missing}
-    valued = {test.column for test in tests.values() if test.values}
-    return [
-        described(model.types, Test(t.column, t.operator, t.values) if t.column in stricter else t)
-        for t in tests.values()
-        if t.operator != "known" or t.column not in valued
+def path_condition(model: Model, path: Sequence[Node]) -> Condition:
+    """The tests on a path, without what another of them makes needless."""
+    last_of_kind = {(node.test.column, node.test.operator): node.test for node in path if node.test}
+    tests = last_of_kind.values()
+    never_missing = {test.column for test in tests if not test.missing}
+    with_values = {test.column for test in tests if test.values}
+    needed = [
+        replace(test, missing=False) if test.column in never_missing else test
+        for test in tests
+        if test.operator != "known" or test.column not in with_values
     ]
+    types = model.types
+    return AllOf(tuple(test.condition(types[test.column]) for test in needed))
 
 
 def subject(model: Model) -> str:
@@ -77,8 +61,8 @@ def verdict(model: Model, node: Node) -> str:
 def as_rules(model: Model) -> Iterator[str]:
     for path in model.root.walk():
         if not (leaf := path[-1]).children:
-            tests = [f"({c})" if c.endswith(" or missing") else c for c in conditions(model, path)]
-            start = f"IF {' AND '.join(tests)} THEN" if tests else "ALWAYS"
+            condition = path_condition(model, path)
+            start = f"IF {condition.text()} THEN" if condition.tests else "ALWAYS"
             then = f"{subject(model)} = {outcome(model, leaf)}"
             yield printable(f"{start} {then}  ({verdict(model, leaf)})")
 
@@ -137,5 +121,7 @@ def _drawn(model: Model) -> Iterator[tuple[int, int | None, list[str], str, bool
             label = f"{subject(model)} = " * (model.score is not None)
             lines = [label + outcome(model, node), verdict(model, node)]
         parent = numbers[id(above[-1])] if above else None
-        edge = printable(condition(model.types, node.test, 8).removeprefix("= "))
+        test = node.test
+        passed = test.condition(model.types[test.column]).predicate(8) if test else ""
+        edge = printable(passed.removeprefix("= "))
         yield numbers[id(node)], parent, [*map(printable, lines)], edge, not node.children

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from sqlimp.common import stored
 from sqlimp.common.definitions import Definition
@@ -11,6 +11,7 @@ from sqlimp.common.names import find_class
 from sqlimp.common.options import PathName
 from sqlimp.common.schema import CATEGORIES, ColumnType, Number, Value, value_name
 from sqlimp.models.inputs import Input, Inputs
+from sqlimp.sql.conditions import Categories, ColumnTest, IsIn, IsKnown, IsMissing, Range
 
 VERSION = 2
 DEEPEST = 100
@@ -24,6 +25,19 @@ class Test:
     operator: Literal["<=", ">", "in", "known"]
     values: tuple[Value, ...] = ()
     missing: bool = False
+
+    def condition(self, column_type: ColumnType) -> ColumnTest:
+        if self.operator == "known":
+            return IsKnown(self.column)
+        if not self.values:
+            return IsMissing(self.column)
+        if self.operator == "in":
+            return IsIn(self.column, Categories(column_type, self.values), self.missing)
+        cut = cast(Number, self.values[0])
+        side = (
+            Range(column_type, high=cut) if self.operator == "<=" else Range(column_type, low=cut)
+        )
+        return IsIn(self.column, side, self.missing)
 
 
 @dataclass

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import asdict, dataclass
-from functools import partial
 from typing import Any
 
 from sqlimp.common.notes import Note
@@ -54,13 +53,15 @@ def steps_of(grown: Grown, model: Model) -> list[Step]:
     kept = {id(path[-1]) for path in model.root.walk() if path[-1].children}
     return [
         Step(
-            [exports.described(grown.types, node.test) for node in path[1:]],
+            [exports.condition_of(node.test, grown.types).text() for node in path[1:]],
             round(path[-1].rows),
             any(trial.chosen for trial in trials) and id(path[-1]) not in kept,
             [
                 {
                     "name": trial.column,
-                    "branches": [exports.condition(grown.types, test) for test in trial.tests],
+                    "branches": [
+                        test.condition(grown.types[test.column]).predicate() for test in trial.tests
+                    ],
                     **trial.scores,
                     "chosen": trial.chosen,
                 }
@@ -134,7 +135,7 @@ class Tree(Result):
         model = self._model
         return [
             {
-                "rule": " AND ".join(exports.conditions(model, path)),
+                "rule": exports.path_condition(model, path).text() if path[1:] else "",
                 **model.outcomes(leaf),
                 "row_count": round(leaf.rows),
             }
@@ -181,12 +182,12 @@ class Tree(Result):
             parts = [f"mean {exports.outcome(model, node)}"] * bool(node.children)
             parts.append(f"sd {amount(node.spread, node.spread)}")
         return Branch(
-            exports.described(model.types, node.test, _VALUES_SHOWN),
+            exports.condition_of(node.test, model.types).text(_VALUES_SHOWN),
             None if node.children else exports.outcome(model, node),
             f"{plural(node.rows, 'row')}: {', '.join(parts)}",
             [n / node.rows for n in node.counts if model.classes],
             [self._branch([*path, child]) for child in node.children],
-            partial(exports.conditions, model, path),
+            lambda: [test.text() for test in exports.path_condition(model, path).tests],
             bool(node.test and len(node.test.values) > _VALUES_SHOWN),
         )
 

@@ -1,11 +1,9 @@
 """The SQL that takes a row to its node: one CASE for growing, scoring, predicting and export."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
-from typing import cast
 
-from sqlimp.common.schema import ColumnType, Number, Value
-from sqlimp.sql.text import Sql, case, compose, join
+from sqlimp.common.schema import Value
+from sqlimp.sql.text import Sql, case, join
 from sqlimp.sql.values import ColumnSql
 from sqlimp.trees.model import Model, Node, Test
 
@@ -41,7 +39,7 @@ def route(
             below = [({}, closed(below))] if nesting else below
             # A later bound on the same side makes an earlier one needless.
             side = id(test) if test.missing else (test.column, test.operator)
-            passes = {side: _passes(test, column_sql[test.column])}
+            passes = {side: test.condition(column_sql[test.column].type).sql(column_sql)}
             found += [(passes | more, then) for more, then in below]
         found += arms(largest, nesting)
         while len(found) > 1 and found[-2][1] == found[-1][1]:
@@ -70,18 +68,3 @@ def lookups(
     number = picker(model.root, column_sql)({id(leaf): Sql(k) for k, leaf in enumerate(leaves)})
     outcomes = [*map(model.outcomes, leaves)]
     return {name: (number, [each[name] for each in outcomes]) for name in outcomes[0]}
-
-
-def _passes(test: Test, sql: ColumnSql) -> Sql:
-    if test.operator == "known":
-        return sql.known
-    if not test.values:
-        return sql.missing
-    if test.operator == "in":
-        known = sql.among(test.values)
-    else:
-        if test.operator == "<=" and sql.type is ColumnType.REAL and sql.dialect.reads_files:
-            # A Parquet footer leaves NaN out, and could make the test true of every row.
-            sql = replace(sql, stored=sql.value, conversion="{x}")
-        known = sql.compared(test.operator, cast(Number, test.values[0]))
-    return compose("({known} OR {x})", known=known, x=sql.missing) if test.missing else known
