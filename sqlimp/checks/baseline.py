@@ -138,7 +138,7 @@ def _binned(column: Counted, forced: set[str], salt: str | None) -> FrozenColumn
     )
     if not feature.categorical:
         return replace(frozen, edges=_edges(tally, column.tally, frozen.type))
-    examples = tally.values.tolist() or [tally.commonest_folded]
+    examples = tally.values.tolist() or [tally.folded.commonest]
     if all(ISO_DATE.fullmatch(str(value)) for value in examples):
         return replace(frozen, flags=[*frozen.flags, "dates"])
     if column.identifier:

@@ -8,6 +8,7 @@ import numpy as np
 from sqlimp.common.schema import ColumnType, Number, T, Value
 from sqlimp.sql.text import Sql, compose, join
 from sqlimp.sql.values import ColumnSql
+from sqlimp.stats.sample import as_sample
 from sqlimp.stats.tally import Tally
 
 # What loaders write for an unknown date. Seconds read as milliseconds land in January 1970.
@@ -37,7 +38,7 @@ def gist_of(tally: Tally, column_type: ColumnType, is_date: bool, is_number: boo
         inside = (tally.values >= low) & (high is None or tally.highs < high)
         placeholders += float(sizes[inside].sum() / known)
     # With sample weights, a value with one row is worth one.
-    worth = tally.effective()
+    worth = as_sample(tally).evened
     largest = np.append(worth.sizes[worth.values == worth.highs], worth.folded.value_n)
     commonest = largest.max(initial=0) / (worth.total - worth.missing.sum())
     return Gist(typical, float(commonest), placeholders)

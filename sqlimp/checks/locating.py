@@ -14,7 +14,7 @@ from sqlimp.counting.columns import folding_limit
 from sqlimp.counting.histograms import distributions
 from sqlimp.counting.identifiers import is_identifier
 from sqlimp.dataset.dataset import Dataset
-from sqlimp.dataset.feature import Feature, Key
+from sqlimp.dataset.feature import Feature
 from sqlimp.dataset.target import Target
 from sqlimp.engines.duck import DUCKDB
 from sqlimp.session import Session
@@ -22,6 +22,7 @@ from sqlimp.sql.dialect import Dialect, is_writable
 from sqlimp.sql.text import Sql, compose
 from sqlimp.sql.values import ColumnSql, comparable, sql_for
 from sqlimp.stats.arrays import Floats
+from sqlimp.stats.sample import as_sample
 from sqlimp.stats.significance import differ
 from sqlimp.stats.tally import Tally
 
@@ -70,12 +71,11 @@ def locate(
     features = [*filter(None, (_as_stored(f) for f in dataset.features if f.name != column_name))]
     if not features:
         return None
-    key = Key(column_name, compose("CASE WHEN {x} THEN 1 ELSE 0 END", x=affected), "whole")
-    target = Target(features[0], key, classes=(0, 1), class_names=["sound", "affected"])
+    target = Target.meeting(affected, dialect)
     found: list[tuple[float, _Place, Floats]] = []
     for feature, parts in distributions(dataset, features, target, None, folding_limit(dataset)):
         if parts and is_identifier(feature, parts[0], dataset.row_count) is not True:
-            tally = parts[0].scaled_to_worth()
+            tally = as_sample(parts[0]).counts
             whole = tally.cells().class_counts(2)
             simplicity = 1 / (10 + math.log2(tally.value_count() + 1))
             found += [

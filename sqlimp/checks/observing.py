@@ -25,6 +25,7 @@ from sqlimp.scoring.columns import score_columns
 from sqlimp.sql.text import compose
 from sqlimp.stats.arrays import Floats, total_by
 from sqlimp.stats.purity import highest_purity
+from sqlimp.stats.sample import as_sample
 from sqlimp.stats.tally import Tally
 
 
@@ -101,7 +102,7 @@ def observe(
             group.columns[column.name] = empty
         for number, tally in parts.items():
             group, is_labelled = found[number // sides], bool(target) and number % sides == 0
-            worth = tally.scaled_to_worth()
+            worth = as_sample(tally).counts
             seen = _with_rows(group.columns[column.name], worth, is_labelled, column, salt)
             if target and is_labelled:
                 group.amount = group.amount or moments_of(target, worth, worth.total)

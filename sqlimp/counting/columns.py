@@ -10,8 +10,10 @@ from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.dataset.target import Target
 from sqlimp.stats.bins import Bins, find_bins
+from sqlimp.stats.cells import Cells
 from sqlimp.stats.cuts import distinct_values, quantile_cuts
-from sqlimp.stats.tally import Cells, Tally
+from sqlimp.stats.sample import Sample, as_sample
+from sqlimp.stats.tally import Tally
 
 # At most this many of a column's values come back by name; smaller ones may be folded.
 NAMED_VALUES = 10_000
@@ -31,6 +33,15 @@ class Counted:
     as_categories: Cells | None = None  # for whole numbers that could be codes
     quantiles: Tally | None = None  # of a number: bins that the target did not choose
     histogram: Tally | None = None  # before binning, where it was asked for
+
+    @property
+    def sample(self) -> Sample[Tally]:
+        return as_sample(self.tally)
+
+    @property
+    def quantile_sample(self) -> Sample[Tally]:
+        """In bins that the target did not choose, or else by category."""
+        return as_sample(self.quantiles or self.tally)
 
     @property
     def kind(self) -> str:
@@ -81,7 +92,7 @@ def binned_column(feature: Feature, tally: Tally, identifier: bool, scoring: Sco
     thresholds = float(distinct_values(tally).sum()) - 1
     whole = exact and not identifier and feature.sql.type in WHOLE_NUMBERS
     merged = bins.count < values <= _MOST_CODES
-    codes = tally.effective().cells(not scoring.drop_missing) if whole and merged else None
+    codes = as_sample(tally).evened.cells(not scoring.drop_missing) if whole and merged else None
     quantiles = binned if scoring.method == "quantile" and bins.count > _TESTED_BINS else tally
     if quantiles is tally and values > _TESTED_BINS:
         quantiles = tally.merged(quantile_cuts(tally, _TESTED_BINS))

@@ -18,6 +18,7 @@ from sqlimp.engines.duck import PERFECT_HASH_BITS
 from sqlimp.sql.text import Sql
 from sqlimp.sql.values import WireType
 from sqlimp.stats.arrays import Values
+from sqlimp.stats.parted import PartedTally
 from sqlimp.stats.tally import Tally
 
 # DuckDB reads a table of about two row groups on one core, so statements run side by side there.
@@ -78,7 +79,7 @@ def count_parts(
 
 def count_parted(
     dataset: Dataset, keys: Sequence[Key], target: Target, part: Sql, parts: int
-) -> Iterator[tuple[int, Values, Tally]]:
+) -> Iterator[tuple[int, Values, PartedTally]]:
     """As `count_parts`, in one tally that spans the parts, which may be thousands and of any type.
 
     The tally has each value as its position among the key's ascending values, which come with it.

@@ -13,7 +13,9 @@ from sqlimp.engines.base import Answer, nulls, typed
 from sqlimp.sql.values import WireType
 from sqlimp.stats.amounts import Sums
 from sqlimp.stats.arrays import Floats, Indices, Values, numbered, one_of_each, total_by
-from sqlimp.stats.tally import Cells, Tally
+from sqlimp.stats.cells import Folded
+from sqlimp.stats.parted import PartedTally
+from sqlimp.stats.tally import Tally
 
 CHANGED = (
     "The rows changed between two scans. Run again, or name rows that stay the same,"
@@ -36,7 +38,9 @@ def decode(answer: Answer, keys: list[Key], target: Target | None) -> list[dict[
     return decoded
 
 
-def decode_parted(answer: Answer, keys: list[Key], target: Target) -> list[tuple[Values, Tally]]:
+def decode_parted(
+    answer: Answer, keys: list[Key], target: Target
+) -> list[tuple[Values, PartedTally]]:
     columns, decoded = _Columns(answer, target), []
     feature = np.asarray(answer["feature"], np.intp)
     for position, key in enumerate(keys):
@@ -44,7 +48,7 @@ def decode_parted(answer: Answer, keys: list[Key], target: Target) -> list[tuple
         values, value = columns.numbered(f"{key.wire_type}_key", rows, key.wire_type)
         row, label, n = columns.cells(rows)
         part = columns.numbered("part", rows)[1]
-        tally = partial(Tally.parted, part[row], value[row], label, classes=columns.classes)
+        tally = partial(PartedTally.of_cells, part[row], value[row], label, classes=columns.classes)
         squares = tally(columns.squares.n[rows]) if columns.squares else None
         sums = None
         if columns.amounts is not None:  # a row's sums go with the first of its cells
@@ -123,7 +127,7 @@ class _Columns:
             lows, highs, order = self._extents(rows, position, key.extent[1])
             values, buckets, position = lows, values[order], np.argsort(order)[position]
         row, label, n = self.cells(rows)
-        tally = Tally.of(values, highs, (position[row], label, n), missing)
+        tally = Tally.of(values, highs, position[row], label, n, missing)
         tally = replace(tally, buckets=buckets, squares=squares) if key.extent or squares else tally
         if (sums := self.amounts) is not None:
             named = Sums.of(position, sums[rows, :2], len(values)).named
@@ -153,8 +157,7 @@ class _Columns:
         )
         row, label, n = self.cells(rows)
         order = np.lexsort((repeats[row], n, value_n[row], label))  # the same sums on any engine
-        folded = Cells(label[order], n[order], value_n[row][order], repeats[row][order])
         largest = self.data[f"{key.wire_type}_key"][rows[value_n == value_n.max()]]
-        return replace(
-            tally, folded=folded, commonest_folded=min(typed(largest, key.wire_type).tolist())
-        )
+        commonest = min(typed(largest, key.wire_type).tolist())
+        folded = Folded(label[order], n[order], value_n[row][order], repeats[row][order], commonest)
+        return replace(tally, folded=folded)

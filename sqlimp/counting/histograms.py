@@ -18,6 +18,7 @@ from sqlimp.dataset.target import Target
 from sqlimp.sql.grids import Span, bucket_number, with_infinities
 from sqlimp.sql.text import Sql
 from sqlimp.stats.cuts import mdl_cuts, merge_losses
+from sqlimp.stats.sample import as_sample
 from sqlimp.stats.significance import most_bits_by_chance
 from sqlimp.stats.tally import Tally
 
@@ -68,7 +69,7 @@ def distributions(
             parts = coarse[position].refined(parts) if coarse else parts
             if passes < _MOST_PASSES and not all(tally.exact for tally in parts.values()):
                 whole = Tally.sum([*parts.values()])
-                if (divide := _too_coarse(whole.scaled_to_worth())).any():
+                if (divide := _too_coarse(as_sample(whole).counts)).any():
                     unfinished.append(_Coarse(feature, parts, whole, divide))
                     continue
             yield feature, parts
@@ -165,8 +166,8 @@ def _spliced(coarse: Tally, divided: NDArray[np.bool_], fine: Tally) -> Tally:
     own = kept[coarse.index]
     index = np.concatenate([(kept.cumsum() - 1)[coarse.index[own]], fine.index + kept.sum()])
     label = np.concatenate([coarse.label[own], fine.label])
-    cells = np.argsort(order)[index], label, np.concatenate([coarse.n[own], fine.n])
-    spliced = Tally.of(values[order], highs[order], cells, coarse.missing)
+    index, n = np.argsort(order)[index], np.concatenate([coarse.n[own], fine.n])
+    spliced = Tally.of(values[order], highs[order], index, label, n, coarse.missing)
     squares = coarse.squares and fine.squares and _spliced(coarse.squares, divided, fine.squares)
     amounts = None
     if coarse.amounts and fine.amounts:

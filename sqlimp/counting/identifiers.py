@@ -11,6 +11,7 @@ from sqlimp.dataset.feature import Feature, Key
 from sqlimp.sql.grids import LARGEST_EXACT_DOUBLE
 from sqlimp.sql.text import Sql, compose
 from sqlimp.sql.values import for_wire
+from sqlimp.stats.sample import as_sample
 from sqlimp.stats.tally import Tally
 
 _TEXT_SHARE = 0.95
@@ -33,7 +34,7 @@ def is_identifier(feature: Feature, tally: Tally, rows: int) -> bool | PossibleI
         return False
     values = tally.value_count()
     if tally.squares and tally.exact:  # a value with one row is worth one, whatever its weight
-        rows = round(tally.effective().total)
+        rows = round(as_sample(tally).evened.total)
     if feature.categorical and feature.sql.wire_type != "real":
         return values > 1 and values >= _TEXT_SHARE * rows
     if tally.missing.any() or rows < 2 or (tally.exact and values < rows):

@@ -18,7 +18,7 @@ from sqlimp.dataset.target import Target
 from sqlimp.sql.dialect import is_writable
 from sqlimp.sql.text import Sql, compose, join
 from sqlimp.sql.values import comparable, for_wire
-from sqlimp.stats.tally import Tally
+from sqlimp.stats.parted import PartedTally
 
 _MOST_VALUES = ALWAYS_NAMED
 
@@ -35,7 +35,7 @@ class PairCounter:
         if large and own:
             self._copy(columns)
 
-    def count(self, given: int, others: Sequence[int]) -> Iterator[tuple[int, Tally]]:
+    def count(self, given: int, others: Sequence[int]) -> Iterator[tuple[int, PartedTally]]:
         """Each of the `others`, parted by the column at `given`, in the same scans."""
         dataset, part = self._dataset, self._keys[given]
         keys = [self._keys[other] for other in others]
@@ -70,7 +70,7 @@ def _by_size(column: Counted, fewest_rows: int) -> tuple[list[Value], Value | No
         return values, None
     common = [*filter(is_writable, values[: int(np.sum(tally.sizes >= fewest_rows))])]
     apart = set(common[:_MOST_VALUES])
-    rest = (v for v in [*values, tally.commonest_folded] if v is not None and v not in apart)
+    rest = (v for v in [*values, tally.folded.commonest] if v is not None and v not in apart)
     return common[:_MOST_VALUES], next(filter(is_writable, rest), "")
 
 

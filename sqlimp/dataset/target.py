@@ -6,9 +6,11 @@ import numpy as np
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.names import find_class
-from sqlimp.common.schema import ColumnType, Number, Value, truth_of
+from sqlimp.common.schema import Column, ColumnType, Number, Value, truth_of
 from sqlimp.dataset.feature import Feature, Key
+from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.text import Sql, compose
+from sqlimp.sql.values import ColumnSql
 from sqlimp.stats.amounts import Amount
 from sqlimp.stats.arrays import Floats
 from sqlimp.stats.bins import Bins
@@ -31,6 +33,18 @@ class Target:
     amount_sql: Sql | None = None
     # Where a few rows carry most of its variance: how many, their share, and the wildest value.
     wild: tuple[float, float, Number] | None = None
+
+    @classmethod
+    def meeting(cls, condition: Sql, dialect: Dialect, name: str = "condition") -> "Target":
+        """The rows that meet a condition, as class 1, against all the others, as class 0.
+
+        A row for which it is NULL does not meet it. No scan is made, so there are no
+        `class_counts`: `count_classes` on its `column` gives a target that has them.
+        """
+        number = compose("CASE WHEN {x} THEN 1 ELSE 0 END", x=condition)
+        sql = ColumnSql(dialect, ColumnType.WHOLE, "whole", number)
+        column = Feature(Column(name, ColumnType.WHOLE, "integer"), sql, categorical=True)
+        return cls(column, column.by_value(), classes=(0, 1), class_names=["0", "1"])
 
     @property
     def name(self) -> str:

@@ -23,6 +23,7 @@ from sqlimp.monitoring.sketch import Sketch, repeated_share, sketched
 from sqlimp.sql.text import Sql
 from sqlimp.sql.values import ColumnSql
 from sqlimp.stats.bins import Bins
+from sqlimp.stats.sample import as_sample
 from sqlimp.stats.tally import Tally
 
 # A first run goes back at most so many periods from the latest.
@@ -90,7 +91,7 @@ def sketches_by_period(
         for number, tally in parts.items():
             sketch = sketched(tally, feature, salt)
             if target and feature.name == target.name:
-                amount = moments_of(target, tally.scaled_to_worth(), sketch.known)
+                amount = moments_of(target, as_sample(tally).counts, sketch.known)
                 sketch = replace(sketch, amount=amount)
             found[number][feature.name] = replace(sketch, tally=_reclassed(sketch.tally, places))
         if feature.sql.type in WHOLE_NUMBERS and not all(t.exact for t in parts.values()):

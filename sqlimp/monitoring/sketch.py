@@ -12,9 +12,11 @@ from sqlimp.common.schema import Value, value_name
 from sqlimp.dataset.feature import Feature
 from sqlimp.stats.arrays import Floats, Indices
 from sqlimp.stats.bins import Bins
+from sqlimp.stats.cells import Folded
 from sqlimp.stats.cuts import quantile_cuts
 from sqlimp.stats.impurity import TINY
-from sqlimp.stats.tally import Cells, Tally
+from sqlimp.stats.sample import as_sample
+from sqlimp.stats.tally import Tally
 
 _BUCKETS = 50
 _MOST_NAMED, _SMALLEST_NAMED = 100, 0.002
@@ -115,7 +117,7 @@ def repeated_share(tally: Tally) -> float | None:
 
 def sketched(tally: Tally, feature: Feature, salt: str | None) -> Sketch:
     repeats = repeated_share(tally)
-    tally = tally.scaled_to_worth()
+    tally = as_sample(tally).counts
     return Sketch(
         _named(tally, feature, salt) if feature.categorical else _bucketed(tally), repeats
     )
@@ -159,4 +161,4 @@ def _named(tally: Tally, feature: Feature, salt: str | None) -> Tally:
     table = tally.table()[[*(k for _, k in kept), -1]]
     rest = tally.cells(with_missing=False).class_counts(tally.classes) - table[:-1].sum(axis=0)
     named = Tally.of_table(table, np.array([name for name, _ in kept], object))
-    return replace(named, folded=Cells.of_one_value(rest.round(6).clip(0)))
+    return replace(named, folded=Folded.of_one_value(rest.round(6).clip(0)))

@@ -35,7 +35,7 @@ def profile(source: object, **options: Unpack[Options]) -> Profile:
 
 def _column(column: Counted, measures: Measures, rows: int) -> ColumnProfile:
     tally, missing = column.tally, round(column.tally.missing.sum())
-    commonest, size = tally.commonest_folded, tally.folded.value_n.max(initial=0)
+    commonest, size = tally.folded.commonest, tally.folded.value_n.max(initial=0)
     if len(tally.values):  # a named value is larger than any folded one
         position = int(tally.sizes.argmax())
         commonest, size = tally.values.item(position), tally.sizes[position]

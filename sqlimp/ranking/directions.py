@@ -12,6 +12,7 @@ from sqlimp.dataset.target import Target
 from sqlimp.scoring.runs import run_name
 from sqlimp.stats.cuts import quantile_cuts
 from sqlimp.stats.direction import fewest_rows, point, wide_enough
+from sqlimp.stats.sample import as_sample
 from sqlimp.stats.significance import means_differ
 from sqlimp.stats.tally import Tally
 
@@ -48,8 +49,8 @@ def direction(column: Counted, target: Target, with_missing: bool) -> Direction:
     name, tally = column.feature.name, _trusted(column)
     if column.is_finely_cut_time:
         return Direction(name, "scattered", "it tells through single periods of the past")
-    table, sure_rows = tally.table(), tally.effective().table().sum(axis=1)
-    table[-1], sure_rows[-1] = table[-1] * with_missing, sure_rows[-1] * with_missing
+    table, sure_rows = tally.table(), as_sample(tally).sure_rows(with_missing)
+    table[-1] *= with_missing
     sizes, overall = table.sum(axis=1), tally.cells(with_missing).class_counts(tally.classes)
     rows, followed, totals = overall.sum(), target.followed, tally.amount_totals(with_missing)
     usual, spread = target.moments(rows, totals)
@@ -96,8 +97,7 @@ def mean_range(column: Counted, target: Target, with_missing: bool) -> tuple[flo
     tally = _trusted(column)
     if not tally.amounts or not target.amount:
         return None
-    sizes, sure_rows = (each.table().sum(axis=1) for each in (tally, tally.effective()))
-    sure_rows[-1] *= with_missing
+    sizes, sure_rows = tally.table().sum(axis=1), as_sample(tally).sure_rows(with_missing)
     [sure] = np.nonzero(sure_rows >= max(fewest_rows(sure_rows.sum()), 1))
     if len(sure) < 2:
         return None
@@ -128,8 +128,8 @@ def _trusted(column: Counted) -> Tally:
     if not column.bins or not column.quantiles:
         return column.tally
     for tally in (column.tally, column.quantiles.merged(quantile_cuts(column.quantiles, 5))):
-        effective = tally.effective()
-        if starts := wide_enough(effective.sizes, fewest_rows(effective.total)):
+        sure_rows = as_sample(tally).sure_rows()
+        if starts := wide_enough(sure_rows[:-1], fewest_rows(sure_rows.sum())):
             return tally.merged(starts)
     return column.tally.merged([])
 

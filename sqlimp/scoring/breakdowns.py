@@ -16,7 +16,8 @@ from sqlimp.scoring.columns import Scored
 from sqlimp.scoring.layout import row_name
 from sqlimp.scoring.runs import run_name
 from sqlimp.stats.arrays import Floats
-from sqlimp.stats.tally import Cells, Tally
+from sqlimp.stats.cells import Cells
+from sqlimp.stats.tally import Tally
 
 _MOST_DRAWN = 15
 

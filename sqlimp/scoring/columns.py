@@ -13,9 +13,10 @@ from sqlimp.engines.duck import DuckDB
 from sqlimp.scoring.catalogue import AMOUNT_MEASURES, ColumnScore
 from sqlimp.scoring.evidence import Evidence, weigh_evidence
 from sqlimp.scoring.measuring import Measures, measure
+from sqlimp.stats.cells import Cells
 from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE, LEAK_SHARE, is_suspect
 from sqlimp.stats.significance import FALSE_DISCOVERY_RATE
-from sqlimp.stats.tally import Cells, Tally
+from sqlimp.stats.tally import Tally
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def score_columns(
     if not columns:
         return []
     columns, evidence = weigh_evidence(columns, scoring, np.array(groups or [0] * len(columns)))
-    tallies, with_missing = [c.tally.scaled_to_worth() for c in columns], not scoring.drop_missing
+    tallies, with_missing = [c.sample.counts for c in columns], not scoring.drop_missing
     cells = [tally.cells(with_missing) for tally in tallies]
     amounts = [sums for t in tallies if (sums := t.amount_totals(with_missing)) is not None]
     found = zip(columns, measure(local, cells, amounts=amounts), evidence, strict=True)

@@ -10,10 +10,10 @@ from sqlimp.counting.columns import binned_column
 from sqlimp.engines.duck import DuckDB
 from sqlimp.scoring.columns import Scored, score_columns
 from sqlimp.scoring.measuring import measure
-from sqlimp.stats.chance import shuffled_gain_within, weighting_factors
+from sqlimp.stats.chance import chance_within
+from sqlimp.stats.parted import PartedTally
+from sqlimp.stats.sample import Sample, as_sample
 from sqlimp.stats.significance import beats_chance, p_value_together
-from sqlimp.stats.stack import Stack
-from sqlimp.stats.tally import Tally
 
 
 @dataclass(frozen=True)
@@ -68,18 +68,26 @@ def with_bins_for_pairs(scored: list[Scored], scoring: Scoring, local: DuckDB) -
 
 
 def measure_together(
-    local: DuckDB, pairs: Iterable[tuple[int, Tally]], given_gain: float, shared: bool = False
+    local: DuckDB, pairs: Iterable[tuple[int, PartedTally]], given_gain: float, shared: bool = False
 ) -> dict[int, Together]:
-    """By the other column's position. `shared` also measures what the two have in common."""
+    """By the other column's position. `shared` also measures what the two have in common.
+
+    The given column Z is the part of each tally. I(X; Y given Z) is then the gain of the two as
+    one column, less `given_gain`.
+    """
     found, cells = {}, []
     for position, tally in pairs:
         against = _against_its_parts(tally)
-        cells += [each.cells().folded() for each in [tally, against][: 1 + shared]]
+        cells.append(tally.cells().folded())
+        if shared:
+            cells.append(against.cells().folded())
+        sample, of_both = as_sample(tally), as_sample(against)
         found[position] = Together(
-            _by_chance(tally),
-            _by_chance(against) if shared else None,
-            bool(np.ptp(tally.values) and np.diff(tally.part).all()),
-            *(p_value_together(Stack.of_parts(each.effective())) for each in (tally, against)),
+            added=_by_chance(sample),
+            shared=_by_chance(of_both) if shared else None,
+            is_copy=bool(np.ptp(tally.values) and np.diff(tally.part).all()),
+            p_added=p_value_together(sample),
+            p_shared=p_value_together(of_both),
         )
     gains = (each["gain"] for each in (measure(local, cells, ("gain",)) if cells else []))
     return {
@@ -92,16 +100,16 @@ def measure_together(
     }
 
 
-def _by_chance(tally: Tally) -> Gain:
+def _by_chance(sample: Sample[PartedTally]) -> Gain:
     """A gain that has yet to be measured."""
-    effective, factor = tally.effective(), 1.0
-    if tally.squares:
-        factor = weighting_factors(Stack.of_parts(tally), Stack.of_parts(effective), True).item()
-    return Gain(0, shuffled_gain_within(effective) * factor, effective.total / factor)
+    chance = chance_within(sample)
+    return Gain(0, chance.shuffled, chance.rows)
 
 
-def _against_its_parts(tally: Tally) -> Tally:
+def _against_its_parts(tally: PartedTally) -> PartedTally:
     """With the parts for classes."""
     part = tally.part
-    against = Tally.parted(np.zeros_like(part), tally.values, part, tally.sizes, part[-1] + 1)
+    against = PartedTally.of_cells(
+        np.zeros_like(part), tally.values, part, tally.sizes, classes=part[-1] + 1
+    )
     return replace(against, squares=tally.squares and _against_its_parts(tally.squares))

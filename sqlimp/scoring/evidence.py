@@ -9,12 +9,10 @@ from sqlimp.common.settings import Scoring
 from sqlimp.counting.columns import Counted
 from sqlimp.stats.arrays import Floats, Indices
 from sqlimp.stats.bins import Bins
-from sqlimp.stats.chance import shuffled_gains, weighting_factors
+from sqlimp.stats.chance import Chance, chance_of
 from sqlimp.stats.cuts import quantile_cuts
-from sqlimp.stats.intervals import gain_intervals
 from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE
 from sqlimp.stats.significance import FALSE_DISCOVERY_RATE, p_values, p_values_of_cuts, q_values
-from sqlimp.stats.stack import Stack
 
 # A weak number gets so many bins: enough for a peak, and few enough to be sure of each.
 _FEW_BINS = 5
@@ -38,34 +36,46 @@ def weigh_evidence(
 
     Columns with the same number in `families` share one false discovery rate.
     """
+    cuts = np.array([_chosen_cuts(column, scoring) for column in columns])
     with_missing = not scoring.drop_missing
-    tested = [(each.quantiles or each.tally).effective() for each in columns]
-    p = p_values(tested, [bool(each.quantiles) for each in columns], with_missing)
-    cuts = np.array([len(c.bins.cuts) * scoring.needs_target if c.bins else 0 for c in columns])
-    if chosen := [*compress(columns, cuts)]:
-        stack = Stack.of([each.tally.effective().cells(with_missing) for each in chosen])
-        of_cuts = p_values_of_cuts(stack, cuts[cuts > 0].tolist(), [c.thresholds for c in chosen])
-        p[cuts > 0] = np.minimum(p[cuts > 0], of_cuts)
+    p = _p_values(columns, cuts, with_missing)
     q = np.empty_like(p)
     for family in range(families.max() + 1):
         q[families == family] = q_values(p[families == family])
 
     # In one bin a number explains nothing, so its interval is about the bins that it could get.
-    cut = [_in_few_bins(each) if left_uncut(each, scoring) else each for each in columns]
+    binned = [_in_few_bins(each) if left_uncut(each, scoring) else each for each in columns]
     if scoring.method == "auto":
         columns = [
-            cut[k]
-            if p[k] <= FALSE_DISCOVERY_RATE and tested[k].total >= FEWEST_ROWS_TO_JUDGE
-            else c
-            for k, c in enumerate(columns)
+            binned[k] if binned[k] is column or _earns_bins(column, p[k]) else column
+            for k, column in enumerate(columns)
         ]
-    shuffled, low, high, rows = _chance(cut, with_missing, cuts)
-    if uncut := [k for k, each in enumerate(columns) if each is not cut[k]]:
-        shuffled[uncut], _, _, rows[uncut] = _chance(
-            [columns[k] for k in uncut], with_missing, cuts[uncut]
-        )
-    figures = p, q, shuffled, low, high, rows
+    chance = _chance(columns, binned, cuts, with_missing)
+    figures = p, q, chance.shuffled, chance.low, chance.high, chance.rows
     return columns, [*map(Evidence, *(each.tolist() for each in figures))]
+
+
+def _chosen_cuts(column: Counted, scoring: Scoring) -> int:
+    """How many of its cuts the target chose."""
+    return len(column.bins.cuts) if column.bins and scoring.needs_target else 0
+
+
+def _p_values(columns: list[Counted], chosen_cuts: Indices, with_missing: bool) -> Floats:
+    """From each column's quantiles or categories, or from its chosen cuts if those are surer."""
+    ordered = [column.quantiles is not None for column in columns]
+    p = p_values([column.quantile_sample for column in columns], ordered, with_missing)
+    is_cut = chosen_cuts > 0
+    if cut := [*compress(columns, is_cut)]:
+        samples, thresholds = [each.sample for each in cut], [each.thresholds for each in cut]
+        of_cuts = p_values_of_cuts(samples, chosen_cuts[is_cut].tolist(), thresholds, with_missing)
+        p[is_cut] = np.minimum(p[is_cut], of_cuts)
+    return p
+
+
+def _earns_bins(column: Counted, p_value: float) -> bool:
+    if p_value > FALSE_DISCOVERY_RATE:
+        return False
+    return column.quantile_sample.evened.total >= FEWEST_ROWS_TO_JUDGE
 
 
 def left_uncut(column: Counted, scoring: Scoring) -> bool:
@@ -81,10 +91,12 @@ def _in_few_bins(column: Counted) -> Counted:
     return replace(column, bins=bins, tally=tally.merged(starts))
 
 
-def _chance(columns: list[Counted], with_missing: bool, chosen_cuts: Indices) -> list[Floats]:
-    cells = [each.tally.effective().cells(with_missing) for each in columns]
-    stack, shuffled, factor = Stack.of(cells), shuffled_gains(cells), np.ones(len(cells))
-    if columns[0].tally.squares:
-        factor = weighting_factors(Stack.of([c.tally.cells(with_missing) for c in columns]), stack)
-    bits = shuffled, *gain_intervals(stack, shuffled, chosen_cuts)
-    return [*(factor * each for each in bits), stack.rows / factor]
+def _chance(
+    columns: list[Counted], binned: list[Counted], chosen_cuts: Indices, with_missing: bool
+) -> Chance:
+    """With the interval of each column as `binned`, and the rest as it is scored."""
+    chance = chance_of([each.sample for each in binned], chosen_cuts, with_missing)
+    if uncut := [k for k, column in enumerate(columns) if column is not binned[k]]:
+        own = chance_of([columns[k].sample for k in uncut], chosen_cuts[uncut], with_missing)
+        chance.shuffled[uncut], chance.rows[uncut] = own.shuffled, own.rows
+    return chance

@@ -15,7 +15,7 @@ from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.rows import Rows, passed_on
 from sqlimp.sql.text import Sql, window, with_steps
 from sqlimp.stats.arrays import Floats, Indices, numbered, total_by
-from sqlimp.stats.tally import Cells
+from sqlimp.stats.cells import Cells
 
 Measures = dict[str, Any]
 

@@ -129,7 +129,7 @@ def _eligible(
 
 def _faults(column: Scored) -> list[str]:
     """Its flags, or that it is nearly an identifier, as a ticket that a family shares is."""
-    cells = column.counted.tally.effective().cells()
+    cells = column.counted.sample.evened.cells()
     rows = cells.n * cells.repeats
     rare = rows[cells.value_n <= _ROWS_OF_A_RARE_VALUE].sum()
     sparse = column.score.distinct_values > _FEW_VALUES and 3 * rare > rows.sum()

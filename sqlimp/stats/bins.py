@@ -17,6 +17,7 @@ from sqlimp.sql.text import Sql, case
 from sqlimp.sql.values import ColumnSql
 from sqlimp.stats.arrays import Indices
 from sqlimp.stats.cuts import best_cut, mdl_cuts, quantile_cuts
+from sqlimp.stats.sample import as_sample
 from sqlimp.stats.tally import Tally
 
 _LONGEST_CASE = 10
@@ -126,10 +127,10 @@ def find_bins(tally: Tally, column_type: ColumnType, scoring: Scoring) -> tuple[
     """The bins that `--bins` asks for, and the tally in them."""
     if scoring.method == "quantile":
         starts = quantile_cuts(tally, scoring.quantiles)
+    elif scoring.method == "best-split":
+        starts = best_cut(tally)
     else:
-        starts = (
-            best_cut(tally) if scoring.method == "best-split" else mdl_cuts(tally.scaled_to_worth())
-        )
+        starts = mdl_cuts(as_sample(tally).counts)
     return Bins.before(tally, starts, column_type), tally.merged(starts)
 
 

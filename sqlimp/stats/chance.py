@@ -3,13 +3,18 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from sqlimp.stats.arrays import Floats, numbered, one_of_each, total_by
+from sqlimp.stats.arrays import Floats, Indices, numbered, one_of_each, total_by
+from sqlimp.stats.cells import Cells
 from sqlimp.stats.impurity import TINY
+from sqlimp.stats.intervals import gain_intervals
+from sqlimp.stats.parted import PartedTally
+from sqlimp.stats.sample import Sample
 from sqlimp.stats.stack import Stack
-from sqlimp.stats.tally import Cells, Tally
+from sqlimp.stats.tally import Tally
 
 # From this expected count, the series below is within 1e-13 bits of the full sum.
 _SERIES_FROM = 2000
@@ -18,8 +23,49 @@ _SERIES_WITHIN_PARTS_FROM = 30
 _TERMS_AT_ONCE = 50_000  # they stay in cache
 
 
+class Chance(NamedTuple):
+    """What chance does to the gains of some samples. Each array has an item for each sample."""
+
+    # In bits: the gain's mean over shuffles, and its 95% interval.
+    shuffled: Floats
+    low: Floats
+    high: Floats
+    rows: Floats  # the plain rows that would make the gain as sure
+
+
+class ChanceWithin(NamedTuple):
+    """As `Chance`, for one gain within parts."""
+
+    shuffled: float
+    rows: float
+
+
+def chance_of(samples: Sequence[Sample[Tally]], chosen_cuts: Indices, with_missing: bool) -> Chance:
+    """`chosen_cuts` says how many of each sample's cuts the target chose."""
+    cells = [sample.evened.cells(with_missing) for sample in samples]
+    stack, shuffled = Stack.of(cells), shuffled_gains(cells)
+    low, high = gain_intervals(stack, shuffled, chosen_cuts)
+    if not samples[0].is_weighted:
+        return Chance(shuffled, low, high, stack.rows)
+    weighted = Stack.of([sample.counts.cells(with_missing) for sample in samples])
+    factor = _weighting_factors(weighted, stack)
+    return Chance(factor * shuffled, factor * low, factor * high, stack.rows / factor)
+
+
+def chance_within(sample: Sample[PartedTally]) -> ChanceWithin:
+    evened, factor = sample.evened, 1.0
+    if sample.is_weighted:
+        weighted = Stack.of_parts(sample.counts)
+        factor = _weighting_factors(weighted, Stack.of_parts(evened), pooled=True).item()
+    return ChanceWithin(_shuffled_gain_within(evened) * factor, evened.total / factor)
+
+
 def shuffled_gains(features: Sequence[Cells]) -> Floats:
-    """Per feature, in bits. Each cell's count is hypergeometric, given its value and class."""
+    """Per feature, in bits. Each cell's count is hypergeometric, given its value and class.
+
+    The terms within 8 standard deviations are summed. Where many rows are expected, a series of
+    their moments takes the place of that sum.
+    """
     pairs = [_size_pairs(cells) for cells in features]
     value_n, class_n, rows, repeats = np.concatenate(pairs, axis=1)
     nats = _mean_nats(value_n, class_n, rows, _SERIES_FROM)
@@ -27,7 +73,7 @@ def shuffled_gains(features: Sequence[Cells]) -> Floats:
     return np.maximum(total_by(feature, repeats * nats / rows, len(pairs)) / math.log(2), 0)
 
 
-def shuffled_gain_within(tally: Tally) -> float:
+def _shuffled_gain_within(tally: PartedTally) -> float:
     """The same, if the target were shuffled within each part, and the parts were known."""
     alike = numbered(tally.part, sizes := tally.sizes)
     examples = one_of_each(alike)
@@ -45,10 +91,10 @@ def shuffled_gain_within(tally: Tally) -> float:
     return float(np.bincount(alike)[size[free]] @ nats / part_n.sum() / math.log(2))
 
 
-def weighting_factors(weighted: Stack, effective: Stack, pooled: bool = False) -> Floats:
-    """What turns bits of the effective rows into bits of the weighted shares, for each table."""
+def _weighting_factors(weighted: Stack, evened: Stack, pooled: bool = False) -> Floats:
+    """What turns bits of the evened rows into bits of the weighted shares, for each table."""
     total = (lambda each: each.sum(keepdims=True)) if pooled else np.asarray
-    gains = [total(s.g) / np.maximum(total(s.rows), TINY) for s in (weighted, effective)]
+    gains = [total(s.g) / np.maximum(total(s.rows), TINY) for s in (weighted, evened)]
     return np.where(np.minimum(*gains) > 1e-12, gains[0] / np.maximum(gains[1], TINY), 1)
 
 

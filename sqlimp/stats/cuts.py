@@ -186,8 +186,8 @@ def merge_losses(tally: Tally) -> Floats:
 
     index = np.concatenate([tally.index + shift for shift in (-1, 0, 1)])
     inside = (index >= 0) & (index < buckets)
-    cells = index[inside], np.tile(tally.label, 3)[inside], np.tile(tally.n, 3)[inside]
-    together = Tally.of(tally.values, tally.highs, cells, tally.missing)
+    label, n = np.tile(tally.label, 3)[inside], np.tile(tally.n, 3)[inside]
+    together = Tally.of(tally.values, tally.highs, index[inside], label, n, tally.missing)
     return bits(together) - np.convolve(bits(tally), np.ones(3), "same")
 
 

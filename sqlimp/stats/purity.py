@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sqlimp.stats.tally import Cells, Tally
+from sqlimp.stats.cells import Cells
+from sqlimp.stats.tally import Tally
 
 FEWEST_ROWS_TO_JUDGE = 30
 LEAK_SHARE = 0.8

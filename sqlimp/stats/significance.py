@@ -12,6 +12,8 @@ from statistics import NormalDist
 import numpy as np
 
 from sqlimp.stats.arrays import Floats
+from sqlimp.stats.parted import PartedTally
+from sqlimp.stats.sample import Sample
 from sqlimp.stats.stack import Stack
 from sqlimp.stats.tails import log_tail
 from sqlimp.stats.tally import Tally
@@ -29,12 +31,15 @@ _ROUNDING = 1e-9
 _Test = tuple[Floats, Floats, Floats]  # per table: a statistic, its mean and its variance
 
 
-def p_values(tallies: Sequence[Tally], ordered: Sequence[bool], with_missing: bool) -> Floats:
+def p_values(
+    samples: Sequence[Sample[Tally]], ordered: Sequence[bool], with_missing: bool
+) -> Floats:
     """For tallies whose values the target did not choose.
 
     Pearson's statistic finds any difference. In `ordered` ones, tests for a trend, for a bend and
     for missing rows that differ find a weak one sooner. Cauchy's combination makes them one test.
     """
+    tallies = [sample.evened for sample in samples]
     cells = [tally.cells(with_missing) for tally in tallies]
     stack = Stack.of(cells)
     middles = np.zeros(len(stack.n))  # the rows up to the middle of each cell's value
@@ -55,11 +60,17 @@ def p_values(tallies: Sequence[Tally], ordered: Sequence[bool], with_missing: bo
     return np.asarray(np.where(np.any(weights[1:], axis=0), combined, each[0]))
 
 
-def p_values_of_cuts(stack: Stack, cuts: Sequence[int], thresholds: Sequence[float]) -> Floats:
+def p_values_of_cuts(
+    samples: Sequence[Sample[Tally]],
+    cuts: Sequence[int],
+    thresholds: Sequence[float],
+    with_missing: bool,
+) -> Floats:
     """For bins that the target chose, allowing for every other choice of so many cuts.
 
     It finds a narrow band that quantiles blur. It is so strict that it adds next to no risk.
     """
+    stack = Stack.of([sample.evened.cells(with_missing) for sample in samples])
     freedom = _spread(stack, stack.value_n)[0] * _spread(stack, stack.class_n)[0]
     logs = (
         log_tail(g, mean, 2 * mean) + math.log(_CUTS_STRICTER * math.comb(max(int(among), k), k))
@@ -68,8 +79,9 @@ def p_values_of_cuts(stack: Stack, cuts: Sequence[int], thresholds: Sequence[flo
     return np.asarray(np.exp(np.minimum([*logs], 0)))
 
 
-def p_value_together(stack: Stack) -> float:
-    """Of any difference in any of the tables, which are shuffled each by itself."""
+def p_value_together(sample: Sample[PartedTally]) -> float:
+    """Of any difference in any of the parts, which are shuffled each by itself."""
+    stack = Stack.of_parts(sample.evened)
     return math.exp(log_tail(*(float(each.sum()) for each in _pearson(stack))))
 
 

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from sqlimp.stats.arrays import Floats, Indices, numbered, total_by
+from sqlimp.stats.cells import Cells
 from sqlimp.stats.impurity import TINY
-from sqlimp.stats.tally import Cells, Tally
+from sqlimp.stats.parted import PartedTally
 
 
 class Stack:
@@ -23,10 +24,10 @@ class Stack:
     @classmethod
     def of(cls, tables: Sequence[Cells]) -> "Stack":
         table = np.repeat(np.arange(len(tables)), [len(each.n) for each in tables])
-        return cls(Cells.joined([*tables]), table, len(tables))
+        return cls(Cells.joined(tables), table, len(tables))
 
     @classmethod
-    def of_parts(cls, tally: Tally) -> "Stack":
+    def of_parts(cls, tally: PartedTally) -> "Stack":
         return cls(tally.cells(), tally.part[tally.index], tally.part[-1] + 1)
 
     def total(self, per_cell: Floats) -> Floats:

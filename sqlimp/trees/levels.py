@@ -16,6 +16,7 @@ from sqlimp.sql.rows import passed_on
 from sqlimp.sql.text import Sql
 from sqlimp.sql.values import ColumnSql
 from sqlimp.stats.arrays import Floats, Values, plain_counts
+from sqlimp.stats.parted import PartedTally
 from sqlimp.stats.tally import Tally
 from sqlimp.trees import means
 from sqlimp.trees.axes import Axis
@@ -56,7 +57,7 @@ class Levels:
             for name, a in zip(self._names.values(), axes, strict=True)
         }
 
-    def root(self) -> tuple[Node, list[Tally]]:
+    def root(self) -> tuple[Node, list[PartedTally]]:
         counts = self._axes[0].tally.cells().class_counts(self._axes[0].tally.classes)
         if amount := self._target.amount:
             root = Node(plain_counts(counts.sum(keepdims=True)), mean=float(amount.centre))
@@ -68,9 +69,9 @@ class Levels:
         root: Node,
         tests: dict[int, Test],
         parents: list[Node],
-        above: list[Tally],
+        above: list[PartedTally],
         opened: list[Node],
-    ) -> list[Tally]:
+    ) -> list[PartedTally]:
         """A parent's largest child is not counted: it has what the others leave."""
         if self._target.amount:  # what a wild value left of a sum would be rounding
             return self._around_means(root, tests, opened)
@@ -91,8 +92,10 @@ class Levels:
                 raise SqlimpError(CHANGED)
         return found
 
-    def _around_means(self, root: Node, tests: dict[int, Test], nodes: list[Node]) -> list[Tally]:
-        found: dict[int, Tally] = {}
+    def _around_means(
+        self, root: Node, tests: dict[int, Test], nodes: list[Node]
+    ) -> list[PartedTally]:
+        found: dict[int, PartedTally] = {}
 
         def totals() -> Floats:
             found.update(self._count(root, tests, nodes))
@@ -103,7 +106,7 @@ class Levels:
 
     def _count(
         self, root: Node, tests: dict[int, Test], nodes: Sequence[Node]
-    ) -> Iterator[tuple[int, Tally]]:
+    ) -> Iterator[tuple[int, PartedTally]]:
         routed, target = picker(root, self._column_sql, tests), self._target
         added = {"node": routed({id(node): Sql(index) for index, node in enumerate(nodes)})}
         common = ["class"]
@@ -133,7 +136,7 @@ class Levels:
                 yield first + k, _on_axis(axes[k], values, tally)
 
 
-def _on_axis(axis: Axis, values: Values, tally: Tally) -> Tally:
+def _on_axis(axis: Axis, values: Values, tally: PartedTally) -> PartedTally:
     found = np.searchsorted(axis.keys, values).clip(max=len(axis.keys) - 1)
     if (axis.keys[found] != values).any():
         raise SqlimpError(CHANGED)
@@ -141,14 +144,14 @@ def _on_axis(axis: Axis, values: Values, tally: Tally) -> Tally:
     return replace(tally, values=positions, highs=positions)
 
 
-def _as_one_part(tally: Tally) -> Tally:
+def _as_one_part(tally: Tally) -> PartedTally:
     [absent] = tally.missing.nonzero()
     position = np.append(tally.index, np.full(len(absent), len(tally.values)))
     label, n = np.append(tally.label, absent), np.append(tally.n, tally.missing[absent])
-    return Tally.parted(0 * position, position, label, n, tally.classes)
+    return PartedTally.of_cells(0 * position, position, label, n, tally.classes)
 
 
-def _moved(tally: Tally, nodes: Sequence[int]) -> Tally:
+def _moved(tally: PartedTally, nodes: Sequence[int]) -> PartedTally:
     """With each part at another node, or left out for -1."""
     part = np.take(nodes, tally.part)
     return replace(tally, part=part).where(part[tally.index] >= 0)

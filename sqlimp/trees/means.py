@@ -13,6 +13,7 @@ from sqlimp.dataset.target import Target
 from sqlimp.sql.text import Sql, compose
 from sqlimp.stats.amounts import Sums
 from sqlimp.stats.arrays import Floats, Indices, total_by
+from sqlimp.stats.parted import PartedTally
 from sqlimp.stats.tally import Tally
 from sqlimp.trees.model import Node
 
@@ -67,7 +68,7 @@ def settle(nodes: Sequence[Node], count: Callable[[], Floats], unit: float) -> N
             return
 
 
-def standardised(tally: Tally) -> Tally:
+def standardised(tally: PartedTally) -> PartedTally:
     """With a mean of 0 and a variance of 1 in each part. A part that is pure has no sums."""
     offset, spread = _moments(totals_of(tally, tally.part, 0))[:, tally.part]
     rows, total, squares = totals_of(tally, np.arange(len(tally.part)), 0).T

@@ -9,8 +9,9 @@ from sqlimp.engines.duck import DuckDB
 from sqlimp.scoring.measuring import measure_arrays
 from sqlimp.stats import cuts
 from sqlimp.stats.arrays import Floats, Indices, total_by
+from sqlimp.stats.cells import Cells
 from sqlimp.stats.impurity import Criterion, entropy, gini, variance
-from sqlimp.stats.tally import Cells, Tally
+from sqlimp.stats.parted import PartedTally
 from sqlimp.trees.axes import Axis
 
 Method = Literal["id3", "c4.5", "cart", "regression"]
@@ -51,13 +52,13 @@ class Candidates:
     """A column's split at each node."""
 
     axis: Axis
-    tally: Tally
+    tally: PartedTally
     branch: Indices  # per value of the tally
     valid: np.ndarray  # per node
     cost: Floats  # per node, in bits a row
 
 
-def candidates(axis: Axis, found: Tally, rows: Floats, rules: SplitRules) -> Candidates:
+def candidates(axis: Axis, found: PartedTally, rows: Floats, rules: SplitRules) -> Candidates:
     counts, varies = cuts.CountRows(found), np.ones(len(rows), np.bool_)
     if found.amounts:
         varies = total_by(found.part, found.amounts.named[:, 1]) > 0
@@ -100,7 +101,9 @@ def scores(local: DuckDB, splits: list[Candidates], nodes: int) -> dict[str, Flo
         wanted = split.valid[own.part][own.index]
         index, label, n = own.index[wanted], own.label[wanted], own.n[wanted]
         sums = own.amounts.named[index] if own.amounts else None  # an amount has one cell a value
-        branches = Tally.parted(own.part[index], split.branch[index], label, n, own.classes, sums)
+        branches = PartedTally.of_cells(
+            own.part[index], split.branch[index], label, n, own.classes, sums
+        )
         cells.append(branches.cells())
         features.append(column * nodes + branches.part[branches.index])
         if branches.amounts:

@@ -1,0 +1,73 @@
+"""Prepares a tally for a test against chance."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from sqlimp.stats.arrays import Floats, total_by
+from sqlimp.stats.tally import Tally
+
+T = TypeVar("T", bound=Tally)
+
+
+def as_sample(tally: T, design_effect: float = 1) -> "Sample[T]":
+    """The tally as the independent rows that it is worth, where `design_effect` rows are worth one.
+
+    Rows with sample weights are worth fewer again: (Σw)² / Σw².
+    """
+    return Sample(tally, design_effect)
+
+
+@dataclass(frozen=True)
+class Sample(Generic[T]):
+    """Whatever is judged against chance goes through here, and never by the rows as counted.
+
+    Read `counts`. The tests of whether a column tells about the target take the whole sample,
+    since they need `evened`. For plain, independent rows, both are the tally itself.
+    """
+
+    _tally: T
+    _design_effect: float
+
+    @property
+    def is_weighted(self) -> bool:
+        return self._tally.squares is not None
+
+    @cached_property
+    def counts(self) -> T:
+        """With every share and mean as counted, and as many rows as they are worth together."""
+        tally = self._tally
+        if tally.squares:
+            tally = tally.times(tally.total / tally.squares.total)
+        return self._independent(tally)
+
+    @cached_property
+    def evened(self) -> T:
+        """With each class, and then each value, scaled to what its own sample weights are worth.
+
+        That changes the shares, but keeps a column independent of the target, or not. So a test
+        of that holds even where the weights differ by class or by value.
+        """
+        tally = self._tally
+        if not tally.squares:
+            return self.counts
+        [absent] = tally.missing.nonzero()
+        index = np.append(tally.index, np.full(len(absent), len(tally.values)))
+        label = np.append(tally.label, absent)
+        n, squares = (np.append(each.n, each.missing[absent]) for each in (tally, tally.squares))
+        for group in (label, index):
+            scale = total_by(group, n)[group] / total_by(group, squares)[group]
+            n, squares = n * scale, squares * scale**2
+        known, missing = n[: len(tally.n)], total_by(absent, n[len(tally.n) :], tally.classes)
+        evened = replace(tally, n=known, missing=missing, squares=None, amounts=None)
+        return self._independent(evened)
+
+    def sure_rows(self, with_missing: bool = True) -> Floats:
+        """What each named value's rows are worth by themselves, and last the missing rows."""
+        evened = self.evened
+        return np.append(evened.sizes, evened.missing.sum() if with_missing else 0)
+
+    def _independent(self, tally: T) -> T:
+        return tally if self._design_effect == 1 else tally.times(1 / self._design_effect)
