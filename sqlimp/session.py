@@ -1,11 +1,11 @@
-"""What every analysis does first and last: open the source, deliver the result."""
+"""The steps that the analyses share, from opening the source to delivering the result."""
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from sqlimp.common import activity
 from sqlimp.common.definitions import Definition
@@ -39,10 +39,37 @@ from sqlimp.scoring.advice import advice
 from sqlimp.scoring.columns import Scored, TargetSummary, score_columns, target_summaries
 from sqlimp.sources.additions import Additions, Unmade
 from sqlimp.sources.base import ANY_COLUMN, Needs, Source
-from sqlimp.sources.naming import statement_of
-from sqlimp.sources.opening import is_database, open_source
+from sqlimp.sources.descriptions import statement_of
+from sqlimp.sources.open_source import is_database, open_source
 
 R = TypeVar("R", bound=Result)
+
+
+class Surveyed(NamedTuple):
+    dataset: Dataset
+    target_column: Feature | None
+
+
+class Labelled(NamedTuple):
+    dataset: Dataset
+    target: Target
+
+
+class Grouped(NamedTuple):
+    dataset: Dataset
+    groups: Groups
+
+
+class Scores(NamedTuple):
+    summary: TargetSummary
+    columns: list[Scored]
+
+
+class Top(NamedTuple):
+    """How many columns `--top` kept, and of how many."""
+
+    kept: int
+    among: int
 
 
 @dataclass
@@ -88,17 +115,17 @@ class Session:
             source.relation, source.columns, source.dialect, self.settings, target, only, self.wide
         )
 
-    def survey(self, choice: Choice) -> tuple[Dataset, Feature | None]:
+    def survey(self, choice: Choice) -> Surveyed:
         used = {None, *(each.name for each in filter(None, [*choice.features, choice.target]))}
         used.update(*(column.made_from for column in self.source.columns if column.name in used))
         self.note(*choice.notes, *(note for note in self.source.notes if note.column in used))
         dataset, column = survey(self.source, choice)
         self.note(*weight_notes(dataset))
-        return dataset, column
+        return Surveyed(dataset, column)
 
     def labelled(
         self, name: str, only: str | None = None, as_amount: bool = False, by_means: bool = False
-    ) -> tuple[Dataset, Target]:
+    ) -> Labelled:
         """The rows that have a class, and the target with its classes counted.
 
         `by_means` says that the result shows an amount's means, and so needs no notes on classes.
@@ -114,9 +141,9 @@ class Session:
         self.note(*class_notes(target, shows_classes=not (by_means and target.amount)))
         if target.unlabelled:
             dataset = dataset.where(column.sql.known, target.class_counts.sum())
-        return dataset, target
+        return Labelled(dataset, target)
 
-    def grouped(self, dataset: Dataset, name: str) -> tuple[Dataset, Groups]:
+    def grouped(self, dataset: Dataset, name: str) -> Grouped:
         """The dataset without that column, and the groups that the column parts it into."""
         source = self.source
         [column] = choose(
@@ -125,7 +152,7 @@ class Session:
         if doubt := source.doubts.get(column.name):
             raise SqlimpError(doubt)
         others = (feature for feature in dataset.features if feature.name != column.name)
-        return dataset.with_features(others), find_groups(dataset, column)
+        return Grouped(dataset.with_features(others), find_groups(dataset, column))
 
     def count(
         self,
@@ -149,7 +176,7 @@ class Session:
         keep_histograms: bool = False,
         advise_on_bins: bool = True,
         shown: Callable[[list[Scored]], list[Scored]] = list,
-    ) -> tuple[TargetSummary, list[Scored]]:
+    ) -> Scores:
         """Count and score every column, in the table's order.
 
         Advice is given on the columns that will be `shown`.
@@ -159,7 +186,7 @@ class Session:
         names = {each.score.name for each in shown(scored)}
         self.note(*advice(scored, names, dataset.row_count, scoring, self.local, advise_on_bins))
         [summary] = target_summaries(target, [columns[0].tally], self.local)
-        return summary, scored
+        return Scores(summary, scored)
 
     def require_room_for(self, save: PathName | None) -> None:
         """Refuse a bad `--save` before the work is done."""
@@ -174,20 +201,17 @@ class Session:
         self,
         result: R,
         beside: Mapping[PathName, str] | None = None,
-        shown: tuple[int, int] = (0, 0),
+        shown: Top | None = None,
         hide_values: bool = False,
     ) -> R:
-        """Write it to `--output`, together with the files that go `beside` it.
-
-        `shown` is how many columns `--top` kept, and of how many.
-        """
+        """Write it to `--output`, together with the files that go `beside` it."""
         about = statement_of(self.origin, self.settings, hide_values)
         if weight := self.settings.weight or self.settings.sample_weight:
             about += f" Rows are weighted by {weight}, in every count, rate and mean."
         if self.settings.scoring.drop_missing:
             about += " Each column is scored only on the rows where it has a value."
-        if shown[0] < shown[1]:
-            about += f" Only the top {shown[0]:,} of {shown[1]:,} columns are shown."
+        if shown and shown.kept < shown.among:
+            about += f" Only the top {shown.kept:,} of {shown.among:,} columns are shown."
         result = replace(result, _about=about)
         output = self.settings.output
         files.write_all(

@@ -14,7 +14,7 @@ from sqlimp.common.notes import Note
 from sqlimp.common.options import Options, PathName
 from sqlimp.common.settings import Settings
 from sqlimp.output import files
-from sqlimp.sources.naming import described, short_name, statement_of
+from sqlimp.sources.descriptions import described, short_name, statement_of
 
 Command = Literal["check", "monitor"]
 R = TypeVar("R", bound=Report)

@@ -2,20 +2,24 @@
 
 from collections.abc import Iterable
 from decimal import Decimal
-
-Digits = tuple[int, int]  # before the point, and after it
+from typing import NamedTuple
 
 _MOST_DIGITS = 38
 
 
-def digits_of(numbers: Iterable[Decimal | int], least: Digits = (0, 0)) -> Digits:
+class Digits(NamedTuple):
+    before: int = 0  # the point
+    after: int = 0
+
+
+def digits_of(numbers: Iterable[Decimal | int], least: Digits | None = None) -> Digits:
     """NaN and the infinities count as too long."""
-    before, after = least
+    before, after = least or Digits()
     for number in map(Decimal, numbers):
         exponent = number.as_tuple().exponent
         before = max(before, number.adjusted() + 1)
         after = max(after, -exponent if isinstance(exponent, int) else _MOST_DIGITS + 1)
-    return before, after
+    return Digits(before, after)
 
 
 def decimal_type(before: int, after: int) -> str | None:

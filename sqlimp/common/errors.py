@@ -29,8 +29,10 @@ def masked_name(name: str) -> str:
 class SqlimpError(Exception):
     """Bad input or an unusable source. The message is one line that says what to do."""
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, reason: str | None = None) -> None:
         super().__init__(without_passwords(message))
+        # DuckDB's own words, for a caller that can say better where the fault is.
+        self.reason = reason and without_passwords(reason)
 
 
 class NoRows(SqlimpError):
@@ -45,10 +47,6 @@ def no_temporary_room(reason: str | None) -> SqlimpError:
     return SqlimpError(
         f"Cannot write a temporary file: {reason}. Free some space, or set TMPDIR to another disk."
     )
-
-
-def changed(file: object) -> SqlimpError:
-    return SqlimpError(f"'{file}' changed while it was being read. Run again once it is complete.")
 
 
 def install_advice(extra: str) -> str:

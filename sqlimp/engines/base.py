@@ -188,7 +188,8 @@ class Engine(ABC):
             self._supervision.require_time()
             explained = self._explain(error)
         if isinstance(explained, SqlimpError):
-            explained = SqlimpError(self._supervision.masked(str(explained)))
+            masked, reason = self._supervision.masked, explained.reason
+            explained = SqlimpError(masked(str(explained)), reason and masked(reason))
         raise explained
 
     def _plan(self, rows: Rows) -> str:

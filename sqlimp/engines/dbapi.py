@@ -2,12 +2,17 @@
 
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlimp.engines.base import BATCH_ROWS, Answer, Batch, Engine, Types, answer_from
 from sqlimp.engines.supervision import Supervision
 
 TAG = "sqlimp"  # by which a warehouse's history shows whose statement it was
+
+
+class Reply(NamedTuple):
+    fields: Sequence[Any]  # as in a cursor's description
+    rows: list[Any]
 
 
 class DbApi(Engine):
@@ -25,7 +30,7 @@ class DbApi(Engine):
     def _types(self, relation: str) -> Types:
         statement = f"SELECT * FROM {relation} LIMIT 0"
         self._supervision.on_statement(statement)
-        fields = self.call(lambda: self._execute(statement)[0], "Opening")
+        fields = self.call(lambda: self._execute(statement).fields, "Opening")
         return [(field[0], self._type_name(field)) for field in fields]
 
     def _type_name(self, field: Sequence[Any]) -> str:
@@ -36,7 +41,7 @@ class DbApi(Engine):
             return f"decimal({field[4]},0)"
         return str(code)
 
-    def _execute(self, statement: str) -> tuple[Sequence[Any], list[Any]]:
+    def _execute(self, statement: str) -> Reply:
         cursor = self._cursor = self._connection.cursor()
         try:
             self._send(cursor, statement)
@@ -44,7 +49,7 @@ class DbApi(Engine):
             returns_rows = cursor.description or statement.split()[0] in ("SELECT", "WITH")
             rows = cursor.fetchall() if returns_rows else []
             rows = [[*row.values()] if isinstance(row, Mapping) else row for row in rows]
-            return self._fields(cursor), rows
+            return Reply(self._fields(cursor), rows)
         finally:
             self._cursor = None
             with suppress(Exception):

@@ -5,7 +5,6 @@ import os
 import re
 import tempfile
 import threading
-from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from decimal import Decimal
@@ -15,7 +14,8 @@ from typing import TYPE_CHECKING, Any, cast
 
 import duckdb
 
-from sqlimp.common.errors import NO_ROOM, SqlimpError, changed, first_line, no_temporary_room
+from sqlimp.common.errors import NO_ROOM, SqlimpError, first_line, no_temporary_room
+from sqlimp.common.file_guard import FileGuard
 from sqlimp.common.options import PathName
 from sqlimp.common.settings import Settings
 from sqlimp.engines.base import Answer, Engine, Types
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 PERFECT_HASH_BITS = 16  # covers a SMALLINT bucket number
 _MOST_STATEMENTS_AT_ONCE = 8
 _SCRATCH = "sqlimp-scratch-"
-_UNREADABLE = "Could not read the table"
 _OBJECT_STORES = ("s3", "s3a", "gs", "gcs", "r2", "az", "azure", "abfss", "http", "https", "hf")
 _SETTINGS = (
     "parquet_metadata_cache = true",  # many statements read one footer
@@ -76,14 +75,6 @@ DUCKDB = Dialect(
 )
 
 
-def _version(path: Path) -> object:
-    """The time of the last change counts too, since a copy can keep that of the last write."""
-    with suppress(OSError):
-        found = os.stat(path)
-        return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
-    return None
-
-
 class _Duck(Engine):
     dialect = DUCKDB
 
@@ -115,7 +106,9 @@ class _Duck(Engine):
         try:
             self.call(lambda: self._connection.execute(script), "Setting up")
         except SqlimpError as error:
-            raise SqlimpError(str(error).replace(_UNREADABLE, f"In '{init}'")) from None
+            if error.reason is None:
+                raise
+            raise SqlimpError(f"In '{init}': {error.reason}") from None
 
     def expect_nan(self) -> None:
         """Parquet footers leave NaN out, and a condition would trust them to skip or keep rows."""
@@ -131,8 +124,8 @@ class _Duck(Engine):
                     # Any other file is the output, which its writer names.
                     is_temporary = f"{os.sep}{_SCRATCH}" in str(error)
                     return no_temporary_room(reason) if is_temporary else OSError(code, reason)
-            cause = re.sub(r"^[\w ]+ Error: ", "", first_line(error))
-            return SqlimpError(f"{_UNREADABLE}: {cause}.")
+            reason = re.sub(r"^[\w ]+ Error: ", "", first_line(error)) + "."
+            return SqlimpError(f"Could not read the table: {reason}", reason)
         return error
 
     def _cancel(self) -> None:
@@ -153,7 +146,7 @@ class DuckDB(_Duck):
         workers = min(threads or os.cpu_count() or 1, _MOST_STATEMENTS_AT_ONCE)
         super().__init__(supervision, workers=workers)
         self._create(threads, memory_limit)
-        self._watched: dict[Path, object] = {}
+        self.guard = FileGuard()  # on the files that each statement reads again
         self._frames: dict[str, object] = {}
         self._registered: dict[tuple[int, str], object] = {}
 
@@ -178,10 +171,6 @@ class DuckDB(_Duck):
                 frame[name] = frame[name].dt.tz_localize("UTC")
         return cast("pandas.DataFrame", frame)
 
-    def watch(self, files: Iterable[Path]) -> None:
-        """Refuse every answer from the moment that one of these files changes."""
-        self._watched |= {path: _version(path) for path in files}
-
     def share(self, name: str, frame: object) -> None:
         """Let statements read a Python object as the table `name`."""
         self._frames[name] = frame
@@ -198,12 +187,8 @@ class DuckDB(_Duck):
             if self._registered.get((thread, name)) is not frame:
                 cursor.register(name, frame)
                 self._registered[thread, name] = frame
-        try:
+        with self.guard:
             return dict(cursor.execute(statement).fetchnumpy())
-        finally:  # a change is also the true cause of a failure
-            for path, version in self._watched.items():
-                if _version(path) != version:
-                    raise changed(path)
 
     def _share_done(self) -> float | None:
         percent = max((c.query_progress() for c in tuple(self._cursors.values())), default=-1)

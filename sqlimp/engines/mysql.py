@@ -9,7 +9,7 @@ from typing import Any
 from sqlimp.common.errors import unknown
 from sqlimp.common.schema import T
 from sqlimp.engines.base import Batch, Types, comes_from
-from sqlimp.engines.dbapi import DbApi
+from sqlimp.engines.dbapi import DbApi, Reply
 from sqlimp.engines.urls import CONNECT_SECONDS, Url, driver
 from sqlimp.sql.dialect import NUMERAL, Dialect, backslashed
 
@@ -118,7 +118,9 @@ class MySQL(DbApi):
     def _begin(self) -> None:
         names = ("sql_mode", "max_sort_length", "sort_buffer_size", "sql_select_limit")
         # A LIMIT of its own overrides sql_select_limit.
-        [[modes, length, buffer, cap]] = self._execute(f"SELECT @@{', @@'.join(names)} LIMIT 1")[1]
+        [[modes, length, buffer, cap]] = self._execute(
+            f"SELECT @@{', @@'.join(names)} LIMIT 1"
+        ).rows
         setting = "SET " + ", ".join(f"{name} = {{!r}}" for name in names)
         self._undo.append(setting.format(modes, length, buffer, cap))
         fit = ",".join(mode for mode in modes.split(",") if mode not in _UNFIT_MODES)
@@ -129,7 +131,7 @@ class MySQL(DbApi):
             self._execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
             self._undo.append("ROLLBACK")
 
-    def _execute(self, statement: str) -> tuple[Sequence[Any], list[Any]]:
+    def _execute(self, statement: str) -> Reply:
         reads = statement.lstrip().startswith(("SELECT", "WITH"))
         return super()._execute(self._stoppable(statement) if reads else statement)
 
@@ -140,7 +142,7 @@ class MySQL(DbApi):
         """Gives the server the time that is left, and the statement a tag for `_cancel` to find."""
         if seconds := self._supervision.server_seconds():
             shown = f"SHOW VARIABLES WHERE Variable_name IN {(*_TIME_LIMITS,)}"
-            for name, value in self._execute(shown)[1]:
+            for name, value in self._execute(shown).rows:
                 limit = seconds * _TIME_LIMITS[name]
                 if not 0 < float(value) <= limit:
                     self._undo.append(f"SET {name} = {float(value):.15g}")

@@ -1,14 +1,14 @@
 """PostgreSQL, through psycopg."""
 
 import re
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from sqlimp.common.errors import SqlimpError, first_line
 from sqlimp.common.schema import TEMPORAL, T
 from sqlimp.engines.base import BATCH_ROWS, Batch, Types
-from sqlimp.engines.dbapi import DbApi
+from sqlimp.engines.dbapi import DbApi, Reply
 from sqlimp.engines.type_names import DECIMAL
 from sqlimp.engines.urls import CONNECT_SECONDS, Url, driver
 from sqlimp.sql.dialect import DAYS, NUMERAL, Dialect, or_infinite
@@ -147,15 +147,15 @@ class Postgres(DbApi):
             self._undo.append("ROLLBACK")
         self._execute("; ".join(f"SET LOCAL {setting}" for setting in _SETTINGS))
 
-    def _execute(self, statement: str) -> tuple[Sequence[Any], list[Any]]:
+    def _execute(self, statement: str) -> Reply:
         if statement == "ROLLBACK" and not self._connection.autocommit:
             self._connection.rollback()  # psycopg2 keeps its own account of transactions
-            return (), []
+            return Reply((), [])
         return super()._execute(statement)
 
     def _batches(self, statement: str) -> Generator[Batch, None, None]:
         self._execute(f"DECLARE sqlimp NO SCROLL CURSOR FOR {statement}")
-        while rows := self._execute(f"FETCH {BATCH_ROWS} FROM sqlimp")[1]:
+        while rows := self._execute(f"FETCH {BATCH_ROWS} FROM sqlimp").rows:
             yield rows
 
     def _cause(self, error: Exception) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import cast
+from typing import NamedTuple, cast
 
 from sqlimp.common.errors import SqlimpError, unknown
 from sqlimp.common.settings import Settings
@@ -16,20 +16,26 @@ from sqlimp.engines.supervision import Supervision
 from sqlimp.engines.urls import Url
 from sqlimp.sql.dialect import Dialect
 
-# Each dialect's class, and a pattern for the first 16 bytes of its files. The pattern is here, so
-# that telling a CSV file from a database imports no engine.
-ENGINES: dict[str, tuple[str, bytes | None]] = {
-    "duckdb": ("sqlimp.engines.duck:DuckDBConnection", rb"(?s)(?=.*\0).{8}DUCK"),
-    "postgres": ("sqlimp.engines.postgres:Postgres", None),
-    "mysql": ("sqlimp.engines.mysql:MySQL", None),
-    "sqlite": ("sqlimp.engines.sqlite:SQLite", rb"SQLite format 3\0"),
-    "clickhouse": ("sqlimp.engines.clickhouse:ClickHouse", None),
-    "spark": ("sqlimp.engines.spark:Spark", None),
-    "databricks": ("sqlimp.engines.databricks:Databricks", None),
-    "trino": ("sqlimp.engines.trino:Trino", None),
-    "bigquery": ("sqlimp.engines.bigquery:BigQuery", None),
-    "snowflake": ("sqlimp.engines.snowflake:Snowflake", None),
-    "redshift": ("sqlimp.engines.redshift:Redshift", None),
+
+class Listing(NamedTuple):
+    location: str  # of the engine's class
+    # A pattern for the first 16 bytes of its files. It is here, so that telling a CSV file from a
+    # database imports no engine.
+    signature: bytes | None = None
+
+
+ENGINES = {
+    "duckdb": Listing("sqlimp.engines.duck:DuckDBConnection", rb"(?s)(?=.*\0).{8}DUCK"),
+    "postgres": Listing("sqlimp.engines.postgres:Postgres"),
+    "mysql": Listing("sqlimp.engines.mysql:MySQL"),
+    "sqlite": Listing("sqlimp.engines.sqlite:SQLite", rb"SQLite format 3\0"),
+    "clickhouse": Listing("sqlimp.engines.clickhouse:ClickHouse"),
+    "spark": Listing("sqlimp.engines.spark:Spark"),
+    "databricks": Listing("sqlimp.engines.databricks:Databricks"),
+    "trino": Listing("sqlimp.engines.trino:Trino"),
+    "bigquery": Listing("sqlimp.engines.bigquery:BigQuery"),
+    "snowflake": Listing("sqlimp.engines.snowflake:Snowflake"),
+    "redshift": Listing("sqlimp.engines.redshift:Redshift"),
 }
 
 
@@ -53,7 +59,7 @@ def dialect_named(name: str) -> Dialect:
 
 def without_file_scheme(name: str) -> str:
     """A file's URL, such as sqlite:///shop.db, as its path."""
-    schemes = "|".join(scheme for scheme, (_, signature) in ENGINES.items() if signature)
+    schemes = "|".join(scheme for scheme, each in ENGINES.items() if each.signature)
     return re.sub(rf"^(({schemes}):///|file://)", "", name)
 
 
@@ -90,7 +96,7 @@ def open_engine(
 
 
 def _load(name: str) -> type[Engine]:
-    return cast(type[Engine], resolve_name(ENGINES[name][0]))
+    return cast(type[Engine], resolve_name(ENGINES[name].location))
 
 
 def _named(name: str) -> type[Engine]:

@@ -118,7 +118,7 @@ class SQLite(DbApi):
         return job
 
     def _begin(self) -> None:
-        [[query_only]] = self._execute("PRAGMA query_only")[1]
+        [[query_only]] = self._execute("PRAGMA query_only").rows
         self._undo.append(f"PRAGMA query_only = {query_only}")
         self._execute("PRAGMA query_only = 1")
         if not self._connection.in_transaction:

@@ -84,9 +84,7 @@ class Trino(DbApi):
             raise unknown("URL parameter", name, _URL_PARAMETERS)
         catalog, _, schema = (path or "").partition("/")
         auth = _sign_in(trino.auth, url)
-        scheme = given.get("http_scheme", "https" if auth or port == 443 else "http")
-        if auth and scheme != "https":
-            raise SqlimpError("Signing in to Trino needs HTTPS. Leave out http_scheme.")
+        scheme = _http_scheme(given.get("http_scheme"), port, signs_in=bool(auth))
         verify = given.get("verify", "true").strip('"')  # or the file of a certificate authority
         connection = trino.dbapi.connect(
             host=f"[{host}]" if ":" in host else host,
@@ -110,6 +108,14 @@ class Trino(DbApi):
             r"\[(?:Errno -?\d+|SSL[^]]*)\] ([\w :-]+)|^error \d+: b.([\w :-]+)", cause
         )
         return (inner[1] or inner[2] if inner else cause).partition("\n")[0].rstrip(". ")
+
+
+def _http_scheme(asked: str | None, port: int | None, signs_in: bool) -> str:
+    if asked is None:
+        return "https" if signs_in or port == 443 else "http"
+    if signs_in and asked != "https":
+        raise SqlimpError("Signing in to Trino needs HTTPS. Leave out http_scheme.")
+    return asked
 
 
 def _sign_in(auth: Any, url: Url) -> Any:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote, unquote_plus, urlsplit
 
 from sqlimp.common.errors import SqlimpError, install_advice
@@ -22,6 +22,12 @@ _SECRET = (
     r"(?i)(?:password|pwd|passcode|passphrase|token|secret|_key|_base64|_headers|_credential)"
     r"=([^&;]*)"
 )
+
+
+class Address(NamedTuple):
+    host: str | None
+    port: int | None
+    database: str | None
 
 
 @dataclass(frozen=True)
@@ -61,11 +67,10 @@ class Url:
                 keywords[name] = {"true": True, "false": False}.get(text.lower(), text)
         return keywords
 
-    def address(self) -> tuple[str | None, int | None, str | None]:
-        """The host, port and database."""
+    def address(self) -> Address:
         try:
             parts = urlsplit(f"//{self.rest}")
-            return parts.hostname, parts.port, unquote(parts.path.lstrip("/")) or None
+            return Address(parts.hostname, parts.port, unquote(parts.path.lstrip("/")) or None)
         except ValueError:
             raise SqlimpError(
                 f"Write the URL as {self.scheme}://USER@HOST:PORT/DATABASE."

@@ -117,7 +117,7 @@ def _fetched(
                 fetched += len(batch)
                 for k in precise if kind == "parquet" else ():
                     if exact := [row[k] for row in batch if isinstance(row[k], Decimal | int)]:
-                        digits[k] = digits_of(exact, digits.get(k, (0, 0)))
+                        digits[k] = digits_of(exact, digits.get(k))
     except OSError as error:
         raise no_temporary_room(error.strerror) from None
     if fetched < int(expected):

@@ -17,7 +17,7 @@ from sqlimp.scoring.breakdowns import breakdowns
 from sqlimp.scoring.catalogue import AMOUNT_MEASURES, MEASURES
 from sqlimp.scoring.columns import Scored
 from sqlimp.scoring.layout import overview
-from sqlimp.session import opened
+from sqlimp.session import Top, opened
 from sqlimp.sources.arrays import with_target
 from sqlimp.sources.base import Needs
 
@@ -87,4 +87,4 @@ def rank(
             _dropped_from=dropped_from,
             _pointers=[partial(direction, each, classes, with_missing) for each in real],
         )
-        return session.deliver(ranking, shown=(len(best), len(scored)))
+        return session.deliver(ranking, shown=Top(len(best), len(scored)))

@@ -20,7 +20,7 @@ from sqlimp.scorecards.given_cuts import MOST_BINS, Cuts, given_bins, parsed
 from sqlimp.scorecards.model import Scorecard, Weighted
 from sqlimp.scorecards.result import FORMATS, Binning, information_value
 from sqlimp.scoring.runs import has_fractions
-from sqlimp.session import Session, opened
+from sqlimp.session import Session, Top, opened
 from sqlimp.sources.arrays import with_target
 from sqlimp.sources.base import Needs
 from sqlimp.stats.bins import Bins
@@ -81,7 +81,7 @@ def bins(
         dialect = asked_dialect or dataset.dialect.name
         result = Binning(model, dialect, dataset.scans, session.notes, whole)
         stored = {save: records.to_json(model.to_dict())} if save else None
-        return session.deliver(result, stored, (len(columns), len(dataset.features)))
+        return session.deliver(result, stored, Top(len(columns), len(dataset.features)))
 
 
 def _not_two_classes(target: Target) -> SqlimpError:

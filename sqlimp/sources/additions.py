@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from difflib import get_close_matches
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from sqlimp.common.definitions import Definition
 from sqlimp.common.errors import SqlimpError, unknown
@@ -29,6 +29,13 @@ _LONGEST_ALIAS = 60  # bytes, within every engine's limit
 
 class Unmade(SqlimpError):
     """A stored definition's input has gone or is of another kind. The message is a phrase."""
+
+
+class _Input(NamedTuple):
+    """A column that an expression uses, and the SQL that reads it."""
+
+    column: Column
+    sql: Sql
 
 
 class Additions:
@@ -119,19 +126,19 @@ class Additions:
         for part in PARTS.get(column.type, ()):
             if not self._has(name := f"{column.name}.{part}"):
                 definition = Definition(name, {column.name: column.type}, part=part)
-                self._add(definition, None, {column.name: (column, self._read(column))}, name)
+                self._add(definition, None, {column.name: _Input(column, self._read(column))}, name)
 
     def _add_typed(self, name: str, text: str, option: str) -> None:
         expression = _expression(text, self._dialect, option)
         used = [self._columns[each] for each in expression.columns([*self._columns])]
         definition = Definition(name, {c.name: c.type for c in used}, text, self._dialect.name)
-        self._add(definition, expression, {c.name: (c, self._read(c)) for c in used}, option)
+        self._add(definition, expression, {c.name: _Input(c, self._read(c)) for c in used}, option)
 
     def _add(
         self,
         definition: Definition,
         expression: "Expression | None",
-        inputs: dict[str, tuple[Column, Sql]],
+        inputs: dict[str, _Input],
         option: str,
         like: Column | None = None,
     ) -> None:
@@ -143,10 +150,8 @@ class Additions:
         else:
             [(column, x)] = inputs.values()
             moment = replace(sql_for(column, dialect), stored=x)
-            value, like = (
-                date_part(definition.part or "hour", moment),
-                Column("", T.WHOLE, "bigint"),
-            )
+            value = date_part(definition.part or "hour", moment)
+            like = Column("", T.WHOLE, "bigint")
         alias = dialect.fold(name) if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) else name
         if name == definition.sql:
             alias = "sqlimp_target"
@@ -168,8 +173,7 @@ class Additions:
         try:
             [column] = self._engine.describe(probe)
         except SqlimpError as error:
-            cause = str(error).removeprefix("Could not read the table: ")
-            raise SqlimpError(f"In {option}: {cause}") from None
+            raise SqlimpError(f"In {option}: {error.reason or error}") from None
         # Some engines give a comparison as 0 or 1.
         is_flag = inferred == "BOOLEAN" and column.type in (T.WHOLE, T.TEXT)
         return Column("", T.BOOLEAN, "boolean") if is_flag else column
@@ -183,22 +187,23 @@ class Additions:
         x = self._dialect.as_double(x) if column.type_name == "number" else x
         return compose(self._dialect.not_nan, x=x)
 
-    def _as_before(self, name: str, was: ColumnType) -> tuple[Column, Sql]:
+    def _as_before(self, name: str, was: ColumnType) -> _Input:
         if not self._has(name):
             raise Unmade(f"no column '{name}' to make it from")
         column = self._columns[find_column(name, [*self._columns])]
         now, x = column.type, self._read(column)
         alike = kind_of(was) == kind_of(now) and (was is T.TIME) == (now is T.TIME)
         if was is T.BOOLEAN and now in (T.TEXT, T.CODE):
-            return replace(column, type=was), _truth(x, self._dialect)
+            return _Input(replace(column, type=was), _truth(x, self._dialect))
         if alike or (was, now) == (T.BOOLEAN, T.WHOLE):
-            return column, x
+            return _Input(column, x)
         count = Rows(self._relation).select({"n": compose("COUNT({x})", x=x)})
         if self._engine is None or self._engine.row(count, "Checking values")["n"]:
             raise Unmade(f"'{name}' as {now.value}, where it was made from {was.value}")
         from sqlimp.sql.expressions import null_of
 
-        return replace(column, type=was), null_of(was, self._dialect)  # its type was a guess
+        # It is empty, so its type was a guess.
+        return _Input(replace(column, type=was), null_of(was, self._dialect))
 
     def _has(self, name: str) -> bool:
         folded = name.strip().casefold()

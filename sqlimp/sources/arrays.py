@@ -3,19 +3,32 @@
 import os
 from collections.abc import Iterator, Mapping, Set
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.text import plural
 
-_IN_MEMORY = {("pandas", "DataFrame"), ("polars", "DataFrame"), ("pyarrow", "Table")}
+
+class Kind(NamedTuple):
+    """A class, known without importing its package."""
+
+    package: str
+    name: str
 
 
-def kinds_of(table: object) -> set[tuple[str, str]]:
-    """The package and name of its class and their bases, which takes no import."""
-    return {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(table).__mro__}
+class SourceAndColumn(NamedTuple):
+    source: Any
+    column: str
+
+
+_IN_MEMORY = {Kind("pandas", "DataFrame"), Kind("polars", "DataFrame"), Kind("pyarrow", "Table")}
+
+
+def kinds_of(table: object) -> set[Kind]:
+    """Its class, and that one's bases."""
+    return {Kind(each.__module__.partition(".")[0], each.__name__) for each in type(table).__mro__}
 
 
 def package_of(table: object) -> str | None:
@@ -42,37 +55,54 @@ def as_frame(source: Any) -> Any:
     return _pandas().DataFrame(source).infer_objects()
 
 
-def with_target(source: object, target: Any) -> tuple[object, str]:
+def with_target(source: object, target: Any) -> SourceAndColumn:
     """The source and its target's name. Values that are given as the target join the table."""
     if target is None:
         raise SqlimpError("Name the target column.")
     table = as_frame(source)
     if isinstance(target, Mapping | Set | Iterator):
         raise SqlimpError("Give the target as a column's name, or as a list, array or series.")
-    if isinstance(target, tuple) and package_of(table) and str(target) not in labels_of(table):
-        target = [*target]
-    if isinstance(target, str | tuple) or not hasattr(target, "__len__"):
-        return source, str(target)
+    if _is_label(target, table):
+        return SourceAndColumn(source, str(target))
     if not package_of(table):
         what = "a file or database" if isinstance(source, str | os.PathLike) else "this source"
         raise SqlimpError(f"For {what}, name the target's column. Values go with a frame or array.")
-    if package_of(target) or (isinstance(target, np.ndarray) and target.ndim != 1):
-        target = _only_column(as_frame(target))
-    if package_of(table) == "pandas" and ("pandas", "Series") in kinds_of(target):
-        own, other = table.index, target.index
+    values = _as_one_column(target)
+    _require_same_order(table, values)
+    name = getattr(values, "name", None)
+    name = name if isinstance(name, str) and name else "target"
+    if name in names_of(table) and _are_equal(table[name], values):
+        return SourceAndColumn(table, name)
+    return with_column(table, name, values, "The target")
+
+
+def _is_label(target: object, table: object) -> bool:
+    """A tuple is a label where a frame's labels have several levels, and values elsewhere."""
+    if isinstance(target, tuple):
+        return not package_of(table) or str(target) in labels_of(table)
+    return isinstance(target, str) or not hasattr(target, "__len__")
+
+
+def _as_one_column(values: Any) -> Any:
+    if isinstance(values, tuple):
+        return [*values]
+    if package_of(values) or (isinstance(values, np.ndarray) and values.ndim != 1):
+        return _only_column(as_frame(values))
+    return values
+
+
+def _require_same_order(table: Any, values: Any) -> None:
+    """Values join by position, where pandas itself would match them by index."""
+    if package_of(table) == "pandas" and Kind("pandas", "Series") in kinds_of(values):
+        own, other = table.index, values.index
         if len(own) == len(other) and not own.equals(other) and own.isin(other).all():
             raise SqlimpError(
                 "The target's index is in another order than the table's. Give"
                 " target.loc[table.index] to match by index, or target.to_numpy() by position."
             )
-    name = getattr(target, "name", None)
-    name = name if isinstance(name, str) and name else "target"
-    if name in names_of(table) and _are_equal(table[name], target):
-        return table, name
-    return with_column(table, name, target, "The target")
 
 
-def with_column(table: Any, name: str, values: Any, what: str) -> tuple[Any, str]:
+def with_column(table: Any, name: str, values: Any, what: str) -> SourceAndColumn:
     """A copy with the values added by position, under a name that no other column has."""
     if len(values) != len(table):
         given, rows = plural(len(values), "value"), plural(len(table), "row")
@@ -85,13 +115,14 @@ def with_column(table: Any, name: str, values: Any, what: str) -> tuple[Any, str
         table = renamed(table, [*map(str, names_of(table))])  # labels may have several levels
         as_is = isinstance(values, list) or _is_from_pandas(values)
         table[name] = getattr(values, "array", values) if as_is else np.asarray(values)
-        return table, name
+        return SourceAndColumn(table, name)
     try:
         if package == "pyarrow" or _is_from_pandas(values):
             values = import_module("pyarrow").array(values)
         if package == "pyarrow":
-            return table.append_column(name, values), name
-        return table.with_columns(import_module("polars").Series(values).alias(name)), name
+            return SourceAndColumn(table.append_column(name, values), name)
+        series = import_module("polars").Series(values).alias(name)
+        return SourceAndColumn(table.with_columns(series), name)
     except (TypeError, ValueError):
         raise SqlimpError(f"{what} has values of several types. Convert them to one.") from None
 

@@ -1,37 +1,40 @@
 """Which of a database's rows are meant."""
 
 from collections import Counter
+from dataclasses import replace
 from difflib import get_close_matches
 
 from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.notes import Note, NoteKind
-from sqlimp.common.schema import Column
 from sqlimp.common.settings import Settings
 from sqlimp.engines.base import Engine
 from sqlimp.engines.supervision import Supervision
 from sqlimp.sources.base import Source
 from sqlimp.sql import user
 from sqlimp.sql.dialect import Dialect
-from sqlimp.sql.text import Sql
 
 
 def rows_in(engine: Engine, settings: Settings, supervision: Supervision) -> Source:
-    table, query = settings.table, settings.query
     if settings.init and not engine.dialect.reads_files:
         raise SqlimpError("--init is only for DuckDB. Leave it out.")
-    if engine.relation and (table or query):
+    _require_named_rows(engine, is_named=bool(settings.table or settings.query))
+    found = _first_readable(engine, settings.table, settings.query, supervision)
+    if repeated := [n for n, uses in Counter(c.name for c in found.columns).items() if uses > 1]:
+        raise SqlimpError(f"Two columns are called '{repeated[0]}'. Rename one in --query.")
+    advice = "holds both numbers and text, so it counts as categories. Try --numeric."
+    mixed = (column.name for column in found.columns if column.type_name == "mixed")
+    notes = [Note(f"'{name}' {advice}", NoteKind.READING, name) for name in mixed]
+    return replace(found, notes=notes + query_notes(settings.query, engine.dialect))
+
+
+def _require_named_rows(engine: Engine, is_named: bool) -> None:
+    """Either the source is a table, or an option names the rows."""
+    if engine.relation and is_named:
         raise SqlimpError("The source is a table already. Leave out --table and --query.")
-    if not (engine.relation or table or query):
+    if not (engine.relation or is_named):
         names = _tables(engine)
         choices = f" Tables: {some(names, 12)}." if names else ""
         raise SqlimpError(f"Name the rows with --table or --query.{choices}")
-    relation, columns = _first_readable(engine, table, query, supervision)
-    if repeated := [n for n, uses in Counter(c.name for c in columns).items() if uses > 1]:
-        raise SqlimpError(f"Two columns are called '{repeated[0]}'. Rename one in --query.")
-    advice = "holds both numbers and text, so it counts as categories. Try --numeric."
-    mixed = (column.name for column in columns if column.type_name == "mixed")
-    notes = [Note(f"'{name}' {advice}", NoteKind.READING, name) for name in mixed]
-    return Source(engine, relation, columns, notes=notes + query_notes(query, engine.dialect))
 
 
 def query_notes(query: str | None, dialect: Dialect) -> list[Note]:
@@ -42,12 +45,12 @@ def query_notes(query: str | None, dialect: Dialect) -> list[Note]:
 
 def _first_readable(
     engine: Engine, table: str | None, query: str | None, supervision: Supervision
-) -> tuple[Sql, list[Column]]:
+) -> Source:
     failures = []
     given = engine.relation
     for relation in [given] if given else user.relations(table, query, engine.dialect):
         try:
-            return relation, engine.describe(relation)
+            return Source(engine, relation, engine.describe(relation))
         except SqlimpError as error:
             supervision.require_time()
             failures.append(error)

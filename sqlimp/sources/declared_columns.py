@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from itertools import dropwhile, takewhile
+from typing import NamedTuple
 
 from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token
@@ -77,11 +78,16 @@ def _declarations(schema: str) -> list[list[str]]:
     return declarations
 
 
-def _name_and_type(pieces: list[str]) -> tuple[str, str]:
+class _Declared(NamedTuple):
+    name: str  # with any quotes
+    type_name: str
+
+
+def _name_and_type(pieces: list[str]) -> _Declared:
     name = [*takewhile(lambda piece: piece not in " :", pieces)]
     rest = [*dropwhile(lambda piece: piece in " :", pieces[len(name) :])]
     for k, piece in enumerate(rest[1:]):
         word, phrase = piece.lower(), "".join(rest[k + 1 : k + 4]).lower()
         if rest[k] == " " and {word, phrase} & _AFTER_THE_TYPE:
-            return "".join(name), "".join(rest[:k])
-    return "".join(name), "".join(rest)
+            return _Declared("".join(name), "".join(rest[:k]))
+    return _Declared("".join(name), "".join(rest))

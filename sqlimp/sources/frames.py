@@ -3,12 +3,12 @@
 import math
 from decimal import Decimal
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlimp.common.decimals import decimal_type, digits_of
 from sqlimp.common.errors import SqlimpError
 from sqlimp.engines.duck import DUCKDB, DuckDB
-from sqlimp.sources.arrays import as_frame, kinds_of, names_of, package_of
+from sqlimp.sources.arrays import Kind, as_frame, kinds_of, names_of, package_of
 from sqlimp.sources.base import Source, with_own_names
 from sqlimp.sql.text import Sql
 
@@ -20,22 +20,56 @@ class _Stream:
         self.__arrow_c_stream__ = table.__arrow_c_stream__
 
 
+class _Plain(NamedTuple):
+    """A table without the types that DuckDB refuses."""
+
+    table: Any
+    casts: dict[int, str]  # the SQL types of the columns that pass as text, by position
+
+
+class _Values(NamedTuple):
+    """A pandas column's values, all of one type."""
+
+    values: Any
+    cast: str | None = None  # their SQL type, where they pass as text
+
+
 def open_frame(frame: Any, local: DuckDB) -> Source:
-    frame = as_frame(frame)
+    frame, casts = _plain(as_frame(frame))
+    _share_as_source(frame, local)
+    relation, columns = Sql("source"), local.describe("source")
+    if casts:
+        quoted = ((DUCKDB.identifier(columns[k].name), to) for k, to in casts.items())
+        typed = ", ".join(f"CAST({x} AS {to}) AS {x}" for x, to in quoted)
+        relation = Sql(f"(SELECT * REPLACE ({typed}) FROM source) AS source")
+        columns = local.describe(relation)
+    if package_of(frame):
+        names = [*map(str, names_of(frame))]
+        if len(set(names)) == len(columns):
+            columns = with_own_names(columns, names)
+    return Source(local, relation, columns)
+
+
+def _plain(frame: Any) -> _Plain:
+    match package_of(frame):
+        case "pandas":
+            return _plain_pandas(frame)
+        case "polars":
+            return _Plain(_plain_polars(frame), {})
+        case "pyarrow":
+            return _Plain(_plain_arrow(frame), {})
+    return _Plain(frame, {})
+
+
+def _share_as_source(frame: Any, local: DuckDB) -> None:
+    """Let statements read it as `source`, in place where that is safe and quick."""
     kinds, package = kinds_of(frame), package_of(frame)
-    casts: dict[int, str] = {}
-    if package == "pandas":
-        frame, casts = _plain_pandas(frame)
-    elif package == "polars":
-        frame = _plain_polars(frame)
-    elif package == "pyarrow":
-        frame = _plain_arrow(frame)
     if package == "pandas" and _is_short_and_wide(*frame.shape):
         local.share("wide", frame)
         local.answer("CREATE TABLE source AS FROM wide", "Reading")
-    elif package or ("pyarrow", "Dataset") in kinds:
+    elif package or Kind("pyarrow", "Dataset") in kinds:
         local.share("source", frame)
-    elif hasattr(frame, "__arrow_c_stream__") or ("polars", "LazyFrame") in kinds:
+    elif hasattr(frame, "__arrow_c_stream__") or Kind("polars", "LazyFrame") in kinds:
         # These can be read only once, or may change between readings.
         local.share("stream", _Stream(frame) if hasattr(frame, "__arrow_c_stream__") else frame)
         local.answer("CREATE TABLE source AS FROM stream", "Reading")
@@ -44,17 +78,6 @@ def open_frame(frame: Any, local: DuckDB) -> Source:
             f"Cannot read a {type(frame).__name__}. Give a path, an array,"
             " or a pandas, Polars or Arrow table."
         )
-    relation, columns = Sql("source"), local.describe("source")
-    if casts:
-        quoted = ((DUCKDB.identifier(columns[k].name), to) for k, to in casts.items())
-        typed = ", ".join(f"CAST({x} AS {to}) AS {x}" for x, to in quoted)
-        relation = Sql(f"(SELECT * REPLACE ({typed}) FROM source) AS source")
-        columns = local.describe(relation)
-    if package:
-        names = [*map(str, names_of(frame))]
-        if len(set(names)) == len(columns):
-            columns = with_own_names(columns, names)
-    return Source(local, relation, columns)
 
 
 def _is_short_and_wide(rows: int, columns: int) -> bool:
@@ -62,8 +85,7 @@ def _is_short_and_wide(rows: int, columns: int) -> bool:
     return columns > 200 and rows < 50 * columns
 
 
-def _plain_pandas(frame: Any) -> tuple[Any, dict[int, str]]:
-    """A copy without the types that DuckDB refuses, and casts for its columns, by position."""
+def _plain_pandas(frame: Any) -> _Plain:
     frame, casts = frame.copy(deep=False), dict[int, str]()
     for position, dtype in enumerate(frame.dtypes):
         name = str(dtype).partition("[")[0]
@@ -82,10 +104,10 @@ def _plain_pandas(frame: Any) -> tuple[Any, dict[int, str]]:
         else:
             continue
         frame.isetitem(position, plain)
-    return frame, casts
+    return _Plain(frame, casts)
 
 
-def _of_one_type(column: Any) -> tuple[Any, str | None]:
+def _of_one_type(column: Any) -> _Values:
     """DuckDB types Python objects from a sample, and would round a fraction that it missed."""
     from pandas.api.types import infer_dtype, is_scalar
 
@@ -96,11 +118,11 @@ def _of_one_type(column: Any) -> tuple[Any, str | None]:
         if kinds and bool not in kinds and all(issubclass(k, Real | Decimal) for k in kinds):
             return _as_numbers(column, [*known], kinds)
         if any(map(is_scalar, known)):
-            return column.map(str, na_action="ignore"), None
-    return column, None
+            return _Values(column.map(str, na_action="ignore"))
+    return _Values(column)
 
 
-def _as_numbers(column: Any, known: list[Any], kinds: set[type]) -> tuple[Any, str | None]:
+def _as_numbers(column: Any, known: list[Any], kinds: set[type]) -> _Values:
     """Doubles would merge long numbers, so those pass as digits."""
     import pandas
 
@@ -112,15 +134,15 @@ def _as_numbers(column: Any, known: list[Any], kinds: set[type]) -> tuple[Any, s
     if all(abs(each) != math.inf and each == int(each) for each in known):
         known = [*map(int, known)]
         if max(map(abs, known)) < 2**63:
-            return filled(known, "Int64"), None
+            return _Values(filled(known, "Int64"))
     elif not all(issubclass(kind, Decimal | int) for kind in kinds):
-        return filled([*map(float, known)], "float64"), None
+        return _Values(filled([*map(float, known)], "float64"))
     to = decimal_type(*digits_of(known))
     if not to:
         doubles = [float(Decimal(each)) for each in known]
         if not isinstance(known[0], int) or len({*doubles}) == len({*known}):
-            return filled(doubles, "float64"), None
-    return filled([f"{Decimal(each):f}" for each in known], "string"), to
+            return _Values(filled(doubles, "float64"))
+    return _Values(filled([f"{Decimal(each):f}" for each in known], "string"), to)
 
 
 def _plain_polars(frame: Any) -> Any:

@@ -4,29 +4,36 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.notes import Note
 from sqlimp.engines.duck import DUCKDB, DuckDB
 from sqlimp.engines.urls import driver
-from sqlimp.sources.arrays import kinds_of
+from sqlimp.sources.arrays import Kind, kinds_of
 from sqlimp.sources.base import Source
+from sqlimp.sources.library_errors import reading
 
 if TYPE_CHECKING:
     from sqlimp.sources.streams import Condition
 
-# Each format's own sub-folder, and a pattern for a name in it. A table that is published in
-# several formats belongs to the first.
+
+class _Mark(NamedTuple):
+    """How a format's folder is known."""
+
+    inner_folder: str
+    name_pattern: str  # for some name in that folder
+
+
+# A table that is published in several formats belongs to the first.
 _MARKS = {
-    "Hudi": (".hoodie", r".+"),
-    "Delta": ("_delta_log", r".+"),
-    "Iceberg": ("metadata", r"[^.].*\.metadata\.json(\.gz)?"),
+    "Hudi": _Mark(".hoodie", r".+"),
+    "Delta": _Mark("_delta_log", r".+"),
+    "Iceberg": _Mark("metadata", r"[^.].*\.metadata\.json(\.gz)?"),
 }
 
 
@@ -51,7 +58,7 @@ class Place:
 
 
 def is_table(source: object) -> bool:
-    return bool(kinds_of(source) & {("deltalake", "DeltaTable"), ("pyiceberg", "Table")})
+    return bool(kinds_of(source) & {Kind("deltalake", "DeltaTable"), Kind("pyiceberg", "Table")})
 
 
 def open_table(table: Any, local: DuckDB) -> Source:
@@ -64,7 +71,9 @@ def open_table(table: Any, local: DuckDB) -> Source:
 def open_path(path: str, place: Place, local: DuckDB) -> Source | None:
     """None unless the path is a table's folder, or one of Iceberg's metadata files."""
     folder, name = os.path.split(path)
-    if os.path.basename(folder) == "metadata" and re.fullmatch(_MARKS["Iceberg"][1], name):
+    if os.path.basename(folder) == "metadata" and re.fullmatch(
+        _MARKS["Iceberg"].name_pattern, name
+    ):
         return _iceberg_at(path, place, local)
     kind = local.call(lambda: place.format_of(path), "Opening")
     if kind == "Hudi":
@@ -77,7 +86,8 @@ def open_path(path: str, place: Place, local: DuckDB) -> Source | None:
             table = local.call(lambda: library.DeltaTable(path, storage_options=options), "Opening")
             return _delta(table, local)
     if kind == "Iceberg":
-        oldest, newest = _metadata_range(f"{path}/metadata", place)
+        versions = _metadata_versions(f"{path}/metadata", place)
+        oldest, newest = versions[0], versions[-1]
         found = _iceberg_at(f"{path}/metadata/{newest}", place, local, oldest)
         if newest.startswith("v"):  # without a catalog, writing this file is the commit
             return found
@@ -99,23 +109,6 @@ def refuse_parts(name: str, files: Iterable[str], place: Place) -> None:
                     f"'{name}' takes in files of the {kind} table '{folder}', which may hold"
                     " deleted rows. Name the table's folder, and choose rows with --where."
                 )
-
-
-@contextmanager
-def reading(what: str) -> Iterator[None]:
-    """These libraries raise errors of many kinds for a damaged or unreachable table."""
-    try:
-        yield
-    except SqlimpError:
-        raise
-    except Exception as error:
-        raise SqlimpError(f"Cannot read {what}: {cause_of(error)}.") from None
-
-
-def cause_of(error: Exception) -> str:
-    """After its message, a store's reply may repeat the request and its session token."""
-    text = re.sub(r"\x1b\[[\d;]*m|↳", "", str(error).partition("</Message>")[0])
-    return " ".join(text.split())[:400].rstrip(".") or type(error).__name__
 
 
 def _hudi(folder: str) -> SqlimpError:
@@ -156,21 +149,21 @@ def _delta(table: Any, local: DuckDB) -> Source:
 def _on_disk(location: str) -> list[Path]:
     """The table's folder, if it is on this machine, so that no output is written into it."""
     path = unquote(urlsplit(location).path) if location.startswith("file:") else location
-    return [Path(path).resolve()] * os.path.isdir(path)
+    return [Path(path).resolve()] if os.path.isdir(path) else []
 
 
-def _metadata_range(folder: str, place: Place) -> tuple[str, str]:
-    """The names of the oldest and the newest version."""
+def _metadata_versions(folder: str, place: Place) -> list[str]:
+    """The names of the metadata files, the oldest first."""
     versions = {
         name: int(number[1]) if (number := re.match(r"v?(\d+)[-.]", name)) else 0
         for name in place.names_in(folder)
-        if re.fullmatch(_MARKS["Iceberg"][1], name)
+        if re.fullmatch(_MARKS["Iceberg"].name_pattern, name)
     }
     # A commit that lost a race repeats a number, and a table that was made again repeats the first.
     files = Counter(versions.values())
     if files[max(files)] > 1 or files[min(files)] > 1:
         raise _rivals(folder)
-    return min(versions, key=versions.__getitem__), max(versions, key=versions.__getitem__)
+    return sorted(versions, key=versions.__getitem__)
 
 
 def _rivals(folder: str) -> SqlimpError:

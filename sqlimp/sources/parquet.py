@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sqlimp.common.errors import SqlimpError
+from sqlimp.common.file_guard import FileGuard
 from sqlimp.common.schema import Column
 from sqlimp.engines.duck import DuckDB
 from sqlimp.sources import paths
@@ -18,7 +19,7 @@ _WIDE_FOOTER = 1_000_000  # bytes, which is several thousand columns
 
 def open_parquet(files: list[Path], root: Path, local: DuckDB, filtered: bool) -> Source:
     """Only folders below `root` are Hive partitions."""
-    local.watch(files)
+    local.guard = FileGuard(files)
     for path in files:
         _require_whole(path)
     below = [path.relative_to(root) for path in files if path.is_relative_to(root)]

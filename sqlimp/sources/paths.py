@@ -2,11 +2,9 @@
 
 import glob
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path, PurePath
 
-from sqlimp.common.errors import SqlimpError, changed, masked_name
+from sqlimp.common.errors import SqlimpError, masked_name
 from sqlimp.engines.duck import DUCKDB
 from sqlimp.sql.text import Sql
 
@@ -68,17 +66,3 @@ def _parquet_under(folder: Path) -> list[Path]:
         for path in folder.rglob("*")
         if may_be_data(path.relative_to(folder)) and path.is_file() and is_parquet(path)
     )
-
-
-@contextmanager
-def only_growing(files: Iterable[Path]) -> Iterator[None]:
-    """A header and its rows are read apart, so a file must stay the same one. A log may grow."""
-    before = {path: path.stat() for path in files}
-    try:
-        yield
-    finally:  # a change is also the true cause of a failure
-        for path, then in before.items():
-            now = path.stat()
-            is_rewritten = now.st_mtime_ns != then.st_mtime_ns and now.st_size <= then.st_size
-            if is_rewritten or now.st_ino != then.st_ino:
-                raise changed(path)

@@ -15,7 +15,8 @@ def row_names(origin: object) -> list[str]:
     """What a query may call the rows: `source`, or the file's name without its suffixes."""
     path = os.fspath(origin) if isinstance(origin, str | os.PathLike) else ""
     stem = Path(path).name.partition(".")[0]
-    return [*dict.fromkeys(["source", *[stem] * (stem[:1].isalnum() and "*" not in stem)])]
+    is_name = stem[:1].isalnum() and "*" not in stem
+    return ["source", stem] if is_name and stem != "source" else ["source"]
 
 
 def queried(source: Source, query: str, names: list[str]) -> Source:
@@ -27,8 +28,7 @@ def queried(source: Source, query: str, names: list[str]) -> Source:
     try:
         described = source.engine.describe(relation)
     except SqlimpError as error:
-        cause = str(error).removeprefix("Could not read the table: ")
-        raise SqlimpError(f"In --query: {cause}") from None
+        raise SqlimpError(f"In --query: {error.reason or error}") from None
     # A text file's nested values are stored as text, which the engine cannot tell apart.
     nested = {c.stored_name: c for c in source.columns if c.type is T.UNSUPPORTED}
     columns = [nested.get(c.name, c) if c.type is T.TEXT else c for c in described]

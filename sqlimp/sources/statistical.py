@@ -4,10 +4,11 @@ import datetime as dt
 import re
 import shutil
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlimp.common import activity
 from sqlimp.common.errors import SqlimpError, first_line, install_advice
@@ -20,27 +21,37 @@ from sqlimp.sources.text.files import TextFile
 from sqlimp.sql.text import Sql, compose, join
 
 _Cells = dict[str, list[Any]]
-_Labels = dict[str, dict[Any, str]]
 
-# How each format starts, by its name and that of its reader.
-_SIGNATURES = {
-    ("SPSS", "read_sav"): rb"\$FL[23]@\(#\)",
-    ("SPSS", "read_por"): rb"(?s).{40}ASCII SPSS PORT FILE",
-    ("Stata", "read_dta"): rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
-    ("SAS", "read_sas7bdat"): rb"\x00{12}\xc2\xea\x81\x60",
-    ("SAS", "read_xport"): rb"HEADER RECORD\*{7}LIB",
-    ("ARFF", ""): rb"(?i)(?:\xef\xbb\xbf)?(?:\s|%[^\r\n]*+)*+@relation\s",
-}
+
+class Format(NamedTuple):
+    name: str
+    reader: str | None  # pyreadstat's function for it
+    signature: bytes  # a pattern for the start of a file
+
+
+class _Table(NamedTuple):
+    cells: _Cells
+    labels: dict[str, dict[Any, str]]  # what a column's codes stand for
+
+
+_FORMATS = (
+    Format("SPSS", "read_sav", rb"\$FL[23]@\(#\)"),
+    Format("SPSS", "read_por", rb"(?s).{40}ASCII SPSS PORT FILE"),
+    Format("Stata", "read_dta", rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01"),
+    Format("SAS", "read_sas7bdat", rb"\x00{12}\xc2\xea\x81\x60"),
+    Format("SAS", "read_xport", rb"HEADER RECORD\*{7}LIB"),
+    Format("ARFF", None, rb"(?i)(?:\xef\xbb\xbf)?(?:\s|%[^\r\n]*+)*+@relation\s"),
+)
 _TYPES = {float: "DOUBLE", dt.date: "DATE", dt.datetime: "TIMESTAMP", dt.time: "TIME"}
 _ARFF_DATE = re.compile(r"""(?i)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*""")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?")
 
 
-def format_of(path: Path) -> tuple[str, str] | None:
+def format_of(path: Path) -> Format | None:
     start = b""  # the reader of text reports a damaged archive
     with suppress(SqlimpError), TextFile(path.name, path, "utf-8").unpacked() as file:
         start = file.read(1 << 16)
-    return next((kind for kind, pattern in _SIGNATURES.items() if re.match(pattern, start)), None)
+    return next((each for each in _FORMATS if re.match(each.signature, start)), None)
 
 
 def open_statistical(files: dict[str, Path], settings: TextSettings, local: DuckDB) -> Source:
@@ -49,52 +60,77 @@ def open_statistical(files: dict[str, Path], settings: TextSettings, local: Duck
         raise SqlimpError(
             "SPSS, Stata, SAS and ARFF files are read one at a time. Narrow the glob."
         )
-    kind, reader = found
-    file = TextFile(name, path, settings.codec)
     activity.report("Reading")
-    if reader and file.compression != "none":
-        with file.unpacked() as stream, (local.scratch / "unpacked").open("wb") as copy:
-            shutil.copyfileobj(stream, copy)
-        file = replace(file, path=local.scratch / "unpacked")
+    file = TextFile(name, path, settings.codec)
+    if found.reader and file.compression != "none":
+        file = _unpacked(file, local.scratch)
+    table = _read(file, found, settings.encoding)
+    labelled = {name: _labelled(table.cells[name], own) for name, own in table.labels.items()}
+    return replace(_stored(table.cells | labelled, local), notes=[*_partly_labelled(table)])
+
+
+def _unpacked(file: TextFile, scratch: Path) -> TextFile:
+    with file.unpacked() as stream, (scratch / "unpacked").open("wb") as copy:
+        shutil.copyfileobj(stream, copy)
+    return replace(file, path=scratch / "unpacked")
+
+
+def _read(file: TextFile, format: Format, encoding: str | None) -> _Table:
     try:
-        cells, labels = _readstat(file, reader, settings.encoding) if reader else _arff(file)
+        return _readstat(file, format.reader, encoding) if format.reader else _arff(file)
     except ImportError:
         raise SqlimpError(
-            f"'{name}' is in {kind} format, which needs the stats extra. {install_advice('stats')}"
+            f"'{file.name}' is in {format.name} format, which needs the stats extra."
+            f" {install_advice('stats')}"
         ) from None
     except SqlimpError:
         raise
     except Exception as error:  # the libraries raise many kinds for a damaged file
         raise SqlimpError(
-            f"'{name}' cannot be read as {kind}: {first_line(error)}."
+            f"'{file.name}' cannot be read as {format.name}: {first_line(error)}."
             " Check --encoding, or save it again."
         ) from None
-    notes = []
-    for column, known in labels.items():
-        held = set(cells[column]) - {None, ""}
-        if held <= known.keys():
-            uses = Counter(known.values())
-            text = {k: v if v and uses[v] == 1 else f"{v} ({_text(k)})" for k, v in known.items()}
-            cells[column] = [text.get(value) for value in cells[column]]
-        elif labelled := held & known.keys():
-            code = max(labelled)
-            note = f"Only some values of '{column}' have labels, so its codes are used, such as"
-            example = f"{_text(code)} for '{known[code]}'"
-            notes.append(Note(f"{note} {example}.", NoteKind.READING, column))
-    return replace(_stored(cells, local), notes=notes)
 
 
-def _readstat(file: TextFile, reader: str, encoding: str | None) -> tuple[_Cells, _Labels]:
+def _labelled(codes: list[Any], labels: dict[Any, str]) -> list[Any]:
+    """The labels in place of the codes, if each has one. A shared label keeps its code too."""
+    if not _held(codes) <= labels.keys():
+        return codes
+    uses = Counter(labels.values())
+    texts = {
+        code: label if label and uses[label] == 1 else f"{label} ({_text(code)})"
+        for code, label in labels.items()
+    }
+    return [texts.get(code) for code in codes]
+
+
+def _partly_labelled(table: _Table) -> Iterator[Note]:
+    for column, labels in table.labels.items():
+        held = _held(table.cells[column])
+        if (with_label := held & labels.keys()) and with_label != held:
+            code = max(with_label)
+            text = (
+                f"Only some values of '{column}' have labels, so its codes are used, such as"
+                f" {_text(code)} for '{labels[code]}'."
+            )
+            yield Note(text, NoteKind.READING, column)
+
+
+def _held(codes: list[Any]) -> set[Any]:
+    return set(codes) - {None, ""}
+
+
+def _readstat(file: TextFile, reader: str, encoding: str | None) -> _Table:
     """Values that the file declares missing come as None."""
     import pyreadstat
 
     named = {"encoding": encoding} if encoding else {}
     cells, about = getattr(pyreadstat, reader)(str(file.path), output_format="dict", **named)
     plain = {name: [x if x == x else None for x in values] for name, values in cells.items()}
-    return plain, about.variable_value_labels
+    return _Table(plain, about.variable_value_labels)
 
 
-def _arff(file: TextFile) -> tuple[_Cells, _Labels]:
+def _arff(file: TextFile) -> _Table:
     import arff
 
     # The library knows no dates, and cuts off the fraction of what is declared a whole number.
@@ -110,7 +146,7 @@ def _arff(file: TextFile) -> tuple[_Cells, _Labels]:
         ):
             values = [dt.datetime.fromisoformat(value) if value else None for value in values]
         cells[name] = values
-    return cells, {}
+    return _Table(cells, {})
 
 
 def _stored(cells: _Cells, local: DuckDB) -> Source:

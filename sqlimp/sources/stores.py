@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
 
 from sqlimp.common.errors import SqlimpError
@@ -15,6 +15,7 @@ from sqlimp.engines.duck import DuckDB
 from sqlimp.engines.urls import CONNECT_SECONDS, driver
 from sqlimp.sources import lakehouses, paths
 from sqlimp.sources.base import Source
+from sqlimp.sources.library_errors import reading
 
 if TYPE_CHECKING:
     from sqlimp.sources.streams import Condition
@@ -40,7 +41,7 @@ def open_stored(url: str, local: DuckDB) -> Source | dict[str, Path]:
             f"Write the URL as {scheme}://BUCKET/PATH, and put credentials in the environment."
         )
     arrow = driver("pyarrow.fs", "cloud")
-    with lakehouses.reading(f"'{url}'"):
+    with reading(f"'{url}'"):
         store = local.call(lambda: _Store(arrow, scheme.lower(), host), "Connecting")
         key = key.strip("/")
         if table := lakehouses.open_path(store.url(key), store.place, local):
@@ -59,6 +60,11 @@ def open_stored(url: str, local: DuckDB) -> Source | dict[str, Path]:
         if any(parquet):
             raise SqlimpError(f"'{url}' matches both Parquet and other files. Narrow the glob.")
         return {store.url(each): store.fetch(each, local) for each in keys}
+
+
+class _Found(NamedTuple):
+    root: str  # the folder above any Hive partitions
+    keys: list[str]
 
 
 class _Store:
@@ -94,10 +100,10 @@ class _Store:
     def path(self, key: str) -> str:
         return f"{self._bucket}/{key}".rstrip("/")
 
-    def find(self, key: str) -> tuple[str, list[str]]:
-        """The folder above any Hive partitions, and the files, as for a path on disk."""
+    def find(self, key: str) -> _Found:
+        """The files that a key, folder or glob stands for, as for a path on disk."""
         if key and self.files.get_file_info(self.path(key)).is_file:
-            return key.rpartition("/")[0], [key]
+            return _Found(key.rpartition("/")[0], [key])
         parts = PurePosixPath(key).parts
         fixed = next((i for i, part in enumerate(parts) if glob.has_magic(part)), len(parts))
         root = "/".join(parts[:fixed])
@@ -112,7 +118,7 @@ class _Store:
                 ):
                     found.append(each)
                     break
-        return root, found
+        return _Found(root, found)
 
     def is_parquet(self, key: str) -> bool:
         if PurePosixPath(key).suffix.lower() in paths.PARQUET_SUFFIXES:

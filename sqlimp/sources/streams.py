@@ -11,7 +11,7 @@ import pyarrow.dataset as ds
 
 from sqlimp.engines.duck import DUCKDB, DuckDB
 from sqlimp.sources.base import Source, with_own_names
-from sqlimp.sources.lakehouses import cause_of
+from sqlimp.sources.library_errors import cause_of
 from sqlimp.sql.text import Sql, compose, join
 
 Condition = tuple[str, str, Any]  # a column, an operator and a value, or a list of values for `in`

@@ -11,7 +11,7 @@ import pytest
 from support import FISH, ROOT
 
 import sqlimp
-from sqlimp.engines.registry import DIALECTS, ENGINES, dialect_named
+from sqlimp.engines.registry import DIALECTS, ENGINES, Listing, dialect_named
 from sqlimp.sources.declared_columns import declared_columns
 from sqlimp.sql import user
 
@@ -51,7 +51,7 @@ def test_no_code_outside_the_engines_names_one():
 def test_a_new_engine_is_a_module_and_a_line(tmp_path, monkeypatch):
     (tmp_path / "pond.py").write_text(NEW_ENGINE)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setitem(ENGINES, "pond", ("pond:Pond", None))
+    monkeypatch.setitem(ENGINES, "pond", Listing("pond:Pond"))
     fish = pyarrow.csv.read_csv(FISH)
     rows = [[*row.values()] for row in fish.to_pylist()]
     with closing(sqlite3.connect(tmp_path / "fish.db")) as connection, connection:

@@ -9,7 +9,7 @@ import pytest
 from support import EXAMPLES, run
 
 import sqlimp
-from sqlimp.sources.naming import short_name
+from sqlimp.sources.descriptions import short_name
 
 SCRIPT = '<script>document.title="ran"</script>'
 IMAGE = '"><img src=x onerror="document.title=`ran`">'

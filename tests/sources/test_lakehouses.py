@@ -24,7 +24,7 @@ import sqlimp
 from sqlimp import SqlimpError
 from sqlimp.common.settings import Settings
 from sqlimp.session import opened
-from sqlimp.sources.lakehouses import cause_of
+from sqlimp.sources.library_errors import cause_of
 
 ROWS = [
     {

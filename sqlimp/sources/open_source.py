@@ -1,4 +1,4 @@
-"""The one way in for every command."""
+"""Tells what kind of source was given, and hands it to the reader of that kind."""
 
 import os
 import shutil
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sqlimp.common import activity
 from sqlimp.common.errors import SqlimpError
+from sqlimp.common.file_guard import FileGuard
 from sqlimp.common.settings import Settings
 from sqlimp.engines.duck import DuckDB
 from sqlimp.engines.registry import needs_engine, open_engine, without_file_scheme
@@ -37,31 +38,18 @@ def open_source(
     name = _name_of(source)
     # A set-up script may hold a store's credentials, which only DuckDB can use.
     if is_database(source) or (stores.is_stored(name) and settings.init):
-        from sqlimp.sources.databases import rows_in  # sqlglot is slow to import
-
-        _refuse_text_options(settings)
-        origin = _origin(source, name)
-        found = rows_in(open_engine(origin, settings, supervision, cleanup), settings, supervision)
-        return replace(found, files=[origin] if isinstance(origin, Path) else [])
-    if settings.max_bytes is not None:
-        raise SqlimpError("--max-bytes is only for warehouses. Leave it out.")
-    if settings.table:
-        if name not in (None, "-") and not stores.is_stored(name):
-            paths.files_named(str(name))  # a misspelt path is the likelier fault
-        raise SqlimpError("--table is only for databases. Leave it out.")
-    if init := settings.init:
-        local.set_up(init)
+        return _open_database(_origin(source, name), settings, supervision, cleanup)
+    _refuse_database_options(name, settings)
+    if settings.init:
+        local.set_up(settings.init)
     if name is None:
-        _refuse_text_options(settings)
-        found = (lakehouses.open_table if lakehouses.is_table(source) else open_frame)(
-            source, local
-        )
+        found = _open_object(source, settings, local)
     else:
-        found = _open_files(name, settings, local, needs)
-    if query := settings.query:
-        from sqlimp.sources.queries import queried, row_names
+        found = _open_name(name, settings, local, needs)
+    if settings.query:
+        from sqlimp.sources.queries import queried, row_names  # sqlglot is slow to import
 
-        return queried(found, query, row_names(source))
+        return queried(found, settings.query, row_names(source))
     return found
 
 
@@ -88,7 +76,25 @@ def _name_of(source: object) -> str | None:
     return without_file_scheme(name)
 
 
-def _open_files(name: str, settings: Settings, local: DuckDB, needs: Needs) -> Source:
+def _open_database(
+    origin: object, settings: Settings, supervision: Supervision, cleanup: ExitStack
+) -> Source:
+    from sqlimp.sources.databases import rows_in  # sqlglot is slow to import
+
+    _refuse_text_options(settings)
+    found = rows_in(open_engine(origin, settings, supervision, cleanup), settings, supervision)
+    return replace(found, files=[origin] if isinstance(origin, Path) else [])
+
+
+def _open_object(table: object, settings: Settings, local: DuckDB) -> Source:
+    _refuse_text_options(settings)
+    if lakehouses.is_table(table):
+        return lakehouses.open_table(table, local)
+    return open_frame(table, local)
+
+
+def _open_name(name: str, settings: Settings, local: DuckDB, needs: Needs) -> Source:
+    """A path, a glob, a store's URL or standard input."""
     opened: Source | dict[str, Path] | None  # a table, or copies of a store's text files
     if stores.is_stored(name):
         opened = stores.open_stored(name, local)
@@ -109,14 +115,29 @@ def _open_files(name: str, settings: Settings, local: DuckDB, needs: Needs) -> S
         return open_parquet([*readable.values()], paths.root_of(name), local, filtered)
     if any(parquet):
         raise SqlimpError(f"'{name}' matches both Parquet and other files. Narrow the glob.")
+    return replace(_load(readable, settings, local, needs), files=files)
+
+
+def _load(files: dict[str, Path], settings: Settings, local: DuckDB, needs: Needs) -> Source:
+    """Files that are read once, into DuckDB. They are given by their names in messages."""
     from sqlimp.sources.statistical import format_of, open_statistical
     from sqlimp.sources.text.loading import open_text
 
-    with paths.only_growing(readable.values()):
-        if any(map(format_of, readable.values())):
+    # A header and its rows are read apart, so a file must stay the same one until both are in.
+    with FileGuard(files.values(), may_grow=True):
+        if any(map(format_of, files.values())):
             _refuse_text_options(settings, but="encoding")
-            return replace(open_statistical(readable, settings.text, local), files=files)
-        return replace(open_text(readable, settings, local, needs), files=files)
+            return open_statistical(files, settings.text, local)
+        return open_text(files, settings, local, needs)
+
+
+def _refuse_database_options(name: str | None, settings: Settings) -> None:
+    if settings.max_bytes is not None:
+        raise SqlimpError("--max-bytes is only for warehouses. Leave it out.")
+    if settings.table:
+        if name not in (None, "-") and not stores.is_stored(name):
+            paths.files_named(str(name))  # a misspelt path is the likelier fault
+        raise SqlimpError("--table is only for databases. Leave it out.")
 
 
 def _refuse_text_options(settings: Settings, but: str | None = None) -> None:
