@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Self, get_args
+from typing import Any, NamedTuple, Self, get_args
 
 import numpy as np
 
@@ -21,6 +21,7 @@ except ImportError as error:
     raise ImportError(f"sqlimp.sklearn needs an extra. {install_advice('sklearn')}") from error
 
 from sqlimp.common.options import Names, PlainOptions, one_of, whole_number
+from sqlimp.models.frames import outputs_for
 from sqlimp.ranking.rank import rank
 from sqlimp.scorecards.bins import bins
 from sqlimp.scorecards.given_cuts import Cuts
@@ -34,6 +35,12 @@ __all__ = ["Selector", "WoeEncoder"]
 
 class _BadInput(SqlimpError, ValueError):
     """scikit-learn's callers expect a `ValueError`."""
+
+
+class _Training(NamedTuple):
+    table: Any  # with the target and the weights in it
+    target: str
+    options: PlainOptions
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -67,8 +74,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             X = check_array(X, dtype=dtype, ensure_all_finite=False, estimator=self)
         return validate_data(self, X, reset=reset, skip_check_array=True)
 
-    def _training(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, str, PlainOptions]:
-        """One table with the target and the weights in it, the target's name, and the options."""
+    def _training(self, X: Any, y: Any, sample_weight: Any) -> _Training:
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
@@ -91,7 +97,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             table, name = with_column(table, "weight", weights, "sample_weight")
             # In scikit-learn a whole weight stands for so many equal rows.
             options["sample_weight" if (weights % 1).any() else "weight"] = name
-        return table, target, options
+        return _Training(table, target, options)
 
 
 class Selector(SelectorMixin, _Estimator):  # type: ignore[misc]
@@ -178,7 +184,7 @@ class WoeEncoder(OneToOneFeatureMixin, TransformerMixin, _Estimator):  # type: i
         check_is_fitted(self)
         with self._value_errors():
             table = as_frame(self._checked(X, reset=False))
-            weights = self.binning_._weights(renamed(table, self._names))
+            weights = outputs_for(self.binning_._model, renamed(table, self._names))
         skipped = np.zeros(len(table))  # a column of lists, say, has no bins
         return np.column_stack([weights.get(f"{name}_woe", skipped) for name in self._names])
 

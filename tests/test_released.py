@@ -22,6 +22,7 @@ EXCEPTIONS: list[tuple[str, str, str]] = [
     ("select-cmim", "notes", _NOISE),
     ("select-mrmr", "columns/autopay/flags", _NOISE),
     ("select-mrmr", "notes", _NOISE),
+    ("tree-*", "version", "Every tree is written in the current version of its format."),
     ("check-fish", "counts/[ps]*", _FEW_ROWS),
     ("check-fish", "verdicts/[nd][ur]*/status", _FEW_ROWS),
     ("check-groups", "counts/[ps]*", _FEW_ROWS),

@@ -1,6 +1,6 @@
 """Files that users keep: JSON that names its format and version."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,8 +29,18 @@ def _read(path: PathName) -> Any:
     return msgspec.json.decode(Path(path).expanduser().read_text(encoding="utf-8-sig"))
 
 
-def load(path: PathName, kind: str, version: int, shape: type[S], remedy: str) -> S:
-    """`shape` may raise `ValueError` where its parts do not add up."""
+def load(
+    path: PathName,
+    kind: str,
+    version: int,
+    shape: type[S],
+    remedy: str,
+    migrate: Callable[[dict[str, Any]], dict[str, Any]] = dict,
+) -> S:
+    """`migrate` turns the data of any version up to this one into the fields of `shape`.
+
+    `shape` may raise `ValueError` where its parts do not add up.
+    """
     noun = "file of bins" if kind == "bins" else kind
     try:
         data = _read(path)
@@ -41,7 +51,7 @@ def load(path: PathName, kind: str, version: int, shape: type[S], remedy: str) -
                 f"'{path}' has format version {data['version']}, from a newer sqlimp."
                 " Upgrade sqlimp to read it."
             )
-        return msgspec.convert(data, shape)
+        return msgspec.convert(migrate(data), shape)
     except OSError as error:
         raise SqlimpError(f"Cannot read '{path}': {error.strerror}. {remedy}") from None
     except (ValueError, RecursionError, msgspec.MsgspecError) as error:

@@ -1,1 +1,1 @@
-"""What trees and scorecards share: the columns that they read, today or in an export."""
+"""What trees and bins share: how a model is trained, stored, applied and exported."""

@@ -5,21 +5,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from sqlimp.common import stored
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.options import PathName, PredictOptions
 from sqlimp.common.settings import Settings
+from sqlimp.models import storage
+from sqlimp.models.model import Model, Output
+from sqlimp.models.result import ModelResult
 from sqlimp.output import files
-from sqlimp.prediction.writing import write_rows
+from sqlimp.prediction.row_files import FileKind, write_rows
 from sqlimp.scorecards.model import Scorecard
 from sqlimp.scorecards.result import Binning
 from sqlimp.session import opened
-from sqlimp.trees.model import Model
+from sqlimp.sources.base import Source
+from sqlimp.trees.model import TreeModel
 from sqlimp.trees.result import Tree
-from sqlimp.trees.routing import lookups
 
 if TYPE_CHECKING:
     import pandas
+
+_KINDS: tuple[type[Model], ...] = (TreeModel, Scorecard)
 
 
 def predict(
@@ -37,51 +41,58 @@ def predict(
     as a pandas frame. Raises `SqlimpError` on bad input.
     """
     settings = Settings.parse(options, PredictOptions)
-    known = _loaded(model)
+    known: Model = model._model if isinstance(model, ModelResult) else storage.load(model, *_KINDS)
     if score is not None:
-        if isinstance(known, Scorecard):
-            raise SqlimpError("Bins have no classes to score. Leave out --score.")
         known = known.scoring(score)
-    output = settings.output
-    printed = output == files.STANDARD_OUTPUT
-    kind = "csv" if printed else Path(output or "x.parquet").suffix[1:].lower()
-    if kind not in ("csv", "parquet"):
-        raise SqlimpError(f"Predictions are written as .csv or .parquet, which '{output}' is not.")
-    opening = replace(settings, output=None, as_written=tuple(known.inputs.as_written))
+    output, inputs = settings.output, known.inputs
+    kind = _file_kind(output)
+    opening = inputs.over(replace(settings, output=None))
     # The draft outlives the session, so that no statement is writing it when it is removed.
     with ExitStack() as drafts, opened(source, opening) as session:
         if output:
-            read = session.source.files + (
-                [] if isinstance(model, Tree | Binning) else [Path(model)]
-            )
+            model_files = [] if isinstance(model, ModelResult) else [Path(model)]
+            read = [*session.source.files, *model_files]
             files.require_writable(output, [path.expanduser() for path in read])
-        found = session.source
-        for doubt in found.doubts.values():  # of any column, since each is written as it was read
-            raise SqlimpError(doubt)
-        rows, column_sql = known.inputs.read_from(found, opening)
-        added = (
-            known.lookups(column_sql)
-            if isinstance(known, Scorecard)
-            else lookups(known, column_sql)
-        )
-        for column in session.source.columns:
-            if column.name.lower() in map(str.lower, added):
-                raise SqlimpError(f"The source has a column '{column.name}' already. Rename it.")
-        if output and not printed:
-            draft = drafts.enter_context(files.replacing(output))
-            write_rows(found, session.local, rows, added, draft, kind)
+        _require_no_doubts(session.source)
+        rows, columns = inputs.read_from(session)
+        added = known.outputs(columns)
+        _require_new_names(added, session.source)
+
+        if output and output != files.STANDARD_OUTPUT:
+            write_rows(session, rows, added, drafts.enter_context(files.replacing(output)), kind)
             return None
-        draft = session.local.scratch / "predictions"
-        write_rows(found, session.local, rows, added, draft, kind)
+        scratch = session.local.scratch / "predictions"
+        write_rows(session, rows, added, scratch, kind)
         if not output:
-            return session.local.frame(draft)
-        with draft.open(encoding="utf-8", newline="") as written:
-            while chunk := written.read(1 << 20):
-                files.emit(chunk)
+            return session.local.frame(scratch)
+        _print(scratch)
         return None
 
 
-def _loaded(model: Tree | Binning | PathName) -> Model | Scorecard:
-    if isinstance(model, Tree | Binning):
-        return model._model
-    return Scorecard.load(model) if stored.holds(model, "bins") else Model.load(model)
+def _file_kind(output: PathName | None) -> FileKind:
+    """A frame is read back from Parquet."""
+    suffix = Path(output).suffix.lower() if output else ".parquet"
+    if output == files.STANDARD_OUTPUT or suffix == ".csv":
+        return "csv"
+    if suffix != ".parquet":
+        raise SqlimpError(f"Predictions are written as .csv or .parquet, which '{output}' is not.")
+    return "parquet"
+
+
+def _require_no_doubts(source: Source) -> None:
+    """About any column, since each is written as it was read."""
+    for doubt in source.doubts.values():
+        raise SqlimpError(doubt)
+
+
+def _require_new_names(added: list[Output], source: Source) -> None:
+    names = {output.name.lower() for output in added}
+    for column in source.columns:
+        if column.name.lower() in names:
+            raise SqlimpError(f"The source has a column '{column.name}' already. Rename it.")
+
+
+def _print(path: Path) -> None:
+    with path.open(encoding="utf-8", newline="") as written:
+        while chunk := written.read(1 << 20):
+            files.emit(chunk)

@@ -1,10 +1,9 @@
 """Which bins make each column tell most, for a scorecard?"""
 
-from dataclasses import replace
+from collections.abc import Container
 from numbers import Real
 from typing import Unpack
 
-from sqlimp.common.definitions import needed_for
 from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.options import PathName, PlainOptions, whole_number
 from sqlimp.common.schema import ColumnType
@@ -13,16 +12,15 @@ from sqlimp.counting.columns import folding_limit
 from sqlimp.counting.core import count
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.target import Target
-from sqlimp.engines.registry import dialect_named
-from sqlimp.output import records
-from sqlimp.scorecards.finding import Binner
-from sqlimp.scorecards.given_cuts import MOST_BINS, Cuts, given_bins, parsed
+from sqlimp.models.reading import Reading
+from sqlimp.models.training import training
+from sqlimp.scorecards.binner import Binner
+from sqlimp.scorecards.given_cuts import MOST_BINS, Cuts, given_bins, parse_cuts
 from sqlimp.scorecards.model import Scorecard, Weighted
 from sqlimp.scorecards.result import FORMATS, Binning, information_value
+from sqlimp.scoring.columns import Scored
 from sqlimp.scoring.runs import has_fractions
-from sqlimp.session import Session, Top, opened
-from sqlimp.sources.arrays import with_target
-from sqlimp.sources.base import Needs
+from sqlimp.session import Session, Top
 from sqlimp.stats.bins import Bins
 from sqlimp.stats.optimal_bins import MONOTONE, ONE_TURN
 
@@ -47,41 +45,48 @@ def bins(
     `{"age": [25, 40, 60]}`. `top` keeps the best columns. Raises `SqlimpError` on bad input.
     """
     settings = Settings.parse(options, PlainOptions)
+    _check_limits(min_share, max_bins, top)
+    asked_cuts = parse_cuts(cuts)
+    with training(source, target, settings, FORMATS, save) as run:
+        session = run.session
+        dataset, labels = session.labelled(run.target)
+        if len(labels.classes) != 2:
+            raise _not_two_classes(labels)
+        labels, chosen = labels.as_amount(None), labels.positive(positive) or 0
+        order = [1 - chosen, chosen]
+        binner = Binner(
+            classes=order,
+            totals=labels.class_counts[order],
+            least_rows=min_share * labels.class_counts.sum(),
+            most_bins=max_bins,
+            shapes=MONOTONE if monotone else ONE_TURN,
+            fold_below=folding_limit(dataset),
+        )
+        given = given_bins(asked_cuts, dataset.features)
+        scored = _scored(session, dataset, labels, but=given)
+        found = [binner.optimal(each.counted, each.score.flags) for each in scored]
+        found += _cut_by_hand(dataset, labels, binner, given)
+        columns = _best_first(found, dataset)[:top]
+        session.note(*_notes(columns, given))
+
+        reading = Reading.of(session, (column.name for column in columns))
+        result = Binning(
+            _model=Scorecard(labels.name, labels.class_names[chosen], columns, reading),
+            _dialect=run.dialect.name,
+            scans=dataset.scans,
+            notes=session.notes,
+            _whole=_whole_reals(scored),
+        )
+        return run.deliver(result, Top(len(columns), len(dataset.features)))
+
+
+def _check_limits(min_share: float, max_bins: int, top: int | None) -> None:
     if not (isinstance(min_share, Real) and 0 <= float(min_share) <= 0.5):
         raise SqlimpError(f"--min-share takes a share from 0 to 0.5, not {min_share!r}.")
     if whole_number("--max-bins", max_bins, 2) > MOST_BINS:
         raise SqlimpError(f"--max-bins takes at most {MOST_BINS}, not {max_bins:,}.")
     if top is not None:
         whole_number("--top", top, 1)
-    asked_cuts = parsed(cuts)
-    asked_dialect = dialect_named(settings.dialect).name if settings.dialect else None
-    source, name = with_target(source, target)
-    with opened(source, settings, FORMATS, needs=Needs([name])) as session:
-        session.require_room_for(save)
-        dataset, classes = session.labelled(name)
-        if len(classes.classes) != 2:
-            raise _not_two_classes(classes)
-        chosen = classes.positive(positive) or 0
-        order = [1 - chosen, chosen]
-        binner = Binner(
-            order,
-            classes.class_counts[order],
-            min_share * classes.class_counts.sum(),
-            max_bins,
-            MONOTONE if monotone else ONE_TURN,
-            folding_limit(dataset),
-        )
-        given = given_bins(asked_cuts, dataset.features)
-        columns, whole = _columns(session, dataset, classes.as_amount(None), binner, given)
-        columns = sorted(columns, key=lambda column: -round(information_value(column), 12))[:top]
-        session.note(*_notes(columns, given))
-        model = Scorecard(classes.name, classes.class_names[chosen], columns)
-        derived = needed_for((column.name for column in columns), session.source.definitions)
-        model = replace(model, nulls=[*settings.text.nulls], derived=derived)
-        dialect = asked_dialect or dataset.dialect.name
-        result = Binning(model, dialect, dataset.scans, session.notes, whole)
-        stored = {save: records.to_json(model.to_dict())} if save else None
-        return session.deliver(result, stored, Top(len(columns), len(dataset.features)))
 
 
 def _not_two_classes(target: Target) -> SqlimpError:
@@ -94,39 +99,59 @@ def _not_two_classes(target: Target) -> SqlimpError:
     )
 
 
-def _columns(
-    session: Session, dataset: Dataset, target: Target, binner: Binner, given: dict[str, Bins]
-) -> tuple[list[Weighted], frozenset[str]]:
-    """In the table's order, and the reals among them that were seen to be whole.
-
-    Given cuts may lie inside a grid's buckets, so they count apart.
-    """
-    found: dict[str, Weighted] = {}
-    whole = frozenset[str]()
-    if free := [feature for feature in dataset.features if feature.name not in given]:
-        _, scored = session.scores(
-            dataset.with_features(free), target, Scoring(), keep_histograms=True, shown=lambda _: []
-        )
-        found = {s.score.name: binner.optimal(s.counted, s.score.flags) for s in scored}
-        reals = (s.counted for s in scored if s.counted.feature.sql.type is ColumnType.REAL)
-        whole = frozenset(
-            c.feature.name for c in reals if not has_fractions(c.histogram or c.tally)
-        )
-    if by_hand := [feature for feature in dataset.features if feature.name in given]:
-        for position, tally in count(dataset, [f.by_bin(given[f.name]) for f in by_hand], target):
-            feature = by_hand[position]
-            found[feature.name] = binner.by_hand(feature, given[feature.name], tally)
-    return [found[feature.name] for feature in dataset.features], whole
+def _scored(
+    session: Session, dataset: Dataset, target: Target, but: Container[str]
+) -> list[Scored]:
+    """As `rank` scores them. The search for bins reads the same tallies, and needs no scan."""
+    free = [feature for feature in dataset.features if feature.name not in but]
+    if not free:
+        return []
+    _, scored = session.scores(
+        dataset.with_features(free), target, Scoring(), keep_histograms=True, shown=lambda _: []
+    )
+    return scored
 
 
-def _notes(columns: list[Weighted], given: dict[str, Bins]) -> list[str]:
+def _cut_by_hand(
+    dataset: Dataset, target: Target, binner: Binner, given: dict[str, Bins]
+) -> list[Weighted]:
+    """Given cuts may lie inside a grid's buckets, so they take a scan of their own."""
+    features = [feature for feature in dataset.features if feature.name in given]
+    if not features:
+        return []
+    keys = [feature.by_bin(given[feature.name]) for feature in features]
+    return [
+        binner.by_hand(features[k], given[features[k].name], tally)
+        for k, tally in count(dataset, keys, target)
+    ]
+
+
+def _best_first(columns: list[Weighted], dataset: Dataset) -> list[Weighted]:
+    """Ties go in the table's order."""
+    place = {feature.name: k for k, feature in enumerate(dataset.features)}
+    return sorted(columns, key=lambda c: (-round(information_value(c), 12), place[c.name]))
+
+
+def _whole_reals(scored: list[Scored]) -> frozenset[str]:
+    reals = (each.counted for each in scored if each.counted.feature.sql.type is ColumnType.REAL)
+    return frozenset(c.feature.name for c in reals if not has_fractions(c.histogram or c.tally))
+
+
+def _notes(columns: list[Weighted], given: Container[str]) -> list[str]:
+    rare, unparted = [], []
+    for column in columns:
+        if "identifier" in column.flags or "constant" in column.flags:
+            continue
+        filled_bins = sum(map(any, column.counts))
+        if column.categorical and any(column.counts[-2]):
+            rare.append(column.name)
+        elif filled_bins == 1 and "noise" not in column.flags and column.name not in given:
+            unparted.append(column.name)
     notes = []
-    judged = [c for c in columns if not {"identifier", "constant"} & {*c.flags}]
-    if rare := [c.name for c in judged if c.categorical and any(c.counts[-2])]:
+    if rare:
         notes.append(
             f"Some values have too few rows to judge, and get the weight 0, in {some(rare)}."
         )
-    telling = (c for c in judged if "noise" not in c.flags and c.name not in given)
-    if whole := [c.name for c in telling if sum(map(any, c.counts)) == 1 and c.name not in rare]:
-        notes.append(f"No second bin had rows enough in {some(whole)}. Try a lower --min-share.")
+    if unparted:
+        notes.append(f"No second bin had rows enough in {some(unparted)}. Try a lower --min-share.")
     return notes

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
+from typing import NamedTuple
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.names import find_column
@@ -15,19 +16,25 @@ Cuts = Names | Mapping[str, Iterable[object]]
 MOST_BINS = 100
 
 
-def parsed(cuts: Cuts) -> list[tuple[str, list[str]]]:
+class AskedCuts(NamedTuple):
+    column: str
+    texts: list[str]
+
+
+def parse_cuts(cuts: Cuts) -> list[AskedCuts]:
     if isinstance(cuts, Mapping):
-        return [(str(name), ",".join(as_list(own)).split(",")) for name, own in cuts.items()]  # type: ignore[arg-type]
+        lists = {str(name): as_list(own) for name, own in cuts.items()}  # type: ignore[arg-type]
+        return [AskedCuts(name, ",".join(own).split(",")) for name, own in lists.items()]
     found = []
     for item in as_list(cuts):
         name, _, listed = item.rpartition("=")
         if not name:
             raise SqlimpError(f'--cuts takes "NAME=CUTS", such as "age=25,40,60", not \'{item}\'.')
-        found.append((name, listed.split(",")))
+        found.append(AskedCuts(name, listed.split(",")))
     return found
 
 
-def given_bins(cuts: list[tuple[str, list[str]]], features: Sequence[Feature]) -> dict[str, Bins]:
+def given_bins(cuts: list[AskedCuts], features: Sequence[Feature]) -> dict[str, Bins]:
     by_name, found = {feature.name: feature for feature in features}, {}
     for asked, texts in cuts:
         feature = by_name[name := find_column(asked, [*by_name])]

@@ -1,24 +1,26 @@
-"""Bins and their weights as plain data, which is also their stored form."""
+"""Bins and their weights as a model: plain data, which is also their stored form."""
 
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import ClassVar, NamedTuple, Self
 
-from sqlimp.common import stored
-from sqlimp.common.definitions import Definition
-from sqlimp.common.options import PathName
+from sqlimp.common.errors import SqlimpError
 from sqlimp.common.schema import CATEGORIES, Number, Value
 from sqlimp.models.inputs import Input, Inputs
+from sqlimp.models.model import Data, Format, Output
+from sqlimp.models.reading import AS_IT_IS, Reading
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.text import Sql, compose, join
 from sqlimp.sql.values import ColumnSql
 from sqlimp.stats.bins import Bins
 
-VERSION = 1
-REMEDY = "Make one with sqlimp bins --save."
+
+class ClassRows(NamedTuple):
+    others: Number
+    positives: Number
 
 
 @dataclass(frozen=True)
@@ -30,22 +32,25 @@ class Weighted(Input):
 
     cuts: tuple[Number, ...]
     groups: tuple[tuple[Value, ...], ...]
-    counts: list[tuple[Number, Number]]  # the other class, then the positive one
+    counts: list[ClassRows]
     weights: list[float]
     flags: list[str]
 
     def __post_init__(self) -> None:
-        values = [value for group in self.groups for value in group]
+        """A file may have been damaged or edited."""
         if not len(self.counts) == len(self.weights) == self.bins.count + 1:
             raise ValueError(f"the weights of '{self.name}' do not fit its bins")
         if any(low >= high for low, high in pairwise(self.cuts)) or not all(self.groups):
             raise ValueError(f"the bins of '{self.name}' are out of order or empty")
-        if self.type in CATEGORIES:
-            fits = self.categorical and all(isinstance(value, str) for value in values)
-        else:
-            fits = all(not isinstance(value, str) or value in ("inf", "-inf") for value in values)
-        if not fits or not all(map(math.isfinite, self.weights)):
+        cuts_text = self.type in CATEGORIES and not self.categorical
+        if cuts_text or not all(map(self.can_hold, self.categories)):
             raise ValueError(f"the bins of '{self.name}' do not fit its type")
+        if not all(map(math.isfinite, self.weights)):
+            raise ValueError(f"a weight of '{self.name}' is not finite")
+
+    @property
+    def categories(self) -> list[Value]:
+        return [value for group in self.groups for value in group]
 
     @property
     def bins(self) -> Bins:
@@ -60,44 +65,37 @@ class Weighted(Input):
 
 @dataclass(frozen=True)
 class Scorecard:
+    FORMAT: ClassVar[Format] = Format("bins", 1, "Make one with sqlimp bins --save.")
+
     target: str
     positive: str
     columns: list[Weighted]
-    nulls: list[str] = field(default_factory=list)
-    derived: list[Definition] = field(default_factory=list)
+    reading: Reading = AS_IT_IS
 
     @property
     def inputs(self) -> Inputs:
-        known = {c.name: [value for group in c.groups for value in group] for c in self.columns}
-        return Inputs(self.columns, known, self.nulls, self.derived)
+        return Inputs(self.columns, {c.name: c.categories for c in self.columns}, self.reading)
 
-    def lookups(self, column_sql: Mapping[str, ColumnSql]) -> dict[str, tuple[Sql, list[Value]]]:
-        """For each added column: the SQL for a row's bin, and each bin's weight."""
-        return {
-            c.output: (c.bins.sql(column_sql[c.name], missing=c.bins.count), [*c.weights])
+    def outputs(self, columns: Mapping[str, ColumnSql]) -> list[Output]:
+        return [
+            Output(c.output, c.bins.sql(columns[c.name], missing=c.bins.count), c.weights)
             for c in self.columns
-        }
+        ]
 
     def to_sql(self, dialect: Dialect) -> Sql:
-        column_sql = self.inputs.exported(dialect)
-        return join(
-            (
-                compose(
-                    "{x} AS {name}",
-                    x=c.bins.case(column_sql[c.name], [*map(dialect.literal, c.weights)], margin=0),
-                    name=_alias(c.output, dialect),
-                )
-                for c in self.columns
-            ),
-            ",\n",
-        )
+        """A select list, with a CASE for each column."""
+        exported, selected = self.inputs.exported(dialect), []
+        for column in self.columns:
+            weights = [*map(dialect.literal, column.weights)]
+            x = column.bins.case(exported[column.name], weights, margin=0)
+            selected.append(compose("{x} AS {name}", x=x, name=_alias(column.output, dialect)))
+        return join(selected, ",\n")
 
-    def to_dict(self) -> dict[str, Any]:
-        return stored.as_data(self, "bins", VERSION)
+    def scoring(self, name: object) -> Self:
+        raise SqlimpError("Bins have no classes to score. Leave out --score.")
 
-    @classmethod
-    def load(cls, path: PathName) -> "Scorecard":
-        return stored.load(path, "bins", VERSION, cls, REMEDY)
+    def content(self) -> Data:
+        return {"target": self.target, "positive": self.positive, "columns": self.columns}
 
 
 def _alias(name: str, dialect: Dialect) -> Sql:

@@ -8,23 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from sqlimp.common.errors import SqlimpError
 from sqlimp.common.notes import Note
 from sqlimp.common.options import COMMON_FORMATS, PathName
-from sqlimp.common.schema import ColumnType, Number, Value, spell
-from sqlimp.common.settings import Settings
+from sqlimp.common.schema import ColumnType, Value, spell
 from sqlimp.common.text import decimal, percent, plural, visible
 from sqlimp.engines.duck import DUCKDB
-from sqlimp.engines.registry import dialect_named
-from sqlimp.output import files, records
+from sqlimp.models import storage
+from sqlimp.models.frames import outputs_for
+from sqlimp.models.result import ModelResult
+from sqlimp.output import records
 from sqlimp.output.document import Bar, Block, Cell, Grid, Heading, Paragraph
 from sqlimp.output.result import ByColumn
-from sqlimp.scorecards.model import Scorecard, Weighted
+from sqlimp.scorecards.model import ClassRows, Scorecard, Weighted
 from sqlimp.scoring.layout import flag_legend
-from sqlimp.session import opened
 from sqlimp.sources.arrays import frame_like
 from sqlimp.sql.conditions import Categories, Range
-from sqlimp.stats.arrays import Floats
 from sqlimp.stats.optimal_bins import information_values
 
 FORMATS = (*COMMON_FORMATS, "sql")
@@ -78,9 +76,8 @@ def _binned(column: Weighted, name_range: Callable[[Range], str] = Range.symbols
     return BinnedColumn(column.name, information_value(column), column.flags, bins)
 
 
-def _unnamed_bin(counts: tuple[Number, Number], weight: float) -> Bin:
-    others, positives = counts
-    rows = others + positives
+def _unnamed_bin(counts: ClassRows, weight: float) -> Bin:
+    rows = sum(counts)
     return Bin(
         label="",
         lower=None,
@@ -89,7 +86,7 @@ def _unnamed_bin(counts: tuple[Number, Number], weight: float) -> Bin:
         is_missing=False,
         is_rest=False,
         row_count=round(rows),
-        rate=positives / rows if rows else None,
+        rate=counts.positives / rows if rows else None,
         weight_of_evidence=weight,
     )
 
@@ -105,13 +102,11 @@ def _of_range(unnamed: Bin, own: Range, name_range: Callable[[Range], str]) -> B
 
 
 @dataclass(frozen=True, repr=False)
-class Binning(ByColumn[BinnedColumn]):
+class Binning(ModelResult[Scorecard], ByColumn[BinnedColumn]):
     """Each column's bins and their weights of evidence, the highest information value first."""
 
     _formats = FORMATS
 
-    _model: Scorecard
-    _dialect: str
     scans: int
     notes: list[Note]
     # The columns of reals that hold only whole numbers, as one with gaps does in pandas.
@@ -120,7 +115,7 @@ class Binning(ByColumn[BinnedColumn]):
     @classmethod
     def load(cls, path: PathName) -> "Binning":
         """The bins that `save` stored."""
-        return cls(Scorecard.load(path), DUCKDB.name, 0, [])
+        return cls(storage.load(path, Scorecard), DUCKDB.name, 0, [])
 
     @property
     def target(self) -> str:
@@ -137,42 +132,18 @@ class Binning(ByColumn[BinnedColumn]):
     @property
     def rate(self) -> float:
         counts = self._model.columns[0].counts
-        return sum(positive for _, positive in counts) / sum(map(sum, counts))
+        return sum(each.positives for each in counts) / sum(map(sum, counts))
 
     @cached_property
     def columns(self) -> list[BinnedColumn]:  # type: ignore[override]
         return [*map(_binned, self._model.columns)]
-
-    def save(self, path: PathName) -> None:
-        """Store the bins, for `Binning.load` and `predict`."""
-        files.write_text(path, records.to_json(self._model.to_dict()))
-
-    def to_sql(self, dialect: str | None = None) -> str:
-        """A select list with a CASE for each column. By default in the source's dialect."""
-        return str(self._model.to_sql(dialect_named(dialect or self._dialect)))
 
     def transform(self, frame: object) -> Any:
         """A column NAME_woe for each column, with the rows in the order of `frame`.
 
         A Polars or Arrow table gives one of its kind, and any other a pandas frame.
         """
-        return frame_like(frame, self._weights(frame))
-
-    def _weights(self, frame: object) -> dict[str, Floats]:
-        inputs = self._model.inputs
-        settings = Settings(as_written=tuple(inputs.as_written))
-        with opened(frame, settings) as session:
-            source = session.source
-            for name in source.doubts.keys() & {column.name for column in inputs.columns}:
-                raise SqlimpError(source.doubts[name])
-            rows, column_sql = inputs.read_from(source, settings)
-            lookups = self._model.lookups(column_sql)
-            numbers = {f"n{k}": number for k, (number, _) in enumerate(lookups.values())}
-            answer = source.engine.answer(rows.select(numbers), "Reading")
-        found = zip(lookups.items(), answer.values(), strict=True)
-        return {
-            name: np.take(weights, np.asarray(own, np.intp)) for (name, (_, weights)), own in found
-        }
+        return frame_like(frame, outputs_for(self._model, frame))
 
     def to_dict(self) -> dict[str, Any]:
         names = ("target", "positive", "row_count", "rate", "columns", "scans", "notes")
@@ -183,7 +154,7 @@ class Binning(ByColumn[BinnedColumn]):
             as_json = partial(json.dumps, ensure_ascii=False)
             rows = [r | {"values": r["values"] and as_json(r["values"])} for r in self._records()]
             return records.to_csv(rows)
-        return self.to_sql() + "\n" if format == "sql" else super().render(format)
+        return super().render(format)
 
     def _records(self) -> list[dict[str, Any]]:
         return [
@@ -217,7 +188,8 @@ class Binning(ByColumn[BinnedColumn]):
             ]
             for column in self.columns
         ]
-        header = ["column", "information value", "", "bins", "flags" * any(r[-1] for r in rows)]
+        flags_title = "flags" if any(column.flags for column in self.columns) else ""
+        header = ["column", "information value", "", "bins", flags_title]
         positive = visible(self.positive)
         return [
             Heading(

@@ -24,14 +24,17 @@ class Rows:
     def select(self, outputs: dict[str, Sql], groups: Sequence[Sql] = ()) -> Sql:
         if clashes := self.hidden_by_alias.intersection(outputs):
             suffix = "_" * max(map(len, self.hidden_by_alias))
-            safe = {name: name + suffix * (name in clashes) for name in outputs}
+            safe = {name: name + suffix if name in clashes else name for name in outputs}
             inner = self.select({safe[name]: sql for name, sql in outputs.items()}, groups)
             renamed = {name: Sql(safe[name]) for name in outputs}
             return Rows(compose("(\n{inner}\n  )", inner=inner)).select(renamed)
+        clauses = ["  SELECT{outputs}", "  FROM {relation}"]
+        if self.conditions:
+            clauses.append("  WHERE {conditions}")
+        if groups:
+            clauses.append("  GROUP BY {groups}")
         return compose(
-            "  SELECT{outputs}\n  FROM {relation}"
-            + "\n  WHERE {conditions}" * bool(self.conditions)
-            + "\n  GROUP BY {groups}" * bool(groups),
+            "\n".join(clauses),
             outputs=select_list(outputs, 4),
             relation=self.relation,
             conditions=join(self.conditions, " AND "),

@@ -21,7 +21,7 @@ _EXACT_DIGITS = 15
 
 @dataclass(frozen=True)
 class Axis:
-    """A position is an index into `counts.values`. One past the last stands for missing."""
+    """A position is an index into `tally.values`. One past the last stands for missing."""
 
     feature: Feature
     key: Key

@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sqlimp.common.text import amount, decimal, percent, visible
-from sqlimp.counting.core import count
 from sqlimp.dataset.dataset import Dataset
-from sqlimp.dataset.feature import Key
 from sqlimp.dataset.target import Target
+from sqlimp.models.accuracy import auc, class_counts_by, tally_by
 from sqlimp.sql.text import Sql
-from sqlimp.sql.values import comparable
-from sqlimp.stats.arrays import Floats, total_by
-from sqlimp.trees import exports, means
-from sqlimp.trees.model import Model, Node
-from sqlimp.trees.routing import picker
+from sqlimp.stats.arrays import Floats
+from sqlimp.trees import means, wording
+from sqlimp.trees.model import TreeModel
+from sqlimp.trees.nodes import Node
+from sqlimp.trees.routes import Router
 
 
 @dataclass(frozen=True)
@@ -33,11 +32,13 @@ class Accuracy:
             right[leaf.majority] += counts[leaf.majority]
         rows = sum(totals)
         recall = {c: r / n if n else None for c, r, n in zip(classes, right, totals, strict=True)}
-        auc = _auc(root.leaves(), by_leaf) if len(totals) == 2 and all(totals) else None
-        return cls(round(rows), sum(right) / rows, totals[root.majority] / rows, recall, auc)
+        area = None
+        if len(totals) == 2 and all(totals):
+            area = auc([leaf.counts[1] / leaf.rows for leaf in root.leaves()], by_leaf)
+        return cls(round(rows), sum(right) / rows, totals[root.majority] / rows, recall, area)
 
-    def _lines(self, model: Model) -> dict[str, str]:
-        largest = exports.class_name(model, model.root.majority)
+    def _lines(self, model: TreeModel) -> dict[str, str]:
+        largest = wording.class_name(model, model.root.majority)
         return {
             "accuracy": percent(self.accuracy),
             f"always guessing {largest}": percent(self.majority_accuracy),
@@ -74,7 +75,7 @@ class Errors:
         r_squared = 1 - (rmse / spread) ** 2 if spread > 1e-7 * rmse else None
         return cls(round(rows.sum()), rmse, error_of(root.mean), r_squared)
 
-    def _lines(self, model: Model) -> dict[str, str]:
+    def _lines(self, model: TreeModel) -> dict[str, str]:
         return {
             "RMSE": amount(self.rmse, self.rmse),
             "RMSE of guessing the mean": amount(self.mean_rmse, self.mean_rmse),
@@ -99,22 +100,11 @@ def fit_of(root: Node, target: Target, held: Dataset | None = None) -> Accuracy 
 def by_leaf(dataset: Dataset, root: Node, target: Target) -> Floats:
     """A row for each leaf: its class counts, or an amount's totals around the leaf's mean."""
     leaves = root.leaves()
-    routed = picker(root, {feature.name: comparable(feature.sql) for feature in dataset.features})
-    number = routed({id(leaf): Sql(index) for index, leaf in enumerate(leaves)})
-    key = Key(dataset.features[0].name, number, "whole", most_values=len(leaves))
-    if target.amount:
-        errors = means.centred(target.column.sql.value, routed, leaves, target)
-        target = replace(target, amount_sql=errors, classes=(0,)).read_as(Sql("0"))
-    [(_, tally)] = count(dataset, [key], target)
-    if target.amount:
-        return means.totals_of(tally, tally.values, len(leaves))
-    table = np.zeros((len(leaves), tally.classes))
-    table[tally.values] = tally.table()[:-1]
-    return table
-
-
-def _auc(leaves: list[Node], by_leaf: Floats) -> float:
-    """The chance that a row of the second class has the higher score. A tie counts half."""
-    rank = np.unique([leaf.counts[1] / leaf.rows for leaf in leaves], return_inverse=True)[1]
-    first, second = (total_by(rank, counts) for counts in by_leaf.T)
-    return float(second @ (first.cumsum() - first / 2) / first.sum() / second.sum())
+    router = Router(root, {feature.name: feature.sql for feature in dataset.features})
+    position = router.position_among(leaves)
+    if not target.amount:
+        return class_counts_by(dataset, position, len(leaves), target)
+    errors = means.centred(target.column.sql.value, router, leaves, target)
+    one_class = replace(target, amount_sql=errors, classes=(0,)).read_as(Sql("0"))
+    tally = tally_by(dataset, position, len(leaves), one_class)
+    return means.totals_of(tally, tally.values, len(leaves))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +21,8 @@ from sqlimp.stats.parted import PartedTally
 from sqlimp.stats.tally import Tally
 from sqlimp.trees import means
 from sqlimp.trees.axes import Axis
-from sqlimp.trees.model import Node, Test
-from sqlimp.trees.routing import picker
+from sqlimp.trees.nodes import Node, Test
+from sqlimp.trees.routes import Router
 
 # A statement is planned over all the columns below it, so a wide table is counted in slices.
 _AXES_AT_ONCE = 300
@@ -29,11 +30,26 @@ _FEW_AXES = 64
 _KEEP_ORDER = "SET GLOBAL preserve_insertion_order = {}"
 
 
-class Levels:
+class Level(NamedTuple):
     """A column's tally has a part for each node, and positions on its axis for values.
 
     An amount has one class, and its sums are standardised in each node.
     """
+
+    nodes: list[Node]
+    tallies: list[PartedTally]  # by column
+
+
+class _Counted(NamedTuple):
+    """A child to count. Places are among the next level's nodes, with -1 for one that is closed."""
+
+    node: Node
+    place: int
+    largest_siblings_place: int
+
+
+class Levels:
+    """A CASE gives each row its open node, which is the part for the counting core."""
 
     def __init__(
         self, dataset: Dataset, target: Target, axes: list[Axis], is_local: bool, large: bool
@@ -57,83 +73,93 @@ class Levels:
             for name, a in zip(self._names.values(), axes, strict=True)
         }
 
-    def root(self) -> tuple[Node, list[PartedTally]]:
+    def top(self) -> Level:
+        """The root."""
         counts = self._axes[0].tally.cells().class_counts(self._axes[0].tally.classes)
         if amount := self._target.amount:
             root = Node(plain_counts(counts.sum(keepdims=True)), mean=float(amount.centre))
-            return root, self._around_means(root, {}, [root])
-        return Node(plain_counts(counts)), [_as_one_part(axis.tally) for axis in self._axes]
+            return self._around_means([root], Router(root, self._column_sql, {}))
+        return Level([Node(plain_counts(counts))], [_as_one_part(a.tally) for a in self._axes])
 
-    def below(
-        self,
-        root: Node,
-        tests: dict[int, Test],
-        parents: list[Node],
-        above: list[PartedTally],
-        opened: list[Node],
-    ) -> list[PartedTally]:
-        """A parent's largest child is not counted: it has what the others leave."""
+    def below(self, above: Level, opened: list[Node], root: Node, tests: dict[int, Test]) -> Level:
+        """`opened` are children of the nodes `above`. `tests` are on the axes' keys.
+
+        A parent's largest child is not counted: it has what the others leave.
+        """
+        router = Router(root, self._column_sql, tests)
         if self._target.amount:  # what a wild value left of a sum would be rounding
-            return self._around_means(root, tests, opened)
-        place = {id(node): index for index, node in enumerate(opened)}
-        heirs = [place.get(id(node.largest), -1) if node.children else -1 for node in parents]
-        counted = [
-            (child, place.get(id(child), -1), heir)
-            for node, heir in zip(parents, heirs, strict=True)
-            for largest in node.children and [node.largest]
-            for child in node.children
-            if child is not largest and (heir >= 0 or id(child) in place)
-        ]
-        nodes, places, their_heirs = zip(*counted, strict=True)
-        found = [*above]
-        for k, tally in self._count(root, tests, nodes):
-            found[k] = _moved(above[k], heirs) + _moved(tally, places) - _moved(tally, their_heirs)
-            if found[k].n.min(initial=0) < 0:
+            return self._around_means(opened, router)
+        places = {id(node): index for index, node in enumerate(opened)}
+        heirs = [places.get(id(node.largest), -1) if node.children else -1 for node in above.nodes]
+        counted = [each for parent in above.nodes for each in _to_count(parent, places)]
+        nodes, own_places, taken_from = zip(*counted, strict=True)
+        tallies = [*above.tallies]
+        for k, tally in self._count(nodes, router):
+            inherited = _moved(above.tallies[k], heirs)
+            tallies[k] = inherited + _moved(tally, own_places) - _moved(tally, taken_from)
+            if tallies[k].n.min(initial=0) < 0:
                 raise SqlimpError(CHANGED)
-        return found
+        return Level(opened, tallies)
 
-    def _around_means(
-        self, root: Node, tests: dict[int, Test], nodes: list[Node]
-    ) -> list[PartedTally]:
+    def _around_means(self, nodes: list[Node], router: Router) -> Level:
         found: dict[int, PartedTally] = {}
 
         def totals() -> Floats:
-            found.update(self._count(root, tests, nodes))
+            found.update(self._count(nodes, router))
             return means.totals_of(found[0], found[0].part, len(nodes))
 
         means.settle(nodes, totals, means.unit_of(self._target))
-        return [means.standardised(found.pop(k)) for k in range(len(self._axes))]
+        return Level(nodes, [means.standardised(found.pop(k)) for k in range(len(self._axes))])
 
-    def _count(
-        self, root: Node, tests: dict[int, Test], nodes: Sequence[Node]
-    ) -> Iterator[tuple[int, PartedTally]]:
-        routed, target = picker(root, self._column_sql, tests), self._target
-        added = {"node": routed({id(node): Sql(index) for index, node in enumerate(nodes)})}
-        common = ["class"]
+    def _count(self, nodes: Sequence[Node], router: Router) -> Iterator[tuple[int, PartedTally]]:
+        """Each axis's position and tally, in any order."""
+        target = self._target
+        added = {"node": router.position_among(nodes)}
+        needed = [*(self._names[test.column] for test in (router.tests or {}).values()), "class"]
         if target.amount:
-            added["centred"] = means.centred(Sql("amount"), routed, nodes, target)
-            common.append("amount")
+            added["centred"] = means.centred(Sql("amount"), router, nodes, target)
+            needed.append("amount")
             target = replace(target, amount_sql=Sql("centred"))
-        tested = [self._names[test.column] for test in tests.values()]
+        rows = sum(node.rows for node in nodes)
         for first in range(0, len(self._axes), _AXES_AT_ONCE):
             axes = self._axes[first : first + _AXES_AT_ONCE]
             names = [self._names[axis.feature.name] for axis in axes]
-            read = {name: self._outputs[name] for name in (*names, *tested, *common)}
-            outputs = passed_on(*names, "class")
-            dataset = copied(copied(self._dataset, read, None), outputs | added, None)
-            dataset = dataset.where(Sql("node IS NOT NULL"), sum(node.rows for node in nodes))
-            if self._store_levels:
-                outputs |= passed_on(*added) | {"node": Sql("CAST(node AS SMALLINT)")}
-                # Keeping the order of filtered rows makes the copy a third slower.
-                dataset.engine.answer(_KEEP_ORDER.format("false"), "Preparing")
-                dataset = copied(dataset, outputs, "level")
-                dataset.engine.answer(_KEEP_ORDER.format("true"), "Preparing")
+            dataset = self._open_rows(names, needed, added, rows)
             keys = [
                 replace(axis.key, sql=name, most_values=len(axis.keys) + 1)
                 for name, axis in zip(names, axes, strict=True)
             ]
             for k, values, tally in count_parted(dataset, keys, target, Sql("node"), len(nodes)):
                 yield first + k, _on_axis(axes[k], values, tally)
+
+    def _open_rows(
+        self, names: list[Sql], needed: list[str], added: dict[str, Sql], rows: float
+    ) -> Dataset:
+        """The rows that reach a node: these axes, and what is `added` from the `needed` columns."""
+        read = {name: self._outputs[name] for name in (*names, *needed)}
+        outputs = passed_on(*names, "class")
+        dataset = copied(copied(self._dataset, read, None), outputs | added, None)
+        dataset = dataset.where(Sql("node IS NOT NULL"), rows)
+        if not self._store_levels:
+            return dataset
+        outputs |= passed_on(*added) | {"node": Sql("CAST(node AS SMALLINT)")}
+        # Keeping the order of filtered rows makes the copy a third slower.
+        dataset.engine.answer(_KEEP_ORDER.format("false"), "Preparing")
+        dataset = copied(dataset, outputs, "level")
+        dataset.engine.answer(_KEEP_ORDER.format("true"), "Preparing")
+        return dataset
+
+
+def _to_count(parent: Node, places: dict[int, int]) -> list[_Counted]:
+    """Its smaller children that are open, or all of them if the largest is."""
+    if not parent.children:
+        return []
+    largest = parent.largest
+    return [
+        _Counted(child, places.get(id(child), -1), places.get(id(largest), -1))
+        for child in parent.children
+        if child is not largest and (id(largest) in places or id(child) in places)
+    ]
 
 
 def _on_axis(axis: Axis, values: Values, tally: PartedTally) -> PartedTally:

@@ -4,7 +4,7 @@
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +15,8 @@ from sqlimp.stats.amounts import Sums
 from sqlimp.stats.arrays import Floats, Indices, total_by
 from sqlimp.stats.parted import PartedTally
 from sqlimp.stats.tally import Tally
-from sqlimp.trees.model import Node
+from sqlimp.trees.nodes import Node
+from sqlimp.trees.routes import Router
 
 # Sums of reals are not sure past so many digits.
 _SURE_DIGITS = 9
@@ -28,13 +29,11 @@ def unit_of(target: Target) -> float:
     return target.amount.unit if target.amount else 1
 
 
-def centred(
-    value: Sql, routed: Callable[[Mapping[int, Sql]], Sql], nodes: Sequence[Node], target: Target
-) -> Sql:
-    """`value` less the mean of the row's node. `routed` picks by the node's id."""
+def centred(value: Sql, router: Router, nodes: Sequence[Node], target: Target) -> Sql:
+    """`value` less the mean of the row's node."""
     dialect = target.column.sql.dialect
     # With an exponent, no engine takes a numeral for a decimal.
-    centres = routed({id(node): Sql(f"{node.mean:.16e}") for node in nodes})
+    centres = router.case(nodes, [Sql(f"{node.mean:.16e}") for node in nodes])
     return compose(
         "({x} - {centre}) / {unit}",
         x=dialect.as_double(value),
@@ -80,7 +79,7 @@ def standardised(tally: PartedTally) -> PartedTally:
 
 def tidy(root: Node) -> None:
     """Drops the digits that depend on the order in which an engine adds."""
-    for *_, node in root.walk():
+    for node in root.nodes():
         if node.spread:
             places = _SURE_DIGITS - math.floor(math.log10(node.spread))
             node.mean, node.spread = round(node.mean, places) + 0.0, round(node.spread, places)
@@ -90,4 +89,4 @@ def _moments(totals: Floats) -> Floats:
     """Each node's mean, then each node's standard deviation."""
     mean, squares = totals[:, 1:].T / totals[:, 0]
     variance = squares - mean**2
-    return np.array([mean, np.sqrt(variance * (variance > _ROUNDING * squares)) + 0.0])
+    return np.array([mean, np.sqrt(np.where(variance > _ROUNDING * squares, variance, 0))])

@@ -1,121 +1,103 @@
-"""A tree as plain data, which is also its stored form."""
+"""A tree as a model: plain data, which is also its stored form."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, cast
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Self
 
 from sqlimp.common import stored
-from sqlimp.common.definitions import Definition
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.names import find_class
-from sqlimp.common.options import PathName
-from sqlimp.common.schema import CATEGORIES, ColumnType, Number, Value, value_name
+from sqlimp.common.schema import CATEGORIES, ColumnType, Value, value_name
 from sqlimp.models.inputs import Input, Inputs
-from sqlimp.sql.conditions import Categories, ColumnTest, IsIn, IsKnown, IsMissing, Range
-
-VERSION = 2
-DEEPEST = 100
-
-
-@dataclass(frozen=True)
-class Test:
-    """`values` holds a threshold or categories. `missing` says that such rows pass too."""
-
-    column: str
-    operator: Literal["<=", ">", "in", "known"]
-    values: tuple[Value, ...] = ()
-    missing: bool = False
-
-    def condition(self, column_type: ColumnType) -> ColumnTest:
-        if self.operator == "known":
-            return IsKnown(self.column)
-        if not self.values:
-            return IsMissing(self.column)
-        if self.operator == "in":
-            return IsIn(self.column, Categories(column_type, self.values), self.missing)
-        cut = cast(Number, self.values[0])
-        side = (
-            Range(column_type, high=cut) if self.operator == "<=" else Range(column_type, low=cut)
-        )
-        return IsIn(self.column, side, self.missing)
+from sqlimp.models.model import Data, Format, Output
+from sqlimp.models.reading import AS_IT_IS, Reading
+from sqlimp.sql.dialect import Dialect
+from sqlimp.sql.text import Sql, compose
+from sqlimp.sql.values import ColumnSql
+from sqlimp.trees.nodes import DEEPEST, Node, Test
+from sqlimp.trees.routes import Router
 
 
-@dataclass
-class Node:
-    counts: list[Number]  # per class, or one for an amount; whole, unless there are sample weights
-    test: Test | None = None  # of the parent's rows
-    children: list["Node"] = field(default_factory=list)
-    removed: float = 0.0  # by its split: impurity, times rows
-    mean: float = 0.0  # of an amount
-    spread: float = 0.0  # its standard deviation
-
-    @property
-    def rows(self) -> float:
-        return sum(self.counts)
-
-    @property
-    def majority(self) -> int:
-        return self.counts.index(max(self.counts))
-
-    @property
-    def largest(self) -> "Node":
-        """The child that also takes the rows which pass no test."""
-        return max(self.children, key=lambda child: child.rows)
-
-    def walk(self, path: tuple["Node", ...] = ()) -> Iterator[tuple["Node", ...]]:
-        """The path to each node, parents first."""
-        yield (path := (*path, self))
-        for child in self.children:
-            yield from child.walk(path)
-
-    def leaves(self) -> list["Node"]:
-        return [path[-1] for path in self.walk() if not path[-1].children]
+def _from_version_1(data: Data) -> Data:
+    """Version 2 brought scores, and regression trees."""
+    return data | {"score": None}
 
 
 @dataclass(frozen=True)
-class Model:
+class TreeModel:
+    FORMAT: ClassVar[Format] = Format(
+        "tree", 2, "Make one with sqlimp tree --save.", migrations={1: _from_version_1}
+    )
+
     method: str
     target: str
     classes: list[Value]  # none, for an amount
     columns: list[Input]
     root: Node
-    nulls: list[str] = field(default_factory=list)  # what --null named in training
-    derived: list[Definition] = field(default_factory=list)  # how to make the added `columns`
-    score: Value | None = None  # the class whose probability it gives
+    score: Value | None  # the class whose probability it gives
+    reading: Reading = AS_IT_IS
 
     def __post_init__(self) -> None:
+        """A file may have been damaged or edited."""
+        self._check_classes()
+        columns = {column.name: column for column in self.columns}
+        for *above, node in self.root.walk():
+            if len(above) > DEEPEST:
+                raise ValueError(f"it has over {DEEPEST} levels")
+            _check_counts(node, len(self.classes) or 1)
+            if above and not (node.test and _fits(node.test, columns.get(node.test.column))):
+                raise ValueError("a test does not fit its column")
+
+    def _check_classes(self) -> None:
         if len({isinstance(name, str) for name in self.classes}) > 1:
             raise ValueError("the classes mix text and numbers")
         if bool(self.classes) == (self.method == "regression"):
             raise ValueError("the classes do not fit the method")
         if self.score not in (None, *self.classes):
             raise ValueError("the class to score is not among the classes")
-        width = len(self.classes) or 1
-        columns = {column.name: column for column in self.columns}
-        for *above, node in self.root.walk():
-            sums = [*map(sum, zip(*(child.counts for child in node.children), strict=True))]
-            if len(node.counts) != width or min(node.counts) < 0 or not node.rows:
-                raise ValueError("a node's counts do not fit the classes")
-            if (node.children and not stored.add_up(sums, node.counts)) or len(above) > DEEPEST:
-                raise ValueError("a node's children do not add up")
-            if above and not (node.test and _fits(node.test, columns.get(node.test.column))):
-                raise ValueError("a test does not fit its column")
 
-    @property
+    @cached_property
     def types(self) -> dict[str, ColumnType]:
         return {column.name: column.type for column in self.columns}
+
+    @cached_property
+    def class_names(self) -> list[str]:
+        return [value_name(each, ColumnType.REAL) for each in self.classes]
 
     @property
     def inputs(self) -> Inputs:
         known: dict[str, list[Value]] = {}
-        for *_, node in self.root.walk():
+        for node in self.root.nodes():
             if node.test:
                 known.setdefault(node.test.column, []).extend(node.test.values)
-        return Inputs(self.columns, known, self.nulls, self.derived)
+        return Inputs(self.columns, known, self.reading)
 
-    def scoring(self, name: object) -> "Model":
-        names = [value_name(each, ColumnType.REAL) for each in self.classes]
-        return replace(self, score=self.classes[class_position(name, names)])
+    def outputs(self, columns: Mapping[str, ColumnSql]) -> list[Output]:
+        leaves = self.root.leaves()
+        position = Router(self.root, columns).position_among(leaves)
+        outcomes = [*map(self.outcomes, leaves)]
+        return [Output(name, position, [each[name] for each in outcomes]) for name in outcomes[0]]
+
+    def to_sql(self, dialect: Dialect) -> Sql:
+        """One flat CASE that gives the prediction or score."""
+        leaves = self.root.leaves()
+        answers = [dialect.literal(self.answer(leaf)) for leaf in leaves]
+        text = Router(self.root, self.inputs.exported(dialect)).case(leaves, answers, nesting=0)
+        return text if text.startswith("CASE") else compose("CASE WHEN 1 = 1 THEN {x} END", x=text)
+
+    def scoring(self, name: object) -> Self:
+        return replace(self, score=self.classes[class_position(name, self.class_names)])
+
+    def content(self) -> Data:
+        return {
+            "method": self.method,
+            "target": self.target,
+            "classes": self.classes,
+            "columns": self.columns,
+            "root": _without_moments(self.root) if self.classes else self.root,
+            "score": self.score,
+        }
 
     def outcomes(self, leaf: Node) -> dict[str, Value]:
         """The columns that `predict` adds."""
@@ -131,22 +113,6 @@ class Model:
         """The score, if there is one, or else the prediction."""
         return self.outcomes(leaf)["prediction" if self.score is None else "score"]
 
-    def to_dict(self) -> dict[str, Any]:
-        """In the oldest version that holds it, which more releases read."""
-        is_plain = self.classes and self.score is None
-        data = stored.as_data(self, "tree", 1 if is_plain else VERSION)
-        if is_plain:
-            del data["score"]
-        nodes = [data["root"]] if self.classes else []
-        for node in nodes:
-            del node["mean"], node["spread"]
-            nodes += node["children"]
-        return data
-
-    @classmethod
-    def load(cls, path: PathName) -> "Model":
-        return stored.load(path, "tree", VERSION, cls, "Make one with sqlimp tree --save.")
-
 
 def class_position(name: object, names: list[str]) -> int:
     if not names:
@@ -154,10 +120,25 @@ def class_position(name: object, names: list[str]) -> int:
     return find_class(name, names)
 
 
+def _without_moments(node: Node) -> Data:
+    """Only an amount has a mean and a spread."""
+    children = [*map(_without_moments, node.children)]
+    return {"counts": node.counts, "test": node.test, "children": children, "removed": node.removed}
+
+
+def _check_counts(node: Node, width: int) -> None:
+    if len(node.counts) != width or min(node.counts) < 0 or not node.rows:
+        raise ValueError("a node's counts do not fit the classes")
+    sums = [*map(sum, zip(*(child.counts for child in node.children), strict=True))]
+    if node.children and not stored.add_up(sums, node.counts):
+        raise ValueError("a node's children do not add up")
+
+
 def _fits(test: Test, column: Input | None) -> bool:
-    if column is None or (test.operator in ("<=", ">") and len(test.values) != 1):
+    if column is None:
         return False
-    if column.type in CATEGORIES:
-        return test.operator == "in" and all(isinstance(value, str) for value in test.values)
-    infinities = ("inf", "-inf") if test.operator == "in" else ()
-    return all(not isinstance(value, str) or value in infinities for value in test.values)
+    if test.operator == "in":
+        return all(map(column.can_hold, test.values))
+    if column.type in CATEGORIES or any(isinstance(value, str) for value in test.values):
+        return False
+    return test.operator == "known" or len(test.values) == 1

@@ -4,44 +4,65 @@ import math
 import operator
 from dataclasses import replace
 from statistics import NormalDist
+from typing import NamedTuple
 
-from sqlimp.trees.model import Node
+from sqlimp.trees.nodes import Node
 
 _CONFIDENCE = 0.25
 _Z = NormalDist().inv_cdf(1 - _CONFIDENCE)
 _PREFERENCE_FOR_A_LEAF = 0.1
 
 
-def prune_pessimistically(node: Node) -> tuple[float, float]:
-    """C4.5's pruning. Gives the errors to expect of what is left, and its errors in training."""
+class _Errors(NamedTuple):
+    expected: float  # on new rows
+    made: float  # in training
+
+
+def prune(root: Node, method: str, ccp_alpha: float | None, gives_scores: bool) -> None:
+    if method == "c4.5" and gives_scores:
+        # Errors do not tell a 1% risk from a 30% one, so a leaf pays for its shares in bits.
+        _prune_by_cost(root, (len(root.counts) - 1) * math.log2(root.rows) / 2)
+    elif method == "c4.5":
+        _prune_pessimistically(root)
+        _join_alike_leaves(root)
+    elif ccp_alpha:
+        _prune_by_cost(root, ccp_alpha * root.rows)
+
+
+def _prune_pessimistically(node: Node) -> _Errors:
+    """C4.5's pruning. Gives the errors of what is left."""
     errors = node.rows - max(node.counts)
-    as_leaf = _most_errors(errors, node.rows)
+    as_leaf = _Errors(_most_errors(errors, node.rows), errors)
     if node.children:
-        expected, made = map(sum, zip(*map(prune_pessimistically, node.children), strict=True))
-        if made < errors and expected + _PREFERENCE_FOR_A_LEAF < as_leaf:
-            return expected, made
+        below = [*map(_prune_pessimistically, node.children)]
+        as_split = _Errors(sum(each.expected for each in below), sum(each.made for each in below))
+        if as_split.made < errors and as_split.expected + _PREFERENCE_FOR_A_LEAF < as_leaf.expected:
+            return as_split
         node.children, node.removed = [], 0.0
-    return as_leaf, errors
+    return as_leaf
 
 
-def join_alike_leaves(node: Node) -> None:
+def _join_alike_leaves(node: Node) -> None:
     """Sibling leaves that predict one class become one leaf, with all their values."""
-    joined: dict[object, Node] = {}
+    kept: list[Node] = []
+    leaf_of_class: dict[int, Node] = {}
     for child in node.children:
-        join_alike_leaves(child)
-        first = joined.setdefault(id(child) if child.children else (child.majority,), child)
-        if first is not child and first.test and child.test:
+        _join_alike_leaves(child)
+        first = child if child.children else leaf_of_class.setdefault(child.majority, child)
+        if first is child:
+            kept.append(child)
+        elif first.test and child.test:
             values, missing = first.test.values + child.test.values, child.test.missing
             first.test = replace(first.test, values=values, missing=first.test.missing or missing)
             first.counts = [*map(operator.add, first.counts, child.counts)]
-    node.children = [*joined.values()]
+    node.children = kept
 
 
-def prune_by_cost(node: Node, leaf_cost: float) -> float:
+def _prune_by_cost(node: Node, leaf_cost: float) -> float:
     """CART's pruning. Gives the impurity that is left removed, less the cost of its leaves."""
     if node.children:
         worth = node.removed - leaf_cost * (len(node.children) - 1)
-        worth += sum(prune_by_cost(child, leaf_cost) for child in node.children)
+        worth += sum(_prune_by_cost(child, leaf_cost) for child in node.children)
         if worth > 0:
             return worth
         node.children, node.removed = [], 0.0

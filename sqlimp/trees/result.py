@@ -5,28 +5,20 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from sqlimp.common.notes import Note
-from sqlimp.common.options import COMMON_FORMATS, PathName
-from sqlimp.common.text import amount, decimal, percent, plural, visible
-from sqlimp.engines.registry import dialect_named
-from sqlimp.output import files, records
-from sqlimp.output.document import (
-    Bar,
-    Block,
-    Branch,
-    Cell,
-    Definitions,
-    Grid,
-    Heading,
-    Outline,
-    Paragraph,
-)
-from sqlimp.output.result import Result
-from sqlimp.trees import exports
+from sqlimp.common.options import COMMON_FORMATS
+from sqlimp.common.text import amount, percent, plural, visible
+from sqlimp.models import storage
+from sqlimp.models.result import ModelResult
+from sqlimp.output import records
+from sqlimp.output.document import Bar, Block, Branch, Cell, Definitions, Grid, Heading, Outline
+from sqlimp.trees import diagrams, wording
 from sqlimp.trees.fit import Accuracy, Errors
-from sqlimp.trees.growth import Grown
-from sqlimp.trees.model import Model, Node
+from sqlimp.trees.model import TreeModel
+from sqlimp.trees.nodes import Node, Path
+from sqlimp.trees.steps import Step, step_blocks
 
-FORMATS = (*COMMON_FORMATS, "sql", "rules", "mermaid", "dot")
+_WRITERS = {"rules": wording.as_rules, "mermaid": diagrams.as_mermaid, "dot": diagrams.as_dot}
+FORMATS = (*COMMON_FORMATS, "sql", *_WRITERS)
 _CLASSES_SHOWN = 3
 _VALUES_SHOWN = 4
 _MEANINGS = {
@@ -41,46 +33,12 @@ _MEANINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Step:
-    path: list[str]
-    row_count: int
-    pruned: bool
-    candidates: list[dict[str, Any]]
-
-
-def steps_of(grown: Grown, model: Model) -> list[Step]:
-    kept = {id(path[-1]) for path in model.root.walk() if path[-1].children}
-    return [
-        Step(
-            [exports.condition_of(node.test, grown.types).text() for node in path[1:]],
-            round(path[-1].rows),
-            any(trial.chosen for trial in trials) and id(path[-1]) not in kept,
-            [
-                {
-                    "name": trial.column,
-                    "branches": [
-                        test.condition(grown.types[test.column]).predicate() for test in trial.tests
-                    ],
-                    **trial.scores,
-                    "chosen": trial.chosen,
-                }
-                for trial in trials
-            ],
-        )
-        for path, trials in grown.trials
-        if trials
-    ]
-
-
 @dataclass(frozen=True, repr=False)
-class Tree(Result):
+class Tree(ModelResult[TreeModel]):
     """A grown tree, and how well it does on its own rows and on those held out."""
 
     _formats = FORMATS
 
-    _model: Model
-    _dialect: str
     training: Accuracy | Errors
     holdout: Accuracy | Errors | None
     steps: list[Step] | None
@@ -99,22 +57,14 @@ class Tree(Result):
     def importance(self) -> dict[str, float]:
         """Each column's share of the impurity removed, largest first."""
         removed: dict[str, float] = defaultdict(float)
-        for *_, node in self._model.root.walk():
-            if node.children and (test := node.children[0].test):
-                removed[test.column] += node.removed
+        for node in self._model.root.nodes():
+            if node.split_on is not None:
+                removed[node.split_on] += node.removed
         total = sum(removed.values()) or 1
         return {name: removed[name] / total for name in sorted(removed, key=lambda n: -removed[n])}
 
-    def save(self, path: PathName) -> None:
-        """Store the model for `predict`."""
-        files.write_text(path, records.to_json(self._model.to_dict()))
-
-    def to_sql(self, dialect: str | None = None) -> str:
-        """One flat CASE that gives the prediction or score. By default in the source's dialect."""
-        return str(exports.as_sql(self._model, dialect_named(dialect or self._dialect)))
-
     def to_dict(self) -> dict[str, Any]:
-        return self._model.to_dict() | {
+        return storage.as_data(self._model) | {
             "leaves": self.leaves,
             "depth": self.depth,
             "training": asdict(self.training),
@@ -126,16 +76,15 @@ class Tree(Result):
         }
 
     def render(self, format: str = "table") -> str:
-        writers = {"rules": exports.as_rules, "mermaid": exports.as_mermaid, "dot": exports.as_dot}
-        if format in writers:
-            return "\n".join(writers[format](self._model)) + "\n"
-        return self.to_sql() + "\n" if format == "sql" else super().render(format)
+        if format in _WRITERS:
+            return "\n".join(_WRITERS[format](self._model)) + "\n"
+        return super().render(format)
 
     def _records(self) -> list[dict[str, Any]]:
         model = self._model
         return [
             {
-                "rule": exports.path_condition(model, path).text() if path[1:] else "",
+                "rule": wording.path_condition(model, path).text() if leaf.test else "",
                 **model.outcomes(leaf),
                 "row_count": round(leaf.rows),
             }
@@ -146,25 +95,27 @@ class Tree(Result):
     def _blocks(self) -> list[Block]:
         model = self._model
         method = model.method.upper() if model.classes else model.method
-        classes = [exports.class_name(model, k) for k in range(len(model.classes))]
         title = (
-            f"{exports.subject(model)}: {method} tree on"
+            f"{wording.subject(model)}: {method} tree on"
             f" {plural(model.root.rows, 'row')}, {plural(self.leaves, 'leaf', 'leaves')},"
             f" depth {self.depth}"
         )
+        classes = [*map(visible, model.class_names)]
+        outline = Outline(self._branch((model.root,)), visible(model.target), classes)
+        blocks: list[Block] = [Heading(title), outline, self._fit()]
         shares: list[list[Cell]] = [
             [visible(name), percent(share), Bar(share)] for name, share in self.importance.items()
         ]
-        return [
-            Heading(title),
-            Outline(self._branch([model.root]), visible(model.target), classes),
-            self._fit(),
-            *[Grid(["column", self._removed, ""], "<><", shares)] * bool(shares),
-            *(block for step in self.steps or () for block in self._step(step)),
-        ]
+        if shares:
+            blocks.append(Grid(["column", self._removed, ""], "<><", shares))
+        for step in self.steps or ():
+            blocks += step_blocks(step, model.method)
+        return blocks
 
     def _page_blocks(self) -> list[Block]:
-        shown = [*self.training._lines(self._model), "holdout" * bool(self.holdout), self._removed]
+        shown = [*self.training._lines(self._model), self._removed]
+        if self.holdout:
+            shown.append("holdout")
         used = [(w, text) for w, text in _MEANINGS.items() if any(s.startswith(w) for s in shown)]
         return [*self._blocks(), Definitions(used)]
 
@@ -172,54 +123,33 @@ class Tree(Result):
     def _removed(self) -> str:
         return "impurity removed" if self._model.classes else "variance removed"
 
-    def _branch(self, path: list[Node]) -> Branch:
+    def _branch(self, path: Path) -> Branch:
         model, node = self._model, path[-1]
-        if model.classes:
-            ranked = sorted((-n, k) for k, n in enumerate(node.counts) if n)
-            parts = [f"{exports.class_name(model, k)} {percent(-n / node.rows)}" for n, k in ranked]
-            parts[_CLASSES_SHOWN:] = ["…"] * (len(parts) > _CLASSES_SHOWN)
-        else:
-            parts = [f"mean {exports.outcome(model, node)}"] * bool(node.children)
-            parts.append(f"sd {amount(node.spread, node.spread)}")
         return Branch(
-            exports.condition_of(node.test, model.types).text(_VALUES_SHOWN),
-            None if node.children else exports.outcome(model, node),
-            f"{plural(node.rows, 'row')}: {', '.join(parts)}",
+            wording.condition_of(node.test, model.types).text(_VALUES_SHOWN),
+            None if node.children else wording.outcome(model, node),
+            f"{plural(node.rows, 'row')}: {self._contents(node)}",
             [n / node.rows for n in node.counts if model.classes],
-            [self._branch([*path, child]) for child in node.children],
-            lambda: [test.text() for test in exports.path_condition(model, path).tests],
+            [self._branch((*path, child)) for child in node.children],
+            lambda: [test.text() for test in wording.path_condition(model, path).tests],
             bool(node.test and len(node.test.values) > _VALUES_SHOWN),
         )
+
+    def _contents(self, node: Node) -> str:
+        """Its commonest classes, or an amount's spread and, except in a leaf, its mean."""
+        model = self._model
+        if not model.classes:
+            spread = f"sd {amount(node.spread, node.spread)}"
+            return f"mean {wording.outcome(model, node)}, {spread}" if node.children else spread
+        present = sorted((k for k, n in enumerate(node.counts) if n), key=lambda k: -node.counts[k])
+        parts = [
+            f"{wording.class_name(model, k)} {percent(node.counts[k] / node.rows)}"
+            for k in present[:_CLASSES_SHOWN]
+        ]
+        return ", ".join([*parts, "…"] if len(present) > _CLASSES_SHOWN else parts)
 
     def _fit(self) -> Grid:
         sides = {"training": self.training} | ({"holdout": self.holdout} if self.holdout else {})
         lines = [{"rows": f"{s.row_count:,}"} | s._lines(self._model) for s in sides.values()]
         rows: list[list[Cell]] = [[name, *(side[name] for side in lines)] for name in lines[0]]
         return Grid(["", *sides], "<" + ">" * len(sides), rows)
-
-    def _step(self, step: Step) -> list[Block]:
-        shown = {
-            "id3": {"gain": "gain"},
-            "c4.5": {"gain": "gain", "split_info": "split info", "gain_ratio": "gain ratio"},
-            "cart": {"gini_impurity": "Gini", "gini_gain": "Gini gain"},
-            "regression": {"variance_explained": "variance explained"},
-        }[self._model.method]
-        rows: list[list[Cell]] = [
-            [
-                visible(each["name"]),
-                each["branches"][0]
-                if len(each["branches"]) == 2
-                else f"{len(each['branches'])} branches",
-                *(decimal(each[measure]) for measure in shown),
-                ("chosen, pruned" if step.pruned else "chosen") * each["chosen"],
-            ]
-            for each in step.candidates
-        ]
-        place = " and ".join(step.path) or "the root"
-        grid = Grid(["column", "split", *shown.values(), ""], f"<<{'>' * len(shown)}<", rows)
-        unsplit = not any(each["chosen"] for each in step.candidates)
-        return [
-            Heading(f"At {place}: {plural(step.row_count, 'row')}"),
-            grid,
-            *[Paragraph("No split gains anything, so this is a leaf.")] * unsplit,
-        ]

@@ -59,17 +59,22 @@ class Candidates:
 
 
 def candidates(axis: Axis, found: PartedTally, rows: Floats, rules: SplitRules) -> Candidates:
+    """The tally stays sparse, and the search makes it dense only a block at a time.
+
+    So memory does not grow with values times classes.
+    """
     counts, varies = cuts.CountRows(found), np.ones(len(rows), np.bool_)
     if found.amounts:
         varies = total_by(found.part, found.amounts.named[:, 1]) > 0
     least = np.full(len(rows), float(rules.least_rows))
+    free = np.zeros(len(rows))
     if not axis.feature.categorical:
         if rules.method == "c4.5":
             tenth = rows / 10 / found.classes
             least = np.maximum(least, np.minimum(tenth, _LARGEST_LEAST_SIDE))
         is_missing = found.values == len(axis.keys)
         goes_right, choices = cuts.best_cuts(found.part, is_missing, counts, least, rules.criterion)
-        cost = np.log2(np.maximum(choices, 1)) / rows * (rules.method == "c4.5")
+        cost = np.log2(np.maximum(choices, 1)) / rows if rules.method == "c4.5" else free
         return Candidates(axis, found, goes_right.astype(np.intp), varies & (choices > 0), cost)
 
     starts = np.searchsorted(found.part, np.arange(len(rows) + 1))
@@ -84,7 +89,7 @@ def candidates(axis: Axis, found: PartedTally, rows: Floats, rules: SplitRules) 
                 branch[own] = _pooled(sizes[own], rules.least_rows)
     large = total_by(starts[found.part] + branch, sizes, len(sizes)) >= rules.least_rows
     valid = total_by(found.part, large.astype(np.float64), len(rows)) >= 2
-    return Candidates(axis, found, branch, varies & valid, 0 * least)
+    return Candidates(axis, found, branch, varies & valid, free)
 
 
 def _pooled(sizes: Floats, least: int) -> Indices:
@@ -97,7 +102,8 @@ def _pooled(sizes: Floats, least: int) -> Indices:
 def scores(local: DuckDB, splits: list[Candidates], nodes: int) -> dict[str, Floats]:
     """Each measure by column and node, NaN where there is no split. Gains are net of costs."""
     features, cells, amounts = [], [], []
-    for column, (own, split) in enumerate((split.tally, split) for split in splits):
+    for column, split in enumerate(splits):
+        own = split.tally
         wanted = split.valid[own.part][own.index]
         index, label, n = own.index[wanted], own.label[wanted], own.n[wanted]
         sums = own.amounts.named[index] if own.amounts else None  # an amount has one cell a value

@@ -1,46 +1,39 @@
 """Which rules decide the target?"""
 
 import math
-import shlex
-from dataclasses import replace
 from functools import partial
 from typing import Unpack, get_args
 
-from sqlimp.common.definitions import needed_for
 from sqlimp.common.errors import SqlimpError, some
-from sqlimp.common.options import (
-    PathName,
-    PlainOptions,
-    one_of,
-    whole_number,
-)
-from sqlimp.common.schema import TEMPORAL, ColumnType, Value
+from sqlimp.common.options import PathName, PlainOptions, one_of, whole_number
+from sqlimp.common.schema import TEMPORAL, Value
 from sqlimp.common.settings import Scoring, Settings
 from sqlimp.counting.statement import ALWAYS_NAMED
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.survey import EXACT_LIMIT
 from sqlimp.dataset.target import Target
-from sqlimp.engines.registry import dialect_named
+from sqlimp.models.holdout import check_share, hold_out
 from sqlimp.models.inputs import Input
-from sqlimp.output import records
-from sqlimp.session import Session, opened
-from sqlimp.sources.arrays import with_target
-from sqlimp.sources.base import Needs
-from sqlimp.trees import exports, means
-from sqlimp.trees import holdout as holding
+from sqlimp.models.reading import Reading
+from sqlimp.models.training import training
+from sqlimp.session import Session
+from sqlimp.trees import means
 from sqlimp.trees.axes import BINS, Axis, axis_of
 from sqlimp.trees.fit import by_leaf, fit_of
-from sqlimp.trees.growth import grow
+from sqlimp.trees.growth import Grown, Limits, grow
 from sqlimp.trees.levels import Levels
-from sqlimp.trees.model import DEEPEST, Model, Node, class_position
-from sqlimp.trees.pruning import join_alike_leaves, prune_by_cost, prune_pessimistically
-from sqlimp.trees.result import FORMATS, Tree, steps_of
+from sqlimp.trees.model import TreeModel, class_position
+from sqlimp.trees.nodes import DEEPEST, Node
+from sqlimp.trees.notes import date_notes, majority_notes, size_notes
+from sqlimp.trees.pruning import prune
+from sqlimp.trees.result import FORMATS, Tree
 from sqlimp.trees.splits import Method, SplitRules
+from sqlimp.trees.steps import steps_of
 
 _MOST_CLASSES = 100
 _MOST_CATEGORIES = ALWAYS_NAMED
 _MOST_LEAVES = 10_000
-_LARGE_TABLE_DEPTH, _LARGE_TABLE_LEAVES = 10, 1000
+_LARGE_TABLE_LIMITS = Limits(depth=10, leaves=1000)
 
 
 def tree(
@@ -64,65 +57,48 @@ def tree(
     Raises `SqlimpError` on bad input.
     """
     settings = Settings.parse(options, PlainOptions)
-    rules = _rules(method, max_depth, min_leaf, ccp_alpha, holdout)
-    asked_dialect = dialect_named(settings.dialect).name if settings.dialect else None
-    source, target = with_target(source, target)
-    with opened(source, settings, FORMATS, needs=Needs([target])) as session:
-        session.require_room_for(save)
-        dataset, classes = _labelled(session, target, rules, score)
-        is_local, large = dataset.engine is session.local, dataset.stored_rows > EXACT_LIMIT
-        held = None
-        if holdout:
-            dataset, held = holding.parted(dataset, classes, holdout, store=is_local)
-        axes = _axes(session, dataset, classes, large)
-        limited = large and max_depth is None
-        depth = max_depth or (_LARGE_TABLE_DEPTH if limited else DEEPEST)
-        leaves = _LARGE_TABLE_LEAVES if limited else _MOST_LEAVES
-        levels = Levels(dataset, classes, axes, is_local, large)
-        grown = grow(levels, axes, session.local, rules, depth, leaves, steps)
-        if grown.stopped_by == "leaves" or (grown.stopped_by and not max_depth):
-            limit = f"{leaves:,} leaves" if grown.stopped_by == "leaves" else f"depth {depth}"
-            advice = "Set --max-depth to go further." if limited else "Try a larger --min-leaf."
-            session.note(f"Growth stopped at the limit of {limit}. {advice}")
-        if rules.method == "c4.5" and score is not None:
-            # Errors do not tell a 1% risk from a 30% one, so a leaf pays for its shares in bits.
-            prune_by_cost(grown.root, (len(classes.classes) - 1) * math.log2(grown.root.rows) / 2)
-        elif rules.method == "c4.5":
-            prune_pessimistically(grown.root)
-            join_alike_leaves(grown.root)
-        elif ccp_alpha:
-            prune_by_cost(grown.root, ccp_alpha * grown.root.rows)
-        if classes.amount:
-            totals = partial(by_leaf, dataset, grown.root, classes)
-            means.settle(grown.root.leaves(), totals, classes.amount.unit)
-            means.tidy(grown.root)
+    rules = _rules(method, max_depth, min_leaf, ccp_alpha)
+    check_share("--holdout", holdout)
+    with training(source, target, settings, FORMATS, save) as run:
+        session = run.session
+        labelled, labels = _labelled(session, run.target, rules, score)
+        dataset, held = hold_out(session, labelled, labels, holdout)
+        grown = _grown(session, dataset, labels, rules, max_depth, keep_trials=steps)
+        prune(grown.root, rules.method, ccp_alpha, gives_scores=score is not None)
+        if labels.amount:
+            _settle_means(grown.root, dataset, labels)
+        model = _model(session, grown.root, dataset, labels, rules.method, score)
 
-        model = _model(grown.root, axes, classes, rules.method, [*settings.text.nulls])
-        model = replace(model, derived=needed_for(model.types, session.source.definitions))
-        if score is not None:
-            model = replace(model, score=model.classes[class_position(score, classes.class_names)])
-        elif model.classes and not classes.bins:
-            session.note(*_majority_note(model.root, classes.class_names))
-        if dated := [
-            each.name for each in model.columns if each.type in TEMPORAL - {ColumnType.TIME}
-        ]:
-            session.note(
-                f"Splits on {some(dated)} memorise the past, and later rows all go one way."
-                " Try --date-parts, with --exclude for the column itself."
-            )
-        if asked_dialect or session.format == "sql":
-            dialect = dialect_named(asked_dialect or dataset.dialect.name)
-            session.note(*exports.size_notes(model, dialect))
+        if model.classes and score is None and not labels.bins:
+            session.note(*majority_notes(model.root, labels.class_names))
+        session.note(*date_notes(model))
+        if settings.dialect or session.format == "sql":
+            session.note(*size_notes(model, run.dialect))
         result = Tree(
             _model=model,
-            _dialect=asked_dialect or dataset.dialect.name,
-            training=fit_of(model.root, classes),
-            holdout=fit_of(model.root, classes, held) if held else None,
-            steps=steps_of(grown, model) if steps else None,
+            _dialect=run.dialect.name,
+            training=fit_of(model.root, labels),
+            holdout=fit_of(model.root, labels, held) if held else None,
+            steps=steps_of(grown) if steps else None,
             scans=dataset.scans,
             notes=session.notes,
         )
-        return session.deliver(result, {save: records.to_json(model.to_dict())} if save else None)
+        return run.deliver(result)
+
+
+def _rules(
+    method: str, max_depth: int | None, min_leaf: int | None, ccp_alpha: float | None
+) -> SplitRules:
+    chosen: Method = one_of("method", method, get_args(Method))
+    if max_depth is not None and whole_number("--max-depth", max_depth, 1) > DEEPEST:
+        raise SqlimpError(f"--max-depth takes at most {DEEPEST}, not {max_depth:,}.")
+    if min_leaf is not None:
+        whole_number("--min-leaf", min_leaf, 1)
+    check_share("--ccp-alpha", ccp_alpha)
+    rules = SplitRules(chosen, min_leaf)
+    if ccp_alpha and not rules.is_cart:
+        raise SqlimpError("--ccp-alpha prunes CART trees. Add --method cart or regression.")
+    return rules
 
 
 def _labelled(
@@ -142,35 +118,27 @@ def _labelled(
     return dataset, target.as_amount(None)
 
 
-def _majority_note(root: Node, names: list[str]) -> list[str]:
-    if any(leaf.majority != root.majority for leaf in root.leaves()):
-        return []
-    rarest = min((n, k) for k, n in enumerate(root.counts) if k != root.majority)[1]
-    return [
-        f"This tree predicts '{names[root.majority]}', the largest class, for every row. To get"
-        f" the probability of a rarer one, add --score {shlex.quote(names[rarest])}."
-    ]
-
-
-def _rules(
-    method: str,
+def _grown(
+    session: Session,
+    dataset: Dataset,
+    target: Target,
+    rules: SplitRules,
     max_depth: int | None,
-    min_leaf: int | None,
-    ccp_alpha: float | None,
-    holdout: float | None,
-) -> SplitRules:
-    chosen: Method = one_of("method", method, get_args(Method))
-    if max_depth is not None and whole_number("--max-depth", max_depth, 1) > DEEPEST:
-        raise SqlimpError(f"--max-depth takes at most {DEEPEST}, not {max_depth:,}.")
-    if min_leaf is not None:
-        whole_number("--min-leaf", min_leaf, 1)
-    for option, share in (("--ccp-alpha", ccp_alpha), ("--holdout", holdout)):
-        if share is not None and not (isinstance(share, int | float) and 0 <= share < 1):
-            raise SqlimpError(f"{option} takes a number from 0 to under 1, not {share!r}.")
-    rules = SplitRules(chosen, min_leaf)
-    if ccp_alpha and not rules.is_cart:
-        raise SqlimpError("--ccp-alpha prunes CART trees. Add --method cart or regression.")
-    return rules
+    keep_trials: bool,
+) -> Grown:
+    large = dataset.stored_rows > EXACT_LIMIT
+    if large and max_depth is None:
+        limits, advice = _LARGE_TABLE_LIMITS, "Set --max-depth to go further."
+    else:
+        limits, advice = Limits(max_depth or DEEPEST, _MOST_LEAVES), "Try a larger --min-leaf."
+    axes = _axes(session, dataset, target, large)
+    levels = Levels(dataset, target, axes, dataset.engine is session.local, large)
+    grown = grow(levels, axes, session.local, rules, limits, keep_trials)
+    if grown.stopped_by == "leaves":
+        session.note(f"Growth stopped at the limit of {limits.leaves:,} leaves. {advice}")
+    elif grown.stopped_by == "depth" and max_depth is None:
+        session.note(f"Growth stopped at the limit of depth {limits.depth}. {advice}")
+    return grown
 
 
 def _axes(session: Session, dataset: Dataset, target: Target, large: bool) -> list[Axis]:
@@ -195,12 +163,27 @@ def _axes(session: Session, dataset: Dataset, target: Target, large: bool) -> li
     return axes
 
 
-def _model(root: Node, axes: list[Axis], target: Target, method: str, nulls: list[str]) -> Model:
-    used = {path[-1].test.column for path in root.walk() if path[-1].test}
-    features = [axis.feature for axis in axes if axis.feature.name in used]
-    inputs = [Input(each.name, each.sql.type, each.categorical) for each in features]
-    classes: list[Value] = [*target.class_names]
-    plain = not target.bins and target.column.sql.type not in TEMPORAL
-    if plain and all(not isinstance(v, str) and math.isfinite(v) for v in target.classes):
-        classes = [*target.classes]
-    return Model(method, target.name, [] if target.amount else classes, inputs, root, nulls)
+def _settle_means(root: Node, dataset: Dataset, target: Target) -> None:
+    """Growth counts only the nodes that it may split, so the leaves are counted once more."""
+    means.settle(root.leaves(), partial(by_leaf, dataset, root, target), means.unit_of(target))
+    means.tidy(root)
+
+
+def _model(
+    session: Session, root: Node, dataset: Dataset, target: Target, method: str, score: object
+) -> TreeModel:
+    used = {node.test.column for node in root.nodes() if node.test}
+    columns = [Input(f.name, f.sql.type, f.categorical) for f in dataset.features if f.name in used]
+    classes = _classes(target)
+    scored = None if score is None else classes[class_position(score, target.class_names)]
+    return TreeModel(method, target.name, classes, columns, root, scored, Reading.of(session, used))
+
+
+def _classes(target: Target) -> list[Value]:
+    """Numbers stay numbers, so that predictions do. Other classes go by their names."""
+    if target.amount:
+        return []
+    are_values = not target.bins and target.column.sql.type not in TEMPORAL
+    if are_values and all(not isinstance(v, str) and math.isfinite(v) for v in target.classes):
+        return [*target.classes]
+    return [*target.class_names]

@@ -202,7 +202,7 @@ def test_a_score_keeps_leaves_that_predict_the_same_class(method, tmp_path):
     exported = duckdb.from_df(rows).project(f"CAST({tree.to_sql()} AS DOUBLE) AS p")
     assert exported.df()["p"].to_numpy() == expected
     assert "THEN P(y = bad) = 0.35  (" in tree.render("rules")
-    assert (tree.notes, tree.to_dict()["version"]) == ([], 2)
+    assert tree.notes == []
 
 
 def test_a_score_is_not_split_on_noise():
@@ -219,12 +219,6 @@ def test_any_model_of_classes_gives_a_score():
     assert "No class 'maybe'" in refusal("tree", FISH, "-t", "is_fish", "--score", "maybe")
     zero = sqlimp.tree(pa.table({"c": [*"aabb"], "y": [0, 0, 1, 1]}), "y", score=0)
     assert sqlimp.predict(zero, pa.table({"c": [*"ab"]}))["score"].tolist() == [1, 0]
-
-
-def test_a_model_of_classes_is_still_of_format_1():
-    data = sqlimp.tree(FISH, "is_fish").to_dict()
-    assert (data["version"], "score" in data) == (1, False)
-    assert [*data["root"]] == ["counts", "test", "children", "removed"]
 
 
 def test_auc_is_the_share_of_pairs_in_the_right_order():

@@ -139,17 +139,11 @@ def test_predict_writes_the_rows_in_order(tmp_path):
     assert pandas.read_parquet(tmp_path / "out.parquet")["note"].tolist() == ["=1+1", "007"]
 
 
-def test_a_model_of_format_1_opens():
-    model = FISH.parent.parent / "tests" / "stored" / "tree-1.json"
-    predicted = sqlimp.predict(model, FISH)
-    assert predicted["prediction"].tolist() == predicted["is_fish"].tolist()
-
-
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
         (lambda text: text[:200], "damaged"),
-        (lambda text: text.replace('"version": 1', '"version": 3'), "newer sqlimp"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "newer sqlimp"),
         (lambda text: re.sub(r'("counts": \[\s+)3', r"\g<1>4", text), "damaged"),
         (lambda text: text.replace('"gills"', '"lungs"'), "lacks"),
         (lambda text: text.replace('"yes"', "1", 1), "damaged"),
@@ -242,22 +236,28 @@ def test_a_batch_does_not_change_how_a_category_is_read(tmp_path):
     assert sqlimp.predict(by_flag, pa.table({"b": [1, 0]}))["prediction"].tolist() == [*"pq"]
 
 
-@pytest.mark.parametrize("method", ["c4.5", "cart", "regression"])
-def test_slices_of_columns_and_blocks_of_values_give_the_same_tree(monkeypatch, method):
-    random = np.random.default_rng(0)
-    frame = pandas.DataFrame(random.integers(0, 30, (300, 7)), columns=[*"abcdefg"], dtype=float)
-    frame["y"] = (frame.a + frame.d + frame.g) // 10
+@pytest.mark.parametrize(("engine", "method"), [("duckdb", "regression"), ("sqlite", "cart")])
+def test_hundreds_of_copies_of_a_column_change_no_split(databases, engine, method):
+    random, database = np.random.default_rng(0), databases(engine)
+    frame = pandas.DataFrame(random.integers(0, 9, (100, 7)), columns=[*"abcdefg"], dtype=float)
+    frame["y"] = (frame.a + frame.d + frame.g) // 5
     frame.loc[::7, "g"] = np.nan
+    copies = pandas.DataFrame({f"copy{k}": frame.a for k in range(310)})
+    wide = pa.Table.from_pandas(pandas.concat([frame[["a"]], copies, frame.iloc[:, 1:]], axis=1))
+    options = {"method": method, "max_depth": 3}
+    found = sqlimp.tree(database.source, "y", table=database.load(wide), **options)
+    assert rules(found) == rules(sqlimp.tree(frame, "y", **options))
 
-    def grown():
-        return sqlimp.tree(frame, "y", method=method, max_depth=3).render("rules")
 
-    whole = grown()
-    monkeypatch.setattr("sqlimp.trees.levels._AXES_AT_ONCE", 3)
-    monkeypatch.setattr("sqlimp.stats.cuts._BLOCK", 50)
-    assert grown() == whole
-    monkeypatch.setattr("sqlimp.trees.levels._FEW_AXES", 3)
-    assert grown() == whole
+def test_thresholds_among_many_values_and_classes_are_scikit_learns():
+    peer = pytest.importorskip("sklearn.tree").DecisionTreeClassifier(max_depth=2)
+    random = np.random.default_rng(0)
+    x = random.integers(0, 8000, 12_000) / 4
+    y = (x / 25 + random.normal(0, 3, len(x))).clip(0, 79).astype(int).astype(str)
+    tree = sqlimp.tree(pa.table({"x": x, "y": y}), "y", method="cart", max_depth=2)
+    nodes = peer.fit(x[:, None], y).tree_
+    expected = nodes.n_node_samples[nodes.children_left < 0]
+    assert tree.to_pandas()["row_count"].tolist() == expected.tolist()
 
 
 def test_a_page_explains_the_figures_that_it_shows():

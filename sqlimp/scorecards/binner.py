@@ -1,15 +1,17 @@
-"""From a column's counts to its bins and their weights."""
+"""From a column's counts to its bins and their weights.
 
-import math
+A table here has a row for each bin and a last one for missing, and a column for each class.
+"""
+
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sqlimp.common.schema import Value
 from sqlimp.counting.columns import Counted
 from sqlimp.counting.statement import ALWAYS_NAMED
 from sqlimp.dataset.feature import Feature
-from sqlimp.scorecards.model import Weighted
+from sqlimp.models.inputs import storable
+from sqlimp.scorecards.model import ClassRows, Weighted
 from sqlimp.sql.dialect import is_writable
 from sqlimp.stats.arrays import Flags, Floats, plain_counts
 from sqlimp.stats.bins import Bins
@@ -57,14 +59,15 @@ class Binner:
         for position, group in enumerate(groups):
             table[position] = counts[group].sum(axis=0)
         table[-2] = counts[~is_judged].sum(axis=0) + tally.folded.class_counts(2)[self.classes]
-        named = tuple(tuple(_stored(values[k]) for k in sorted(group)) for group in groups)
+        named = tuple(tuple(storable(values[k]) for k in sorted(group)) for group in groups)
         return self._weighted(feature, Bins(feature.sql.type, groups=named), table, flags)
 
     def _is_judged(self, tally: Tally) -> Flags:
         """Under `fold_below`, whether a value has a name depends on the engine."""
         values = tally.value_count()
-        least = FEWEST_ROWS * (values > MANY_CATEGORIES)
-        least = max(least, self.fold_below * (values > ALWAYS_NAMED))
+        least = FEWEST_ROWS if values > MANY_CATEGORIES else 0
+        if values > ALWAYS_NAMED:
+            least = max(least, self.fold_below)
         return (tally.sizes >= least) & np.array([*map(is_writable, tally.values)], np.bool_)
 
     def _cuts(self, counts: Floats, shapes: Shapes) -> list[int]:
@@ -79,14 +82,15 @@ class Binner:
 
     def _weighted(self, feature: Feature, bins: Bins, table: Floats, flags: list[str]) -> Weighted:
         weights = weights_of_evidence(table, self.totals)
-        weights[-2] = 0 if feature.categorical else weights[-2]
+        if feature.categorical:
+            weights[-2] = 0  # the values that are too rare to judge
         return Weighted(
-            *(feature.name, feature.sql.type, feature.categorical, bins.cuts, bins.groups or ()),
-            counts=[*map(tuple, plain_counts(table))],
+            name=feature.name,
+            type=feature.sql.type,
+            categorical=feature.categorical,
+            cuts=bins.cuts,
+            groups=bins.groups or (),
+            counts=[ClassRows(*counts) for counts in plain_counts(table)],
             weights=weights.tolist(),
             flags=flags,
         )
-
-
-def _stored(value: Value) -> Value:
-    return str(value) if isinstance(value, float) and math.isinf(value) else value
