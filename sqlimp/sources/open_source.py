@@ -121,7 +121,7 @@ def _open_name(name: str, settings: Settings, local: DuckDB, needs: Needs) -> So
 def _load(files: dict[str, Path], settings: Settings, local: DuckDB, needs: Needs) -> Source:
     """Files that are read once, into DuckDB. They are given by their names in messages."""
     from sqlimp.sources.statistical import format_of, open_statistical
-    from sqlimp.sources.text.loading import open_text
+    from sqlimp.sources.text.open_text import open_text
 
     # A header and its rows are read apart, so a file must stay the same one until both are in.
     with FileGuard(files.values(), may_grow=True):

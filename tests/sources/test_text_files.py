@@ -7,6 +7,7 @@ import io
 import json
 import os
 import random
+import time
 
 import openpyxl
 import pyarrow as pa
@@ -15,7 +16,12 @@ from support import assert_same_scores, reference, refusal, run
 
 import sqlimp
 from sqlimp import SqlimpError
-from sqlimp.sources.text import loading
+from sqlimp.common import activity
+from sqlimp.common.schema import ColumnType
+from sqlimp.common.settings import Settings
+from sqlimp.session import opened
+from sqlimp.sources.base import Needs
+from sqlimp.sources.text import open_text, row_loader, storage
 
 
 def make_rows():
@@ -297,7 +303,7 @@ def test_a_file_is_parsed_once_and_leaves_nothing_behind(saved, tmp_path):
     rows = [[f"c{n}" for n in range(60)], *([row] * 60 for row in [*"12" * 400, "1.5"])]
     path = saved("\n".join(map(",".join, rows)))
     done = run("rank", path, "-t", "c0", "--show-sql", env=os.environ | {"TMPDIR": str(tmp_path)})
-    assert (done.returncode, done.stderr.count("read_csv(")) == (0, 1)
+    assert (done.returncode, done.stderr.count(str(path))) == (0, 1)
     assert os.listdir(tmp_path) == [path.name]
 
 
@@ -415,9 +421,9 @@ def stored(request, monkeypatch):
 
     def switch():
         if "long" in request.param:
-            monkeypatch.setattr(loading, "_LONG_COLUMN", 0)
+            monkeypatch.setattr(storage, "LONG_COLUMN", 0)
         if "split" in request.param:
-            monkeypatch.setattr(loading, "_MANY_COLUMNS", 0)
+            monkeypatch.setattr(row_loader, "MANY_COLUMNS", 0)
 
     return switch
 
@@ -469,17 +475,18 @@ def test_skipped_columns_change_nothing(saved, stored, monkeypatch, command, tar
 
     files = awkward(saved)
     with monkeypatch.context() as patch:
-        patch.setattr(loading, "needed", lambda names, *_: set(names))
+        patch.setattr(open_text, "needed_columns", lambda names, *_: set(names))
         expected = outcome()
     stored()
     assert outcome() == expected
 
 
-def test_skipped_columns_are_not_typed_but_their_faults_show(saved, stored, capsys):
+def test_skipped_columns_are_not_typed_but_their_faults_show(saved, stored):
     stored()
     start = "a,b,c,d,e,y\n1,1,1,2024-01-01,1,a\n2,2,2,2024-01-02,2,b\n"
-    sqlimp.rank(saved(start), "y", columns="a", show_sql=True)
-    assert "AS DATE" not in capsys.readouterr().err
+    with opened(saved(start), Settings(columns=("a",)), needs=Needs(["y"])) as session:
+        types = {column.name: column.type for column in session.source.columns}
+    assert (types["a"], types["d"]) == (ColumnType.WHOLE, ColumnType.UNSUPPORTED)
     with pytest.raises(SqlimpError, match=r"Line 4 .* has 7 cells"):
         sqlimp.rank(saved(start + "1,1,1,1,1,a,b\n"), "y", columns="a")
     strays = saved(start + '1,1,1,2024-01-03,"1,a\n2,2,2,2024-01-04,2",b\n')
@@ -504,7 +511,7 @@ def test_a_narrower_limit_is_also_met_before_any_row_is_loaded(saved, command, c
     path = saved("\n".join(map(",".join, [names, "1" * len(names), "2" * len(names)])))
     with pytest.raises(SqlimpError, match="5,001 columns is past the limit of 5,000"):
         getattr(sqlimp, command)(path, "c0", show_sql=True)
-    assert "loaded" not in capsys.readouterr().err
+    assert not capsys.readouterr().err  # no statement ran
 
 
 def test_the_header_counts_only_the_columns_that_would_be_scored(saved, monkeypatch):
@@ -520,28 +527,43 @@ def test_the_header_counts_only_the_columns_that_would_be_scored(saved, monkeypa
 def test_an_ambiguous_column_that_is_not_used_needs_no_second_reading(saved, capsys):
     path = saved("month,b,c,d,y\n01/02/2024,1,1,1,a\n01/03/2024,2,2,2,b\n")
     sqlimp.explain(path, "y", "c", show_sql=True)
-    assert capsys.readouterr().err.count("read_csv(") == 1
+    assert capsys.readouterr().err.count(str(path)) == 1
 
 
-@pytest.mark.parametrize("how", ["renamed over", "written over", "added to"])
-def test_a_file_may_grow_while_it_is_read_but_not_be_replaced(saved, monkeypatch, how):
-    path, load = saved("a,b,y\n" + "p,k,no\nq,k,yes\n" * 5), loading._load
+@pytest.mark.parametrize(
+    "how", ["renamed over", "written over", "copied over", "removed", "added to"]
+)
+def test_a_file_may_grow_while_it_is_read_but_not_be_replaced(saved, how):
+    path = saved("a,b,y\n" + "p,k,no\nq,k,yes\n" * 5)
     swapped = "b,a,y\n" + "k,p,no\nk,q,yes\n" * 5
     os.utime(path, (0, 0))  # a clock that ticks coarsely could give both writes one time
 
-    def load_after_a_change(*arguments):
-        if how == "renamed over":
-            saved(swapped + "k,p,no\n", "next.csv").replace(path)
-        else:
-            path.write_text(swapped if how == "written over" else path.read_text() + "p,k,no\n")
-        load(*arguments)
+    def copy_with_its_time():
+        time.sleep(0.02)  # past that clock's tick
+        path.write_text(swapped)
+        os.utime(path, (0, 0))
 
-    monkeypatch.setattr(loading, "_load", load_after_a_change)
-    if how == "added to":
-        assert sqlimp.rank(path, "y").target.row_count == 11
-    else:
-        with pytest.raises(SqlimpError, match="changed while it was being read"):
-            sqlimp.rank(path, "y")
+    changes = {
+        "renamed over": lambda: saved(swapped + "k,p,no\n", "next.csv").replace(path),
+        "written over": lambda: path.write_text(swapped),
+        "copied over": copy_with_its_time,
+        "removed": path.unlink,
+        "added to": lambda: path.write_text(path.read_text() + "p,k,no\n"),
+    }
+
+    def change(stage, _):
+        if stage == "Reading" and how in changes:
+            changes.pop(how)()
+
+    token = activity.listener.set(change)
+    try:
+        if how == "added to":
+            assert sqlimp.rank(path, "y").target.row_count == 11
+        else:
+            with pytest.raises(SqlimpError, match="changed while it was being read"):
+                sqlimp.rank(path, "y")
+    finally:
+        activity.listener.reset(token)
 
 
 def test_a_query_may_take_a_few_columns_of_too_wide_a_file(saved, monkeypatch):

@@ -1,18 +1,23 @@
 """CSV and its relatives.
 
-DuckDB reads a regular file in place, with every option set, since its guesses can lose rows. A file
-that it cannot take is written again, in regular form, by Python's `csv`.
+Python's `csv` reads the first rows, to find the delimiter and the header. DuckDB then parses the
+file in place, strictly and with every option set, since its guesses can lose rows. A file that it
+cannot take (another encoding, short rows, mixed line ends) is first written again in regular form
+by `csv`, which is several times slower and also finds the line of a fault.
 """
 
 import csv
 import os
 import re
+import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice, tee
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.notes import Note
@@ -21,63 +26,98 @@ from sqlimp.common.text import plural
 from sqlimp.engines.duck import DUCKDB
 from sqlimp.sources import paths
 from sqlimp.sources.text.files import LONGEST_LINE, TextFile
-from sqlimp.sources.text.layout import HEAD_ROWS, RawTable, Row, laid_out, table_start, width
+from sqlimp.sources.text.layout import (
+    HEAD_ROWS,
+    RawTable,
+    Row,
+    laid_out,
+    padded,
+    table_start,
+    width,
+)
 from sqlimp.sql.text import Sql, compose, join
 
 # In order of preference: commas turn up by chance more often than the others.
 _DELIMITERS = "\t;|,"
 _QUOTED_NAMES = re.compile(r'"[^"]*"([ \t;|,])(?:"[^"]*"\1)*"[^"]*"\n')
+_UNLESS_QUOTED = (
+    "(FROM {rows} WHERE if(contains(concat(*COLUMNS(*)), {mark}), error('quoted'), true))"
+)
 _IF_QUOTED = "If they enclose cells, add --quote '\"'."
 _ADVICE = "Mend that line, or check --delimiter, --quote, --skip-rows and --skip-footer."
 
 
+@dataclass(frozen=True)
+class _Form:
+    """How a file writes its cells."""
+
+    delimiter: str
+    quote: str  # empty where nothing encloses a cell
+    escape: str | None
+    is_spaced: bool = False  # a space follows each delimiter
+
+    def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
+        return csv.reader(
+            lines,
+            delimiter=self.delimiter,
+            quotechar=self.quote or None,
+            escapechar=self.escape,
+            skipinitialspace=self.is_spaced,
+            strict=strict,
+        )
+
+    def rows(self, lines: list[str]) -> list[list[str]]:
+        """As far as they can be read. Reading the whole file will say where a fault is."""
+        rows: list[list[str]] = []
+        with suppress(csv.Error, ValueError):
+            rows.extend(self.reader(lines))
+        return rows
+
+
+class _Start(NamedTuple):
+    lines: list[str]
+    is_whole_file: bool
+
+
 def read_delimited(file: TextFile, settings: TextSettings, scratch: Path) -> RawTable:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
-    lines, whole_file = _first_lines(_lines(file, settings), settings.skip_rows or 0)
-    table_lines = lines[settings.skip_rows or 0 :]
-    quote = '"' if settings.quote is None else settings.quote
-    escape = None if settings.escape == quote else settings.escape
-    form: dict[str, Any] = {"quotechar": quote or None, "escapechar": escape}
-    form["delimiter"] = delimiter = settings.delimiter or _likeliest_delimiter(table_lines, form)
-    if delimiter in (quote, escape):
-        raise SqlimpError(f"'{delimiter}' is the delimiter. Give another --quote or --escape.")
-    form["skipinitialspace"] = spaced = delimiter == " " or _is_spaced(_rows(table_lines, form))
-    rows = _rows(lines, form)
-    cells = laid_out(file.name, rows if whole_file else rows[:-1] or rows, settings)
-    cells.delimiter, columns = delimiter, len(cells.names)
+    start = _first_lines(file, settings)
+    form = _form_of(start.lines[settings.skip_rows or 0 :], settings)
+    rows = form.rows(start.lines)
+    if not start.is_whole_file:  # the last row may be cut off
+        rows = rows[:-1] or rows
+    table = laid_out(file.name, rows, settings)
+    table.delimiter, table.may_stray = form.delimiter, settings.quote is None
     # Many writers of TSV never quote, so a cell may well start with a quotation.
-    quoted = settings.quote or '"' in "".join(lines[: cells.above or 1])
-    bare, cells.may_stray = delimiter in "\t|" and not quoted, settings.quote is None
+    is_quoted = settings.quote or '"' in "".join(start.lines[: table.above or 1])
+    may_be_bare = form.delimiter in "\t|" and not is_quoted
+    rewriter = _Rewriter(file, settings, table, form, may_be_bare, scratch)
+    if _suits_duckdb(file, settings, table, form):
+        _read_in_place(file, table, form, may_be_bare)
+        table.repaired = rewriter.relation
+    else:
+        table.relation = rewriter.relation()
+    return table
 
-    def copy(quotechar: str | None, wary: bool = False) -> Sql:
-        checked = _checked_rows(file, settings, cells, form | {"quotechar": quotechar}, wary)
-        return write_regular(checked, columns, scratch)
 
-    def rewritten() -> Sql:
-        if bare:
-            with suppress(SqlimpError):
-                return copy(quote or None, wary=True)
-            with suppress(SqlimpError):
-                if (unquoted := copy(None)) and not cells.short:
-                    cells.notes.append(Note(f"Quotes in '{file.name}' count as text. {_IF_QUOTED}"))
-                    return unquoted
-        return copy(quote or None)
+def _suits_duckdb(file: TextFile, settings: TextSettings, table: RawTable, form: _Form) -> bool:
+    """DuckDB has its own way to count rows to skip and to take escapes, and cannot stop early."""
+    has_plain_top = table.above <= 1 and "\n" not in "".join(table.header)
+    has_plain_cells = file.encoding == "utf-8" and not (form.is_spaced or form.escape)
+    return has_plain_top and has_plain_cells and not settings.skip_footer
 
-    # DuckDB has its own way to count rows to skip and to take escapes, and cannot stop early.
-    odd = cells.above > 1 or escape or settings.skip_footer or "\n" in "".join(cells.header)
-    if spaced or odd or file.encoding != "utf-8":
-        cells.relation = rewritten()
-        return cells
+
+def _read_in_place(file: TextFile, table: RawTable, form: _Form, may_be_bare: bool) -> None:
+    """Give the table its relation and, where no cell is quoted, that of its lines."""
     if file.compression != "none":  # DuckDB can read a cut-off archive without a word
         deque(file.chunks(), maxlen=0)
-    cells.relation = _read_csv(file.path, columns, delimiter, quote, cells.above, file.compression)
-    cells.repaired = rewritten
-    if quote == '"' and file.compression == "none" and not file.holds(b'"'):
-        cells.lines = _read_csv(file.path, 1, quote, "", cells.above, file.compression)
-    elif bare:  # a delimiter within quotes gets the closer look of `_checked_rows`
-        guard = "(FROM {0} WHERE if(contains(concat(*COLUMNS(*)), {1}), error('quoted'), true))"
-        cells.relation = Sql(guard.format(cells.relation, DUCKDB.literal(delimiter)))
-    return cells
+    read = partial(_read_csv, file.path, skip=table.above, packed=file.compression)
+    table.relation = read(len(table.names), mark=form.delimiter, quote=form.quote)
+    if form.quote == '"' and file.compression == "none" and not file.holds(b'"'):
+        table.lines = read(1, mark='"', quote="")
+    elif may_be_bare:  # a delimiter within quotes gets the closer look of `_Rewriter`
+        mark = DUCKDB.literal(form.delimiter)
+        table.relation = compose(_UNLESS_QUOTED, rows=table.relation, mark=mark)
 
 
 def write_regular(rows: Iterable[Row], columns: int, scratch: Path) -> Sql:
@@ -116,37 +156,55 @@ def _lines(file: TextFile, settings: TextSettings) -> Iterator[str]:
     return (escapes.sub(lambda found: found[1] or 2 * found[0], line) for line in kept)
 
 
-def _first_lines(all_lines: Iterator[str], skipped: int) -> tuple[list[str], bool]:
-    lines, characters = [], 0
-    for line in all_lines:
-        lines.append(line)
-        characters += len(line) * (len(lines) > skipped)
-        if len(lines) > skipped + HEAD_ROWS or characters > 2 * LONGEST_LINE:
-            return lines, False
-    return lines, True
+def _first_lines(file: TextFile, settings: TextSettings) -> _Start:
+    """Those to skip, and then enough to show the form and the types."""
+    lines = _lines(file, settings)
+    skipped = [*islice(lines, min(settings.skip_rows or 0, sys.maxsize))]
+    head, characters = [], 0
+    for line in lines:
+        head.append(line)
+        characters += len(line)
+        if len(head) > HEAD_ROWS or characters > 2 * LONGEST_LINE:
+            return _Start(skipped + head, is_whole_file=False)
+    return _Start(skipped + head, is_whole_file=True)
 
 
-def _rows(lines: list[str], form: dict[str, Any]) -> list[list[str]]:
-    rows: list[list[str]] = []
-    with suppress(csv.Error, ValueError):  # reading the whole file will say where
-        rows.extend(csv.reader(lines, **form))
-    return rows
+def _form_of(lines: list[str], settings: TextSettings) -> _Form:
+    quote = '"' if settings.quote is None else settings.quote
+    escape = None if settings.escape == quote else settings.escape
+    delimiter = settings.delimiter or _likeliest_delimiter(lines, quote, escape)
+    if delimiter in (quote, escape):
+        raise SqlimpError(f"'{delimiter}' is the delimiter. Give another --quote or --escape.")
+    form = _Form(delimiter, quote, escape)
+    return replace(form, is_spaced=delimiter == " " or _is_spaced(form.rows(lines)))
 
 
-def _likeliest_delimiter(lines: list[str], form: dict[str, Any]) -> str:
-    def fit(delimiter: str) -> tuple[int, int]:
-        """How many rows fit under the header, and how many match it exactly."""
-        rows = _rows(lines, form | {"delimiter": delimiter, "skipinitialspace": True})
-        rows = [row for row in rows[table_start(rows) :] if row]
-        if 2 * sum(len(row) > 1 for row in rows) <= len(rows):
-            return 0, 0
-        under = sum(len(row) > 1 and width(row) <= len(rows[0]) for row in rows)
-        return under, sum(len(row) == len(rows[0]) for row in rows)
+class _Fit(NamedTuple):
+    """How well a delimiter parts a file. The greater is the better."""
 
+    under_header: int  # the rows that are parted, and no wider than the header
+    exact: int  # the rows with just as many cells
+
+
+def _likeliest_delimiter(lines: list[str], quote: str, escape: str | None) -> str:
     if names := _QUOTED_NAMES.match(text := "".join(lines)):
         return names[1]
-    fits = {delimiter: fit(delimiter) for delimiter in _DELIMITERS if delimiter in text}
+    fits = {
+        delimiter: _fit(_Form(delimiter, quote, escape, is_spaced=True).rows(lines))
+        for delimiter in _DELIMITERS
+        if delimiter in text
+    }
     return max((each for each in fits if any(fits[each])), key=fits.__getitem__, default=",")
+
+
+def _fit(rows: list[list[str]]) -> _Fit:
+    rows = [row for row in rows[table_start(rows) :] if row]
+    parted = [row for row in rows if len(row) > 1]
+    if 2 * len(parted) <= len(rows):
+        return _Fit(0, 0)
+    columns = len(rows[0])
+    under_header = sum(width(row) <= columns for row in parted)
+    return _Fit(under_header, exact=sum(len(row) == columns for row in rows))
 
 
 def _is_spaced(rows: list[list[str]]) -> bool:
@@ -155,28 +213,57 @@ def _is_spaced(rows: list[list[str]]) -> bool:
     return 2 * sum(cell[0] == " " for cell in cells) > len(cells)
 
 
-def _checked_rows(
-    file: TextFile, settings: TextSettings, cells: RawTable, form: dict[str, Any], wary: bool
-) -> Iterator[Row]:
-    """Every row at the table's width. None is cut, and those that are filled out are listed."""
-    columns, lines, line, cells.short = len(cells.names), _lines(file, settings), 1, []
-    titles, reader = csv.reader(lines, **form), csv.reader(lines, strict=True, **form)
-    try:
-        for _ in islice(titles, cells.above):
-            line = titles.line_num + 1
-        for row in reader:
-            # Two stray quotes make one cell of the lines between them, with all their delimiters.
-            for cell in row if wary else ():
-                if 1 < cell.count("\n") * (columns - 1) == cell.count(cells.delimiter):
+@dataclass(frozen=True)
+class _Rewriter:
+    """Writes a file again in regular form, or says which line is broken."""
+
+    file: TextFile
+    settings: TextSettings
+    table: RawTable
+    form: _Form
+    may_be_bare: bool  # its quotes may be text, and enclose nothing
+    scratch: Path
+
+    def relation(self) -> Sql:
+        if self.may_be_bare:
+            with suppress(SqlimpError):
+                return self._copy(self.form, wary=True)
+            with suppress(SqlimpError):
+                unquoted = self._copy(replace(self.form, quote=""))
+                if not self.table.short:
+                    text = f"Quotes in '{self.file.name}' count as text. {_IF_QUOTED}"
+                    self.table.notes.append(Note(text))
+                    return unquoted
+        return self._copy(self.form)
+
+    def _copy(self, form: _Form, wary: bool = False) -> Sql:
+        return write_regular(self._rows(form, wary), len(self.table.names), self.scratch)
+
+    def _rows(self, form: _Form, wary: bool) -> Iterator[Row]:
+        """Every row at the table's width. None is cut, and those that are filled out are listed."""
+        table, lines, line = self.table, _lines(self.file, self.settings), 1
+        titles, reader = form.reader(lines), form.reader(lines, strict=True)
+        columns, table.short = len(table.names), []
+        try:
+            for _ in islice(titles, table.above):
+                line = titles.line_num + 1
+            for row in reader:
+                if wary and _has_swallowed_rows(row, columns, form.delimiter):
                     raise csv.Error
-            if (filled := width(row)) > columns:
-                problem = f"has {filled} cells, but the table has {plural(columns, 'column')}"
-                raise file.broken(line, problem, _ADVICE)
-            if filled:
-                cells.short += [line] * (len(row) < columns)
-                yield (row + [""] * (columns - len(row)))[:columns]
-            line = titles.line_num + reader.line_num + 1
-    except csv.Error:
-        problem = "has a quote that is not closed, or text after a closing quote"
-        advice = "Mend that line, or try --escape '\\', --quote none or --skip-footer."
-        raise file.broken(line, problem, advice) from None
+                if (filled := width(row)) > columns:
+                    problem = f"has {filled} cells, but the table has {plural(columns, 'column')}"
+                    raise self.file.broken(line, problem, _ADVICE)
+                if filled and len(row) < columns:
+                    table.short.append(line)
+                if filled:
+                    yield padded(row, columns)
+                line = titles.line_num + reader.line_num + 1
+        except csv.Error:
+            problem = "has a quote that is not closed, or text after a closing quote"
+            advice = "Mend that line, or try --escape '\\', --quote none or --skip-footer."
+            raise self.file.broken(line, problem, advice) from None
+
+
+def _has_swallowed_rows(row: Row, columns: int, delimiter: str) -> bool:
+    """Two stray quotes make one cell of the lines between them, with all their delimiters."""
+    return any(1 < cell.count("\n") * (columns - 1) == cell.count(delimiter) for cell in row)

@@ -50,10 +50,16 @@ def read_json(file: TextFile, start: str, local: DuckDB) -> RawTable:
     )
     first = local.answer(compose("FROM {cells} LIMIT {n}", cells=relation, n=HEAD_ROWS), "Reading")
     head = zip(*([cell or "" for cell in cells.tolist()] for cells in first.values()), strict=True)
-    table = RawTable(file.name, distinct_names([key.strip() for key in keys]), [*head], relation)
-    for kind in ("nested", "fractional", "strings"):
-        setattr(table, kind, frozenset(compress(table.names, found[kind])))
-    return table
+    names = distinct_names([key.strip() for key in keys])
+    return RawTable(
+        file.name,
+        names,
+        [*head],
+        relation,
+        nested=frozenset(compress(names, found["nested"])),
+        fractional=frozenset(compress(names, found["fractional"])),
+        strings=frozenset(compress(names, found["strings"])),
+    )
 
 
 def _load(file: TextFile, objects: Sql, is_array: bool, local: DuckDB) -> None:

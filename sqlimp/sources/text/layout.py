@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -46,6 +46,14 @@ class RawTable:
     def positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.names)}
 
+    def places_of(self, names: Iterable[str]) -> list[int]:
+        """A column that this file lacks is placed past its last."""
+        return [self.positions.get(name, len(self.names)) for name in names]
+
+    def first_cells(self, name: str) -> list[str]:
+        at = self.positions.get(name)
+        return [] if at is None else [row[at] for row in self.head if at < len(row)]
+
 
 def width(row: Row) -> int:
     """Without the empty cells at its end."""
@@ -55,56 +63,105 @@ def width(row: Row) -> int:
     return filled
 
 
+def padded(row: list[str], count: int) -> list[str]:
+    """Cut or filled out to so many cells."""
+    return (row + [""] * (count - len(row)))[:count]
+
+
+def _is_lone_cell(row: Row, below: Row, usual_width: int) -> bool:
+    """Of two columns, the first may have no name."""
+    is_lone = sum(bool(cell.strip()) for cell in row) == 1
+    return is_lone and (usual_width > 2 or bool(row[0].strip()))
+
+
+def _is_remark(row: Row, below: Row, usual_width: int) -> bool:
+    return row[0].startswith("# ") and width(row) != usual_width
+
+
+def _is_narrow_above_a_gap(row: Row, below: Row, usual_width: int) -> bool:
+    return width(row) < usual_width and not width(below)
+
+
+def _is_half_as_wide(row: Row, below: Row, usual_width: int) -> bool:
+    return 2 * width(row) <= usual_width
+
+
+# A row at the top of a file is a title, and not the header, if any of these holds.
+_TITLE_RULES = (_is_lone_cell, _is_remark, _is_narrow_above_a_gap, _is_half_as_wide)
+
+
 def table_start(rows: Sequence[Row]) -> int:
-    """The first row that is neither empty nor a title: much narrower than the rows below."""
-    filled = [(position, row) for position, row in enumerate(rows) if width(row)]
+    """The first row that is neither empty nor a title."""
+    filled = [position for position, row in enumerate(rows) if width(row)]
     if not filled:
         return 0
-    typical = statistics.median_high(width(row) for _, row in filled[len(filled) // 2 :])
-    for position, row in filled[:-1][:_MOST_TITLE_ROWS]:
-        cells = sum(bool(cell.strip()) for cell in row)
-        lone = cells == 1 and (typical > 2 or bool(row[0].strip()))
-        remark = row[0].startswith("# ") and width(row) != typical
-        before_gap = width(row) < typical and not width(rows[position + 1])
-        if typical == 1 or not (lone or remark or before_gap or 2 * width(row) <= typical):
-            return position
-    return filled[0][0]
+    usual_width = statistics.median_high(width(rows[at]) for at in filled[len(filled) // 2 :])
+    if usual_width > 1:
+        for at in filled[:-1][:_MOST_TITLE_ROWS]:
+            if not any(is_title(rows[at], rows[at + 1], usual_width) for is_title in _TITLE_RULES):
+                return at
+    return filled[0]
 
 
 def laid_out(file_name: str, rows: Sequence[Row], settings: TextSettings) -> RawTable:
-    """The names and first rows of the table."""
+    """The names and first rows of the table. Its reader adds the relation."""
+    start = _header_start(file_name, rows, settings)
+    above = start + settings.header_rows
+    header, head = _joined(rows[start:above]), [row for row in rows[above:] if width(row)]
+    notes = []
+    if _has_row_names(header, head):
+        header = ["", *header]
+        text = f"'{file_name}' has one name too few, so its rows start with row names, as in R."
+        notes.append(Note(text))
+    written = _written_names(header, head)
+    names = distinct_names(written)
+    if settings.skip_rows is None:
+        notes += _notes_on_titles(file_name, rows[:start])
+    if header:
+        notes += _notes_on_renaming(written, names)
+    return RawTable(file_name, names, head, Sql(""), header[: len(names)], above, notes=notes)
+
+
+def _header_start(file_name: str, rows: Sequence[Row], settings: TextSettings) -> int:
     start = table_start(rows) if settings.skip_rows is None else settings.skip_rows
     while start < len(rows) and not width(rows[start]):
         start += 1
-    if start >= len(rows):
-        skipped = bool((rows and start) or settings.skip_footer)
-        raise NoRows(f"'{file_name}' has no rows{' past --skip-rows or --skip-footer' * skipped}.")
-    above, notes = start + settings.header_rows, []
-    header, head = _joined(rows[start:above]), [row for row in rows[above:] if width(row)]
-    # R fills every cell, and its row names are distinct words, or numbers from 1.
-    full = {*map(len, head), *map(width, head)} == {len(header) + 1}
-    labels = [row[0] for row in head] if header and full else []
-    if len(set(labels)) == len(labels) > 1 and (labels[0] == "1" or not labels[0].isdigit()):
-        header = ["", *header]
-        notes.append(
-            f"'{file_name}' has one name too few, so its rows start with row names, as in R."
-        )
-    # Trailing delimiters add no column, but a column may have data and no name.
-    columns = max(width(header), *(min(width(row), len(header) or len(row)) for row in head), 1)
-    written = [*(name.strip() for name in header), *[""] * columns][:columns]
-    names = distinct_names(written)
-    titles = [" ".join(row).strip() for row in rows[:start] if width(row)]
-    if titles and settings.skip_rows is None:
-        notes.append(
-            f"Skipped {plural(len(titles), 'title row')} at the top of '{file_name}', from"
-            f" '{titles[0]:.40}'. If that is wrong, set --skip-rows."
-        )
-    if renamed := [new for old, new in zip(written, names, strict=True) if header and old != new]:
-        advice = " If the names go on below, set --header-rows." * (len(renamed) > 1)
-        notes.append(f"Columns with an empty or repeated name are called: {some(renamed)}.{advice}")
-    return RawTable(
-        file_name, names, head, Sql(""), header[:columns], above, notes=[*map(Note, notes)]
+    if start < len(rows):
+        return start
+    if (rows and start) or settings.skip_footer:
+        raise NoRows(f"'{file_name}' has no rows past --skip-rows or --skip-footer.")
+    raise NoRows(f"'{file_name}' has no rows.")
+
+
+def _has_row_names(header: Row, head: list[Row]) -> bool:
+    """R fills every cell, and its row names are distinct words, or numbers from 1."""
+    if not header or {*map(len, head), *map(width, head)} != {len(header) + 1}:
+        return False
+    labels = [row[0] for row in head]
+    return len(set(labels)) == len(labels) > 1 and (labels[0] == "1" or not labels[0].isdigit())
+
+
+def _written_names(header: Row, head: list[Row]) -> list[str]:
+    """Trailing delimiters add no column, but a column may have data and no name."""
+    count = max(width(header), *(min(width(row), len(header) or len(row)) for row in head), 1)
+    return padded([name.strip() for name in header], count)
+
+
+def _notes_on_titles(file_name: str, skipped: Sequence[Row]) -> list[Note]:
+    if not (titles := [" ".join(row).strip() for row in skipped if width(row)]):
+        return []
+    text = (
+        f"Skipped {plural(len(titles), 'title row')} at the top of '{file_name}', from"
+        f" '{titles[0]:.40}'. If that is wrong, set --skip-rows."
     )
+    return [Note(text)]
+
+
+def _notes_on_renaming(written: list[str], names: list[str]) -> list[Note]:
+    if not (renamed := [new for old, new in zip(written, names, strict=True) if old != new]):
+        return []
+    advice = " If the names go on below, set --header-rows." if len(renamed) > 1 else ""
+    return [Note(f"Columns with an empty or repeated name are called: {some(renamed)}.{advice}")]
 
 
 def _joined(rows: Sequence[Row]) -> Row:
@@ -130,3 +187,9 @@ def distinct_names(written: Row) -> list[str]:
             taken.add(name)
         names.append(name)
     return names
+
+
+def stored_names(names: list[str]) -> list[str]:
+    """DuckDB takes `a` and `A` for one name."""
+    folded = distinct_names([name.lower() for name in names])
+    return [name if name.lower() == x else x for name, x in zip(names, folded, strict=True)]

@@ -18,6 +18,8 @@ MISSING_MARKS = (
     *("missing", "\\n", "?", ".", "..", "-", "--", "–", "—", "#n/a", "#div/0!", "#value!", "#num!"),
     *("#ref!", "#name?", "#null!", "*", "**", "***", "****", "*****", ":", "...", "…"),
 )
+# The conventions that read one text in two ways.
+OPPOSITES = {".": ",", ",": ".", "dmy": "mdy", "mdy": "dmy"}
 
 _MISSING = frozenset(MISSING_MARKS)
 _ADDRESS = re.compile(r"(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){3}\d{1,3}")

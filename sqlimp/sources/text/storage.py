@@ -9,11 +9,14 @@ from typing import Any, NamedTuple
 
 from sqlimp.engines.duck import DUCKDB, DuckDB
 from sqlimp.sources import paths
+from sqlimp.sources.text.files import TextFile
 from sqlimp.sql.rows import Rows, passed_on, select_from
 from sqlimp.sql.text import Sql, compose, join, with_steps
 
 # Up to here, a statement costs more to plan than to run.
 FEW_ROWS = 100_000
+LONG_COLUMN = 20_000  # bytes, which is a few thousand rows
+_USUAL_COMPRESSION = 5
 _COLUMNS_STACKED = 1000
 _CELLS_AT_ONCE = 2_000_000
 _COPY = """COPY ({rows}) TO {path} (FORMAT parquet, COMPRESSION uncompressed,
@@ -46,6 +49,27 @@ class Question(NamedTuple):
     statement: Sql
 
 
+class LongColumn(NamedTuple):
+    text: Sql
+    native_type: str | None
+
+
+class _Stack(NamedTuple):
+    """What the columns that are asked about together have in common."""
+
+    native_type: str | None
+    statement: Sql
+
+
+def is_long(files: list[TextFile], columns: int) -> bool:
+    """Below this, planning a statement for each column would cost more than reading its cells."""
+    size = sum(
+        file.path.stat().st_size * (1 if file.compression == "none" else _USUAL_COMPRESSION)
+        for file in files
+    )
+    return size > LONG_COLUMN * columns
+
+
 def picked(cells: Sql, positions: list[int]) -> Sql:
     """A list's items, from 0. The positions are one literal, since each would be slow to parse."""
     return Sql(f"list_select({cells}, '{[at + 1 for at in positions]}'::INT[])")
@@ -68,7 +92,8 @@ class Storage:
     """A short table is kept in memory as `texts`, one list a row, so its width costs no planning.
 
     A long one goes to Parquet files, so that memory does not grow with it. There `n<k>` has the
-    typed cells and `t<k>` only the odd ones, so a clean column is cast once and no text is lost.
+    typed cells and `t<k>` only the odd ones, so a clean column is cast once, and a late surprise
+    needs no second parse.
     """
 
     local: DuckDB
@@ -96,10 +121,7 @@ class Storage:
         verb = "INSERT INTO loaded\n" if self.added else "CREATE OR REPLACE TABLE loaded AS\n"
         self._add(verb + rows.select(flags | {"texts": texts}), "max(rowid)", "loaded")
 
-    def add_long(
-        self, rows: Rows, flags: dict[str, Sql], columns: list[tuple[Sql, str | None]]
-    ) -> None:
-        """Each column has its text and its native type."""
+    def add_long(self, rows: Rows, flags: dict[str, Sql], columns: list[LongColumn]) -> None:
         outputs, unsigned, odd, start = dict(flags), {}, {}, self.added
         for k, (text, native_type) in enumerate(columns):
             t, n = Sql(f"t{k}"), Sql(f"n{k}")
@@ -138,9 +160,9 @@ class Storage:
 
     def answers(self, questions: Sequence[Question]) -> list[Any]:
         """Columns with the same question are stacked, so that it is planned once for them all."""
-        alike = defaultdict[tuple[str | None, Sql], list[int]](list)
+        alike = defaultdict[_Stack, list[int]](list)
         for k, native_type, statement in questions:
-            alike[native_type, statement].append(k)
+            alike[_Stack(native_type, statement)].append(k)
         # Each statement reads the whole of a short table, and only its own columns of a long one.
         size = max(_COLUMNS_STACKED, len(questions) // 4)
         if self.is_long:

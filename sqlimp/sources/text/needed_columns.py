@@ -1,0 +1,57 @@
+"""Which of a file's columns an analysis may read, so that the rest need not be stored."""
+
+import re
+
+from sqlimp.common.names import find_columns, require_few_enough
+from sqlimp.common.settings import Settings
+from sqlimp.sources.base import Needs
+from sqlimp.sources.text.layout import stored_names
+
+# SQL that can reach a column without its name.
+_NAMELESS = re.compile(r"\b(columns|source|select|from)\b|#\s*\d|\.\s*\*|u&")
+_QUOTES = str.maketrans("", "", "\"'`")
+
+
+def needed_columns(names: list[str], settings: Settings, needs: Needs) -> set[str]:
+    """Those that are asked for or named in an expression, and in doubt all of them.
+
+    It also refuses too many, so that no row of such a file is read.
+    """
+    if settings.query:  # it may select any, and only a few
+        return set(names)
+    asked = _asked(names, settings, needs)
+    given = [*(needs.named or ()), settings.weight, settings.sample_weight]
+    roles = [str(role) for role in given if role is not None]
+    _require_few_enough(asked, roles, needs)
+    sql = _plain("\n".join([*(each.sql for each in settings.derive), *roles, settings.where or ""]))
+    if needs.named is None or needs.spellings or settings.date_parts or _NAMELESS.search(sql):
+        return set(names)
+    return asked | _named_in(sql, names)
+
+
+def _asked(names: list[str], settings: Settings, needs: Needs) -> set[str]:
+    """By `--columns` and `--exclude`."""
+    # They may also name an added column, or one that only a baseline has.
+    strict = needs.named is not None and not (settings.derive or settings.date_parts)
+    chosen = find_columns(settings.columns, names, strict) if settings.columns else set(names)
+    return set() if needs.only_named else chosen - find_columns(settings.exclude, names, strict)
+
+
+def _require_few_enough(asked: set[str], roles: list[str], needs: Needs) -> None:
+    """A weight, a target and the columns that it is made of do not count towards the limit."""
+    unscored = {word.casefold() for role in roles for word in [role, *re.findall(r"\w+", role)]}
+    scored = sum(name.casefold() not in unscored for name in asked)
+    if needs.named is None:
+        # A stored model may use a few columns of a wide file, and its target is not named here.
+        require_few_enough(scored - 1, wide=True)
+    else:
+        require_few_enough(scored, needs.wide)
+
+
+def _named_in(sql: str, names: list[str]) -> set[str]:
+    pairs = zip(names, stored_names(names), strict=True)
+    return {name for name, stored in pairs if _plain(name) in sql or _plain(stored) in sql}
+
+
+def _plain(text: str) -> str:
+    return text.casefold().translate(_QUOTES)

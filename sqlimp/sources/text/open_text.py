@@ -1,0 +1,117 @@
+"""Text files and workbooks as a source: read once into DuckDB, with a type for each column.
+
+Each step that looks for something odd has a list of rules, to which a new one is added:
+
+| What is odd | Its rules |
+|---|---|
+| A row above the header | `layout._TITLE_RULES` |
+| The header itself | `headers._RULES` |
+| A row among the data | `odd_rows._RULES` |
+| How a number or date is written | `spellings.spellings_for` |
+| A cell that may not be what it is read as | `column_notes._SUSPICIONS` |
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+from sqlimp.common.errors import SqlimpError, some
+from sqlimp.common.names import find_columns, find_stored
+from sqlimp.common.notes import Note, NoteKind
+from sqlimp.common.settings import Settings, TextSettings
+from sqlimp.engines.duck import DuckDB
+from sqlimp.sources.base import ANY_COLUMN, Needs, Source
+from sqlimp.sources.text import column_types
+from sqlimp.sources.text.column_notes import settle_codes, stray_notes
+from sqlimp.sources.text.delimited import read_delimited
+from sqlimp.sources.text.files import TextFile
+from sqlimp.sources.text.headers import header_notes, more_names
+from sqlimp.sources.text.json_records import is_json, read_json
+from sqlimp.sources.text.layout import RawTable
+from sqlimp.sources.text.needed_columns import needed_columns
+from sqlimp.sources.text.odd_rows import settle_last_rows, settle_odd_rows
+from sqlimp.sources.text.rivals import settle_rivals
+from sqlimp.sources.text.row_loader import load_rows
+from sqlimp.sources.text.storage import Storage, is_long
+from sqlimp.sources.text.table import TextTable, names_in
+from sqlimp.sources.text.typed_source import typed_source
+
+_WORKBOOKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_MOST_NOTES_ON_FILES = 5
+
+
+def open_text(paths: dict[str, Path], settings: Settings, local: DuckDB, needs: Needs) -> Source:
+    """`paths` are given by their names in messages."""
+    # Jobs that write a file for each day or worker leave some empty.
+    empty = [name for name, path in paths.items() if not path.stat().st_size]
+    filled = {name: path for name, path in paths.items() if name not in empty} or paths
+    files = [TextFile(name, path, settings.text.codec) for name, path in filled.items()]
+    parts = [_raw_table(file, settings.text, local) for file in files]
+    names = names_in(parts)
+    needed = needed_columns(names, settings, needs)
+    table = TextTable.of(parts, needed, settings.text, Storage(local, is_long(files, len(names))))
+
+    notes = _load(table) + _notes_on_gaps(table, empty)
+    notes += settle_odd_rows(table)
+
+    unclean = column_types.unclean_among(table.columns, table.storage)
+    column_types.settle(unclean, table.storage)
+    as_written = _as_written(settings, names)
+    rivals = settle_rivals(table.columns, table.first.delimiter, as_written, table.storage)
+    if rivals.ambiguous & needed and not table.has_every_column:  # any other may settle it
+        return open_text(paths, settings, local, ANY_COLUMN)
+    declared = as_written | find_columns(settings.numeric, names, strict=False)
+    notes += _check_types([each for each in unclean if each.name not in declared], table)
+    column_types.find_plain(unclean, table.storage)
+
+    source = typed_source(table, as_written, was_text=bool(settings.as_written))
+    return replace(source, notes=notes, doubts=rivals.doubts, settled=rivals.options)
+
+
+def _raw_table(file: TextFile, settings: TextSettings, local: DuckDB) -> RawTable:
+    if file.starts_with(*_WORKBOOKS):
+        from sqlimp.sources.text.workbooks import read_workbook
+
+        return read_workbook(file, settings, local.scratch)
+    if settings.sheet is not None:
+        raise SqlimpError(f"--sheet is only for workbooks, and '{file.name}' is not one.")
+    start = next(file.chunks(), "")
+    if "\0" in start[:1000]:
+        raise file.not_text("has a NUL byte to remove, or is not")
+    if is_json(file, start):
+        return read_json(file, start, local)
+    return read_delimited(file, settings, local.scratch)
+
+
+def _load(table: TextTable) -> list[Note]:
+    """Check the header, and store every file's rows. Returns the notes on both."""
+    on_header = header_notes(table)
+    for part in table.parts:
+        load_rows(part, table)
+        settle_last_rows(part, table)
+    # Many files would repeat one note, but rows are never left out in silence.
+    on_files = [note for part in table.parts for note in part.notes]
+    first, rest = on_files[:_MOST_NOTES_ON_FILES], on_files[_MOST_NOTES_ON_FILES:]
+    return [*first, *(note for note in rest if note.kind is NoteKind.DROPPED_ROWS), *on_header]
+
+
+def _notes_on_gaps(table: TextTable, empty_files: list[str]) -> list[Note]:
+    notes = []
+    if empty_files:
+        notes.append(f"Left out empty files: {some(empty_files)}.")
+    if lacking := [n for n in table.names if any(n not in p.positions for p in table.parts)]:
+        notes.append(f"Some files lack these columns, which are missing there: {some(lacking)}.")
+    return [*map(Note, notes)]
+
+
+def _as_written(settings: Settings, names: list[str]) -> set[str]:
+    """The columns that stay text, however much they look like numbers."""
+    if settings.as_written:
+        return find_stored(settings.as_written, names)
+    return find_columns(settings.categorical, names, strict=False)
+
+
+def _check_types(columns: list[column_types.TextColumn], table: TextTable) -> list[Note]:
+    """Notes on the columns whose type may be a surprise."""
+    # Below a second row of names, every column of figures would have a stray word.
+    strays = [] if more_names(table) else stray_notes(columns, table)
+    return strays + settle_codes(columns, table)

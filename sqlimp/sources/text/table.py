@@ -1,0 +1,67 @@
+"""The one table that a source's text files make up, while it is being read."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from sqlimp.common.settings import TextSettings
+from sqlimp.sources.text.column_types import TextColumn
+from sqlimp.sources.text.layout import HEAD_ROWS, RawTable
+from sqlimp.sources.text.storage import Storage
+
+# The first columns are always stored, since they show totals and footnotes.
+LABEL_COLUMNS = 3
+
+
+@dataclass(frozen=True)
+class TextTable:
+    parts: list[RawTable]  # one for each file
+    names: list[str]  # of all the columns
+    columns: list[TextColumn]  # those that are stored
+    settings: TextSettings
+    storage: Storage
+
+    @classmethod
+    def of(
+        cls, parts: list[RawTable], needed: set[str], settings: TextSettings, storage: Storage
+    ) -> "TextTable":
+        """With no rows stored yet, and with the types that the first rows suggest."""
+        names = names_in(parts)
+        kept = needed | {*names[:LABEL_COLUMNS], *(part.names[0] for part in parts)}
+        stored = [name for name in names if name in kept]
+        columns = [_guessed(name, index, parts, settings) for index, name in enumerate(stored)]
+        return cls(parts, names, columns, settings, storage)
+
+    @property
+    def first(self) -> RawTable:
+        return self.parts[0]
+
+    @property
+    def has_every_column(self) -> bool:
+        return len(self.columns) == len(self.names)
+
+    @cached_property
+    def by_name(self) -> dict[str, TextColumn]:
+        return {column.name: column for column in self.columns}
+
+    def guess_for(self, name: str) -> TextColumn:
+        """What the first rows suggest of any column, even one that is not stored."""
+        return self.by_name.get(name) or _guessed(name, -1, self.parts, self.settings)
+
+
+def names_in(parts: list[RawTable]) -> list[str]:
+    return [*dict.fromkeys(name for part in parts for name in part.names)]
+
+
+def _guessed(name: str, index: int, parts: list[RawTable], settings: TextSettings) -> TextColumn:
+    cells = (cell for part in parts for cell in part.first_cells(name))
+    idle = {name, *settings.nulls}
+    column = TextColumn(
+        name,
+        index,
+        examples=[cell for cell in islice(cells, 2 * HEAD_ROWS) if cell.strip() not in idle],
+        nested=any(name in part.nested for part in parts),
+        fractional=any(name in part.fractional for part in parts),
+    )
+    column.guess(settings.conventions)
+    return column
