@@ -9,8 +9,8 @@ from sqlimp.common.settings import Scoring, Settings
 from sqlimp.engines.registry import DIALECTS
 from sqlimp.engines.type_names import type_named
 from sqlimp.scoring.catalogue import CLASS_MEASURES
+from sqlimp.snippets.from_schema import from_schema
 from sqlimp.snippets.statement import STEP_COMMENTS, Counts, Wanted
-from sqlimp.snippets.to_sql import from_schema
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.rows import Rows
 from sqlimp.sql.text import Sql, with_steps

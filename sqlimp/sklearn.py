@@ -25,7 +25,7 @@ from sqlimp.models.frames import outputs_for
 from sqlimp.ranking.rank import rank
 from sqlimp.scorecards.bins import bins
 from sqlimp.scorecards.given_cuts import Cuts
-from sqlimp.selection.picking import Method
+from sqlimp.selection.picker import Method
 from sqlimp.selection.result import Selection
 from sqlimp.selection.select import select
 from sqlimp.sources.arrays import as_frame, names_of, package_of, renamed, with_column

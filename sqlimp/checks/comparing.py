@@ -11,7 +11,7 @@ from sqlimp.checks.results import Move
 from sqlimp.common.schema import TEMPORAL, ColumnType, Number, value_name
 from sqlimp.common.text import percent, visible
 from sqlimp.engines.duck import DuckDB
-from sqlimp.scoring.measuring import measure
+from sqlimp.scoring.measures import measure
 from sqlimp.stats import drift
 from sqlimp.stats.arrays import Floats, total_by
 from sqlimp.stats.chance import shuffled_gains

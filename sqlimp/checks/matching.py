@@ -19,10 +19,10 @@ from sqlimp.common.options import PlainOptions
 from sqlimp.common.schema import CATEGORIES, Column, T, kind_of
 from sqlimp.common.settings import Settings
 from sqlimp.dataset.choice import Choice, choose
-from sqlimp.dataset.conforming import BOOLEAN_SPELLINGS, conformed
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.dataset.survey import stray_words
+from sqlimp.dataset.type_changes import BOOLEAN_SPELLINGS, conformed
 from sqlimp.session import Session, opened
 from sqlimp.sources.base import Source
 from sqlimp.sql.text import compose

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import sqlimp
-from sqlimp.cli.shared import SourceArgument, show, with_flags
+from sqlimp.cli.flags import SourceArgument, with_flags
+from sqlimp.cli.show import show
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.options import (
     BaselineOptions,

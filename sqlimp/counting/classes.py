@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from sqlimp.common.errors import SqlimpError
-from sqlimp.common.schema import Number, value_name
+from sqlimp.common.schema import value_name
 from sqlimp.common.text import percent, plural, rounded
 from sqlimp.counting.core import count
 from sqlimp.counting.histograms import distributions, first_key
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
-from sqlimp.dataset.target import Target
+from sqlimp.dataset.target import Target, WildValues
 from sqlimp.sources.text.spellings import MISSING_MARKS
 from sqlimp.stats.amounts import Amount
 from sqlimp.stats.arrays import Floats
@@ -32,16 +32,8 @@ _MISSING_MARKS = {m for m in MISSING_MARKS if "*" not in m} - {"", "none", "nil"
 
 def count_classes(dataset: Dataset, column: Feature, as_amount: bool = False) -> Target:
     """A number is an amount if it has many values or fractions, or if that is asked for."""
-    surveyed = dataset.surveyed.get((dataset.rows, column.sql.value))
-    # Quantiles are cut on the grid, where there is one, so that every engine finds the same.
-    by_value = column.categorical or not first_key(column).extent
-    if surveyed and (by_value or len(surveyed.values) <= _MOST_NUMBERS_AS_CLASSES):
-        tally = surveyed
-    elif column.categorical:
-        [(_, tally)] = count(dataset, [column.by_value()], limit=MOST_CLASSES + 2)
-    else:
-        tally = next(distributions(dataset, [column], None))[1][0]
-    bins, classes, histogram = None, tuple(tally.values.tolist()), tally
+    histogram = tally = _histogram(dataset, column)
+    bins, classes = None, tuple(tally.values.tolist())
     if not column.categorical and len(classes) > _MOST_NUMBERS_AS_CLASSES:
         starts = full_quantile_cuts(tally, _QUANTILES)
         bins, tally = Bins.before(tally, starts, column.sql.type), tally.merged(starts)
@@ -53,8 +45,25 @@ def count_classes(dataset: Dataset, column: Feature, as_amount: bool = False) ->
     target = Target(column, column.by_bin(bins), bins, classes, names, tally.sizes, unlabelled)
     if column.kind != "numeric" or not classes:
         return target
-    middles = _finite_middles(histogram, column.name)
-    if not (as_amount or bins or (middles % 1).any()):
+    return _with_amount(target, histogram, as_amount)
+
+
+def _histogram(dataset: Dataset, column: Feature) -> Tally:
+    """The target's rows by value, from the survey's scan where that will do."""
+    surveyed = dataset.surveyed.get((dataset.rows, column.sql.value))
+    # Quantiles are cut on the grid, where there is one, so that every engine finds the same.
+    by_value = column.categorical or not first_key(column).extent
+    if surveyed and (by_value or len(surveyed.values) <= _MOST_NUMBERS_AS_CLASSES):
+        return surveyed
+    if column.categorical:
+        [(_, tally)] = count(dataset, [column.by_value()], limit=MOST_CLASSES + 2)
+        return tally
+    return next(distributions(dataset, [column], None)).parts[0]
+
+
+def _with_amount(target: Target, histogram: Tally, is_asked_for: bool) -> Target:
+    middles = _finite_middles(histogram, target.name)
+    if not (is_asked_for or target.bins or (middles % 1).any()):
         return target
     amount = Amount.around(middles, histogram.sizes)
     wild = _wild_values((middles - amount.centre) / amount.unit, histogram)
@@ -71,8 +80,8 @@ def _finite_middles(tally: Tally, name: str) -> Floats:
     return np.asarray(middles)
 
 
-def _wild_values(centred: Floats, tally: Tally) -> tuple[float, float, Number] | None:
-    """The fewest rows that carry most of the variance, their share of it, and the wildest."""
+def _wild_values(centred: Floats, tally: Tally) -> WildValues | None:
+    """The fewest rows that carry most of the variance, if they are few."""
     sizes = tally.sizes
     distances = (centred - np.average(centred, weights=sizes)) ** 2
     order = np.argsort(-distances)
@@ -83,12 +92,12 @@ def _wild_values(centred: Floats, tally: Tally) -> tuple[float, float, Number] |
     if rows[last] > max(min(_FEW_ROWS, rows[-1] / _FEWEST_TO_TELL), _FEW_SHARE * rows[-1]):
         return None
     end = tally.highs if centred[order[0]] > 0 else tally.values
-    return float(rows[last]), float(squares[last] / squares[-1]), end.item(order[0])
+    return WildValues(float(rows[last]), float(squares[last] / squares[-1]), end.item(order[0]))
 
 
 def require_amount(column: Feature) -> None:
     if column.kind != "numeric":
-        advice = ", or name this one in --numeric" * column.categorical
+        advice = ", or name this one in --numeric" if column.categorical else ""
         raise SqlimpError(
             f"The target '{column.name}' is {column.kind}, so it has no mean or variance."
             f" Choose a number{advice}."
@@ -111,16 +120,39 @@ def require_classes(found: Target) -> None:
 
 
 def quantile_note(target: Target) -> list[str]:
+    if not target.bins:
+        return []
     return [
         f"The target '{target.name}' has over {_MOST_NUMBERS_AS_CLASSES} values, so it was cut into"
         f" {len(target.classes)} quantile classes. Name it in --categorical to keep each value."
-    ] * bool(target.bins)
+    ]
 
 
 def class_notes(target: Target, shows_classes: bool) -> list[str]:
-    notes = quantile_note(target) * shows_classes
+    notes = quantile_note(target) if shows_classes else []
     if target.unlabelled:
         notes.append(f"Left out {plural(target.unlabelled, 'row')} with no '{target.name}'.")
+    notes += _spelling_notes(target)
+    if wild := target.wild:
+        notes.append(
+            f"{percent(wild.share)} of the variance of '{target.name}' comes from"
+            f" {plural(wild.rows, 'row')}, with values as far out as {rounded(wild.furthest)}."
+            " Means and variance explained lean on them, and the other measures do not."
+            " If they are faults, leave them out with --where."
+        )
+    rarest = int(np.argmin(target.class_counts))
+    share = target.class_counts[rarest] / target.class_counts.sum()
+    if shows_classes and not target.bins and share < min(_RARE_SHARE, 1 / len(target.classes) / 4):
+        notes.append(
+            f"The class '{target.class_names[rarest]}' is only {100 * share:.2g}% of the rows, so"
+            " gains in bits look small. Go by the share of the target's entropy."
+        )
+    return notes
+
+
+def _spelling_notes(target: Target) -> list[str]:
+    """On classes that may be another class, or no class, by another name."""
+    notes = []
     spellings = Counter(name.strip().casefold() for name in target.class_names)
     if alike := [n for n in target.class_names if spellings[n.strip().casefold()] > 1]:
         pair = [n for n in alike if n.strip().casefold() == alike[0].strip().casefold()]
@@ -132,19 +164,5 @@ def class_notes(target: Target, shows_classes: bool) -> list[str]:
         notes.append(
             f"'{marks[0]}' is counted as a class of '{target.name}'. If it means missing, leave"
             " those rows out with --where or, for a text file, name it in --null."
-        )
-    if target.wild:
-        rows, share, wildest = target.wild
-        notes.append(
-            f"{percent(share)} of the variance of '{target.name}' comes from {plural(rows, 'row')},"
-            f" with values as far out as {rounded(wildest)}. Means and variance explained lean on"
-            " them, and the other measures do not. If they are faults, leave them out with --where."
-        )
-    rarest = int(np.argmin(target.class_counts))
-    share = target.class_counts[rarest] / target.class_counts.sum()
-    if shows_classes and not target.bins and share < min(_RARE_SHARE, 1 / len(target.classes) / 4):
-        notes.append(
-            f"The class '{target.class_names[rarest]}' is only {100 * share:.2g}% of the rows, so"
-            " gains in bits look small. Go by the share of the target's entropy."
         )
     return notes

@@ -56,6 +56,9 @@ class Counted:
     def flags(self) -> list[str]:
         return ["constant"] if self.constant else ["identifier"] if self.identifier else []
 
+    def without_histogram(self) -> "Counted":
+        return replace(self, histogram=None) if self.histogram else self
+
 
 def count_columns(
     dataset: Dataset, target: Target | None, scoring: Scoring, keep_histograms: bool = False
@@ -69,7 +72,8 @@ def count_columns(
     ):
         tally = parts[0]
         identifier = is_identifier(feature, tally, dataset.row_count)
-        doubtful += [identifier] if isinstance(identifier, PossibleIdentifier) else []
+        if isinstance(identifier, PossibleIdentifier):
+            doubtful.append(identifier)
         column = binned_column(feature, tally, identifier is True, scoring)
         by_name[feature.name] = replace(column, histogram=tally) if keep_histograms else column
     for name in settle(dataset, doubtful, repeats):

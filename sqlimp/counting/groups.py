@@ -24,7 +24,9 @@ class Groups:
 def find_groups(dataset: Dataset, column: Feature) -> Groups:
     [(_, tally)] = count(dataset, [column.by_value()], limit=MOST_GROUPS + 1)
     sql, values = comparable(column.sql), tally.values.tolist()
-    names = [*(value_name(value, sql.type) for value in values), *[None] * bool(tally.missing[0])]
+    names: list[str | None] = [value_name(value, sql.type) for value in values]
+    if tally.missing.any():
+        names.append(None)
     if len(names) > MOST_GROUPS:
         raise SqlimpError(
             f"--group-by takes at most {MOST_GROUPS} groups, and '{column.name}' has more."

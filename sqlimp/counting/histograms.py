@@ -1,22 +1,28 @@
-"""Ordered class counts of numeric columns: per value where that is cheap, otherwise on a grid."""
+"""Ordered class counts of numeric columns: per value where that is cheap, otherwise on a grid.
+
+A grid has even buckets between the column's bounds, so its edges depend on the data alone. Each
+bucket reports its own least and greatest value, so cuts fall between real values. Buckets that are
+too coarse are divided in further passes, which an ordinary column does not need.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.schema import Number
+from sqlimp.counting.answers import CHANGED
 from sqlimp.counting.core import count_parts
-from sqlimp.counting.decoding import CHANGED
 from sqlimp.dataset.dataset import Dataset
-from sqlimp.dataset.feature import Feature, Key
+from sqlimp.dataset.feature import Extent, Feature, Key
 from sqlimp.dataset.survey import EXACT_LIMIT
 from sqlimp.dataset.target import Target
 from sqlimp.sql.grids import Span, bucket_number, with_infinities
 from sqlimp.sql.text import Sql
+from sqlimp.stats.arrays import Flags
 from sqlimp.stats.cuts import mdl_cuts, merge_losses
 from sqlimp.stats.sample import as_sample
 from sqlimp.stats.significance import most_bits_by_chance
@@ -39,7 +45,17 @@ class FollowUp:
     """Keys that the first pass gives rise to. They join the second pass, but never cause one."""
 
     key_for: Callable[[Feature, Tally], Key | None]
+    waiting: list[Key] = field(default_factory=list)
     tallies: dict[str, Tally] = field(default_factory=dict)  # by column
+
+    def consider(self, feature: Feature, tally: Tally) -> None:
+        if key := self.key_for(feature, tally):
+            self.waiting.append(key)
+
+
+class Distribution(NamedTuple):
+    feature: Feature
+    parts: dict[int, Tally]  # on a grid that they share
 
 
 def distributions(
@@ -50,48 +66,88 @@ def distributions(
     fold_below: int = 0,
     per_value: bool = False,
     follow_up: FollowUp | None = None,
-) -> Iterator[tuple[Feature, dict[int, Tally]]]:
-    """Each feature's tally in each part, on a grid that they share. With no `part`, that is 0."""
+) -> Iterator[Distribution]:
+    """Each feature's tally in each part, as soon as it is final. With no `part`, that is 0."""
     keys = [
         feature.by_value(fold_below) if feature.categorical or per_value else first_key(feature)
         for feature in features
     ]
-    coarse: list[_Coarse] = []
-    for passes in range(1, _MOST_PASSES + 1):
-        unfinished, joining = [], []
+    coarse = []
+    for position, parts in count_parts(dataset, keys, target, part):
+        found = Distribution(features[position], parts)
+        if follow_up:
+            follow_up.consider(found.feature, parts[0])
+        if unfinished := _Coarse.of(found):
+            coarse.append(unfinished)
+        else:
+            yield found
+    yield from _further_passes(dataset, coarse, target, part, follow_up)
+
+
+def _further_passes(
+    dataset: Dataset,
+    coarse: list["_Coarse"],
+    target: Target | None,
+    part: Sql | None,
+    follow_up: FollowUp | None,
+) -> Iterator[Distribution]:
+    for number in range(2, _MOST_PASSES + 1):
+        if not coarse:
+            return
+        keys = [each.finer_key(stubborn=number > 2) for each in coarse]
+        if follow_up and number == 2:
+            keys += follow_up.waiting
+        counted, coarse = coarse, []
         for position, parts in count_parts(dataset, keys, target, part):
-            if follow_up and coarse and position >= len(coarse):
+            if follow_up and position >= len(counted):
                 follow_up.tallies[keys[position].column] = parts[0]
                 continue
-            feature = coarse[position].feature if coarse else features[position]
-            if follow_up and not coarse and (key := follow_up.key_for(feature, parts[0])):
-                joining.append(key)
-            parts = coarse[position].refined(parts) if coarse else parts
-            if passes < _MOST_PASSES and not all(tally.exact for tally in parts.values()):
-                whole = Tally.sum([*parts.values()])
-                if (divide := _too_coarse(as_sample(whole).counts)).any():
-                    unfinished.append(_Coarse(feature, parts, whole, divide))
-                    continue
-            yield feature, parts
-        keys = [_finer_key(each.feature, each.whole, each.divide, passes) for each in unfinished]
-        keys += joining if keys else []
-        coarse = unfinished
+            found = counted[position].refined(parts)
+            if number < _MOST_PASSES and (unfinished := _Coarse.of(found)):
+                coarse.append(unfinished)
+            else:
+                yield found
 
 
 @dataclass(frozen=True)
 class _Coarse:
+    """A distribution with buckets that must be divided."""
+
     feature: Feature
     parts: dict[int, Tally]
     whole: Tally
-    divide: NDArray[np.bool_]  # which buckets of the whole
+    divide: Flags  # which buckets of the whole
 
-    def refined(self, fine: dict[int, Tally]) -> dict[int, Tally]:
+    @classmethod
+    def of(cls, found: Distribution) -> "_Coarse | None":
+        """None if it is fine enough."""
+        if all(tally.exact for tally in found.parts.values()):
+            return None
+        whole = Tally.sum([*found.parts.values()])
+        divide = _too_coarse(as_sample(whole).counts)
+        return cls(found.feature, found.parts, whole, divide) if divide.any() else None
+
+    def finer_key(self, stubborn: bool) -> Key:
+        """A grid over each run of neighbouring buckets that must be divided."""
+        edges = np.flatnonzero(np.diff(self.divide, prepend=False, append=False))
+        lows, highs = self.whole.values.tolist(), self.whole.highs.tolist()
+        runs = zip(edges[::2].tolist(), edges[1::2].tolist(), strict=True)
+        each = max(2 * BUCKETS // int(self.divide.sum()), 2)
+        spans = [
+            _span(lows[first], highs[last - 1], each * (last - first), stubborn)
+            for first, last in runs
+        ]
+        number = bucket_number(self.feature.sql, spans, covers_all=False)
+        return _by_bucket(self.feature, number, 2 * BUCKETS)
+
+    def refined(self, fine: dict[int, Tally]) -> Distribution:
         if fine.keys() != self.parts.keys():
             raise SqlimpError(CHANGED)
-        return {
+        parts = {
             part: _spliced(own, self.divide[self.whole.highs.searchsorted(own.values)], fine[part])
             for part, own in self.parts.items()
         }
+        return Distribution(self.feature, parts)
 
 
 def first_key(feature: Feature, step: int = 1) -> Key:
@@ -103,23 +159,12 @@ def first_key(feature: Feature, step: int = 1) -> Key:
     number = bucket_number(feature.sql, [span], covers_all=not bounds.infinite, step=step)
     if bounds.infinite:
         number = with_infinities(number, feature.sql)
-    return Key(feature.name, number, "whole", (feature.sql.raw, feature.sql.wire_type), 0, BUCKETS)
+    return _by_bucket(feature, number, BUCKETS)
 
 
-def _finer_key(feature: Feature, tally: Tally, divide: NDArray[np.bool_], passes: int) -> Key:
-    """A grid over each run of neighbouring buckets that must be divided."""
-    edges = np.flatnonzero(np.diff(divide, prepend=False, append=False))
-    lows, highs = tally.values.tolist(), tally.highs.tolist()
-    runs = [*zip(edges[::2].tolist(), edges[1::2].tolist(), strict=True)]
-    each = max(2 * BUCKETS // int(divide.sum()), 2)
-    spans = [
-        _span(lows[first], highs[last - 1], each * (last - first), stubborn=passes > 1)
-        for first, last in runs
-    ]
-    number = bucket_number(feature.sql, spans, covers_all=False)
-    return Key(
-        feature.name, number, "whole", (feature.sql.raw, feature.sql.wire_type), 0, 2 * BUCKETS
-    )
+def _by_bucket(feature: Feature, number: Sql, buckets: int) -> Key:
+    extent = Extent(feature.sql.raw, feature.sql.wire_type)
+    return Key(feature.name, number, "whole", extent, most_values=buckets)
 
 
 def _span(low: Number, high: Number, buckets: int, stubborn: bool) -> Span:
@@ -132,10 +177,13 @@ def _span(low: Number, high: Number, buckets: int, stubborn: bool) -> Span:
     return Span(low, high, buckets, logarithmic)
 
 
-def _too_coarse(tally: Tally) -> NDArray[np.bool_]:
-    """The buckets with several values that hold many rows or sit at a sharp change of class."""
+def _too_coarse(tally: Tally) -> Flags:
+    """The buckets with several values that hold many rows or sit at a sharp change of class.
+
+    A change is sharp if merging the bucket with its neighbours loses clearly more than chance does.
+    """
     sizes = tally.sizes
-    several: NDArray[np.bool_] = np.asarray(tally.values != tally.highs, np.bool_)
+    several: Flags = np.asarray(tally.values != tally.highs, np.bool_)
     if len(sizes) <= _FEW_BUCKETS:
         return several
     rows = float(sizes.sum())
@@ -147,7 +195,7 @@ def _too_coarse(tally: Tally) -> NDArray[np.bool_]:
     return np.asarray(several & (sharp | (sizes > _HEAVY_SHARE * rows)))
 
 
-def _near_close_cuts(tally: Tally) -> NDArray[np.bool_]:
+def _near_close_cuts(tally: Tally) -> Flags:
     """The buckets around the cuts, if there are so many that their exact places add up."""
     near, rows = np.zeros(len(tally.values), np.bool_), tally.n.sum()
     if rows < _FEWEST_ROWS_PER_CUT * _MOST_SPANS:
@@ -157,7 +205,7 @@ def _near_close_cuts(tally: Tally) -> NDArray[np.bool_]:
     return near
 
 
-def _spliced(coarse: Tally, divided: NDArray[np.bool_], fine: Tally) -> Tally:
+def _spliced(coarse: Tally, divided: Flags, fine: Tally) -> Tally:
     """`coarse`, with `fine` in place of the buckets that were divided."""
     kept = ~divided
     values = np.concatenate([coarse.values[kept], fine.values])

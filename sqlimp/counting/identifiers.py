@@ -7,7 +7,7 @@ import numpy as np
 from sqlimp.common.schema import TEMPORAL, ColumnType, Number
 from sqlimp.counting.histograms import FollowUp
 from sqlimp.dataset.dataset import Dataset
-from sqlimp.dataset.feature import Feature, Key
+from sqlimp.dataset.feature import Bounds, Feature, Key
 from sqlimp.sql.grids import LARGEST_EXACT_DOUBLE
 from sqlimp.sql.text import Sql, compose
 from sqlimp.sql.values import for_wire
@@ -24,7 +24,7 @@ class PossibleIdentifier:
     """Whole numbers whose counts leave something open: their range, or on a grid their repeats."""
 
     feature: Feature
-    ends: tuple[int, int] | None = None
+    ends: Bounds | None = None
 
 
 def is_identifier(feature: Feature, tally: Tally, rows: int) -> bool | PossibleIdentifier:
@@ -41,6 +41,11 @@ def is_identifier(feature: Feature, tally: Tally, rows: int) -> bool | PossibleI
         return False
     if len(tally.folded.n):
         return PossibleIdentifier(feature)
+    return _is_row_number(feature, tally, rows)
+
+
+def _is_row_number(feature: Feature, tally: Tally, rows: int) -> bool | PossibleIdentifier:
+    """Of numbers with no missing value, and no repeat that has been seen."""
     low, high = tally.values.item(0), tally.highs.item(-1)
     ends = np.concatenate([tally.values, tally.highs])
     whole = feature.sql.wire_type != "real" or bool((ends == np.floor(ends)).all())
@@ -48,12 +53,10 @@ def is_identifier(feature: Feature, tally: Tally, rows: int) -> bool | PossibleI
         return False
     if tally.exact:
         return True
-    if (
-        not tally.squares
-        and (tally.sizes > tally.highs.astype(object) - tally.values.astype(object) + 1).any()
-    ):
+    room = tally.highs.astype(object) - tally.values.astype(object) + 1
+    if not tally.squares and (tally.sizes > room).any():  # some value in that bucket repeats
         return False
-    return PossibleIdentifier(feature, (int(low), int(high)))
+    return PossibleIdentifier(feature, Bounds(int(low), int(high)))
 
 
 def repeats_follow_up(dataset: Dataset, fold_below: int) -> FollowUp:
@@ -109,7 +112,7 @@ def _questions(doubt: PossibleIdentifier) -> dict[str, Sql]:
             end: for_wire(compose(end + "({x})", x=x), wire_type, dialect) for end in ("min", "max")
         }
         return ends | {"fractions": compose("COUNT(CASE WHEN {x} <> FLOOR({x}) THEN 1 END)", x=x)}
-    low, high = doubt.ends
+    low, high = int(doubt.ends.low), int(doubt.ends.high)
     dense = wire_type == "whole" and high - low < _LONGEST_BITSTRING
     distinct = dialect.count_dense if dense else "COUNT(DISTINCT {x})"
     return {"distinct": compose(distinct, x=x, low=low, high=high)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from sqlimp.common.errors import some
 from sqlimp.common.schema import Value
 from sqlimp.counting.columns import Counted, folding_limit
 from sqlimp.counting.core import count_parted
-from sqlimp.counting.statement import ALWAYS_NAMED
+from sqlimp.counting.folding import ALWAYS_NAMED
 from sqlimp.dataset.copies import copied, narrowed
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Key
@@ -29,7 +30,7 @@ class PairCounter:
         large, target = dataset.stored_rows > EXACT_LIMIT, target.as_amount(None)
         crowded = [each.feature.name for each in columns if large and _is_crowded(each)]
         note = f"Beside another column, rare values count as one in {some(crowded)}."
-        self.notes = [note] * bool(crowded)
+        self.notes = [note] if crowded else []
         self._dataset, self._target = dataset, target
         self._keys = [_key(column, folding_limit(dataset), large) for column in columns]
         if large and own:
@@ -58,20 +59,22 @@ def _is_crowded(column: Counted) -> bool:
     return column.tally.value_count() > _MOST_VALUES and not column.bins
 
 
-def _by_size(column: Counted, fewest_rows: int) -> tuple[list[Value], Value | None]:
-    """The values that stay apart and, if there are too many, one of the rest.
+class _Kept(NamedTuple):
+    common: list[Value]  # the values that stay apart
+    rare: Value | None  # if there are too many, one of the rest
 
-    Under `fewest_rows`, whether a value has a name depends on the engine.
-    """
+
+def _by_size(column: Counted, fewest_rows: int) -> _Kept:
+    """Under `fewest_rows`, whether a value has a name depends on the engine."""
     tally = column.histogram or column.tally
     order = np.argsort(-tally.sizes, kind="stable")
     values = tally.values[order].tolist()
     if not _is_crowded(column):
-        return values, None
+        return _Kept(values, None)
     common = [*filter(is_writable, values[: int(np.sum(tally.sizes >= fewest_rows))])]
     apart = set(common[:_MOST_VALUES])
     rest = (v for v in [*values, tally.folded.commonest] if v is not None and v not in apart)
-    return common[:_MOST_VALUES], next(filter(is_writable, rest), "")
+    return _Kept(common[:_MOST_VALUES], next(filter(is_writable, rest), ""))
 
 
 def _key(column: Counted, fewest_rows: int, is_large: bool) -> Key:

@@ -13,62 +13,31 @@ It returns a row per cell, in these columns. Those that no key needs are left ou
     value_n, repeats           the rows of the value, and how many equal cells were folded into one
     part_n                     where there are parts and folding: the rows of the part
     key_cells                  where folding may be needless: how many cells the key has
+
+A slot is a wire type, such as `text` or `real`. Whole statements are templates and not sqlglot
+trees, so that each dialect's text is exactly what its template says.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
+from sqlimp.counting.folding import folded, is_small, most_named_cells
+from sqlimp.counting.scan import Scan
 from sqlimp.dataset.feature import Key
 from sqlimp.dataset.target import Target
 from sqlimp.sql.dialect import Dialect, is_writable
 from sqlimp.sql.rows import Rows, passed_on, select_from
 from sqlimp.sql.text import Sql, compose, join, with_steps
-from sqlimp.sql.values import for_wire
+from sqlimp.sql.values import WireType, for_wire
 
 # Up to here one count_if per class beats grouping by the label.
-MOST_CLASSES_SIDE_BY_SIDE = 4
+_MOST_CLASSES_SIDE_BY_SIDE = 4
 _LONGEST_CASE = 24
-# Parts differ in size, so there a value is small if it has at most one in so many of the rows.
-NAMED_IN_A_PART = 2000
-# Without parts, a column of at most so many values is never folded.
-ALWAYS_NAMED = 1000
-AMOUNTS = ("amount", "amount_squares")
 
 
-@dataclass(frozen=True)
-class Scan:
-    """What the keys of one count have in common."""
-
-    dialect: Dialect
-    rows: Rows
-    target: Target | None = None
-    part: Sql | None = None
-    parts: int = 1  # how many to plan for
-
-    def keyed(self, keys: Sequence[Key], names: Sequence[str] = ()) -> Sql:
-        """The only step that sees users' names; later steps cannot collide with them."""
-        outputs = {names[i] if names else f"k{i}": key.sql for i, key in enumerate(keys)}
-        outputs |= {f"v{index}": key.extent[0] for index, key in enumerate(keys) if key.extent}
-        common = {
-            "part": self.part,
-            "label": self.target and self.target.key.sql,
-            "w": self.rows.weight,
-            "y": self.amount,
-        }
-        return self.rows.select(outputs | {name: sql for name, sql in common.items() if sql})
-
-    @property
-    def amount(self) -> Sql | None:
-        return self.target.amount_sql if self.target else None
-
-    def sums(self) -> dict[str, Sql]:
-        """What is added up in each cell, from the columns of `keyed`."""
-        w = "w * " * bool(self.rows.weight)
-        sums = {"n": "SUM(w)" if w else "COUNT(*)"}
-        sums |= {"squares": "SUM(w * w)"} if self.rows.sampled else {}
-        if self.amount:
-            sums |= {"amount": f"SUM({w}y)", "amount_squares": f"SUM({w}y * y)"}
-        return {name: Sql(sql) for name, sql in sums.items()}
+class Steps(NamedTuple):
+    by_name: dict[str, Sql]
+    columns: list[str]  # of the last step
 
 
 def tuned_counts(
@@ -77,14 +46,12 @@ def tuned_counts(
     """A grouping set per key. `packed` first counts all keys together, then sums them apart."""
     dialect, target = scan.dialect, scan.target
     names = [Sql(f"k{index}") for index in range(len(keys))]
-    common = [Sql("part")] if scan.part else []
+    common = passed_on("part") if scan.part else {}
     sums = scan.sums()
     if target and _side_by_side(target, scan.rows):
-        for index, value in enumerate(target.classes[:-1]):
-            is_class = compose("label = {value}", value=dialect.literal(value))
-            sums[f"n{index}"] = compose(dialect.count_if, x=is_class)
+        sums |= _class_counts(target, dialect)
     elif target:
-        common.append(Sql("label"))
+        common["label"] = for_wire(Sql("label"), target.key.wire_type, dialect)
 
     steps = {"keyed": compose(dialect.unestimated, x=scan.keyed(keys))}
     if packed and len(keys) > 1:
@@ -92,29 +59,37 @@ def tuned_counts(
         steps["packed"] = select_from("keyed", passed_on(*together) | sums, together)
         sums = {name: Sql(f"sum({name})") for name in sums}
 
-    outputs = {"feature": _feature_number(names)} | passed_on(*common)
-    if target and "label" in outputs:
-        outputs["label"] = for_wire(Sql("label"), target.key.wire_type, dialect)
-    for wire_type in dict.fromkeys(key.wire_type for key in keys):
-        own = [
-            for_wire(n, wire_type, dialect)
-            for n, k in zip(names, keys, strict=True)
-            if k.wire_type == wire_type
-        ]
-        outputs[f"{wire_type}_key"] = compose("coalesce({x})", x=join(own)) if own[1:] else own[0]
-    if extent := keys[0].extent:  # buckets are counted one key to a statement
-        outputs[f"{extent[1]}_low"] = for_wire(Sql("min(v0)"), extent[1], dialect)
-        outputs[f"{extent[1]}_high"] = for_wire(Sql("max(v0)"), extent[1], dialect)
+    outputs = {"feature": _feature_number(names)} | common | _key_slots(names, keys, dialect)
     outputs |= {name: dialect.as_double(total) for name, total in sums.items()}
-
     sets = compose("GROUPING SETS ({names})", names=join(names)) if names[1:] else names[0]
     counts = select_from([*steps][-1], outputs, [*common, sets])
     if not fold_below:
         return with_steps(steps, counts)
     # Where the key is known to have very many values, a window over all of them is saved.
-    may_be_few = fewest_values <= _most_named(scan)
-    is_small = _is_small(scan, fold_below, may_be_few)
-    return _folded(steps | {"counts": counts}, [*outputs], is_small, dialect, may_be_few)
+    may_be_few = fewest_values <= most_named_cells(scan.classes)
+    small = is_small(scan, fold_below, may_be_few)
+    return folded(steps | {"counts": counts}, [*outputs], small, dialect, may_be_few)
+
+
+def _class_counts(target: Target, dialect: Dialect) -> dict[str, Sql]:
+    """A count for each class but the last, which has the rows that are left."""
+    tests = (compose("label = {x}", x=dialect.literal(value)) for value in target.classes[:-1])
+    return {f"n{index}": compose(dialect.count_if, x=test) for index, test in enumerate(tests)}
+
+
+def _key_slots(names: list[Sql], keys: Sequence[Key], dialect: Dialect) -> dict[str, Sql]:
+    """In a grouping set every other key is NULL, so keys of one wire type share a column."""
+    alike: dict[str, list[Sql]] = {}
+    for name, key in zip(names, keys, strict=True):
+        alike.setdefault(f"{key.wire_type}_key", []).append(for_wire(name, key.wire_type, dialect))
+    slots = {
+        slot: compose("coalesce({x})", x=join(own)) if own[1:] else own[0]
+        for slot, own in alike.items()
+    }
+    if extent := keys[0].extent:  # buckets are counted one key to a statement
+        slots[f"{extent.wire_type}_low"] = for_wire(Sql("min(v0)"), extent.wire_type, dialect)
+        slots[f"{extent.wire_type}_high"] = for_wire(Sql("max(v0)"), extent.wire_type, dialect)
+    return slots
 
 
 def portable_counts(scan: Scan, keys: Sequence[Key]) -> Sql:
@@ -126,61 +101,59 @@ def portable_counts(scan: Scan, keys: Sequence[Key]) -> Sql:
         return with_steps(steps, counts)
     tests = (
         compose(
-            "feature IN ({features}) AND {is_small}",
+            "feature IN ({features}) AND {small}",
             features=join(Sql(i) for i, key in enumerate(keys) if key.fold_below == limit),
-            is_small=_is_small(scan, limit, may_be_few=True),
+            small=is_small(scan, limit, may_be_few=True),
         )
         for limit in limits
     )
-    return _folded(steps, columns, join(tests, " OR "), scan.dialect, may_be_few=True)
+    return folded(steps, columns, join(tests, " OR "), scan.dialect, may_be_few=True)
 
 
-def portable_steps(
-    scan: Scan, keys: Sequence[Key], names: Sequence[str] = ()
-) -> tuple[dict[str, Sql], list[str]]:
-    """The steps up to `counts`, which meet each row once per key, and the columns of `counts`."""
-    dialect, target = scan.dialect, scan.target
-    arms: dict[str, dict[int, Sql]] = {}
+def portable_steps(scan: Scan, keys: Sequence[Key], names: Sequence[str] = ()) -> Steps:
+    """The steps up to `counts`, which meet each row once per key."""
+    dialect = scan.dialect
+    slots: dict[str, dict[int, Sql]] = {}  # for each, what it holds for each key
     for index, key in enumerate(keys):
-        arms.setdefault(f"{key.wire_type}_key", {})[index] = for_wire(
-            Sql(names[index] if names else f"k{index}"), key.wire_type, dialect
-        )
-    groups = ["feature", *["part"] * bool(scan.part), *["label"] * bool(target), *arms]
+        value = for_wire(Sql(names[index] if names else f"k{index}"), key.wire_type, dialect)
+        slots.setdefault(f"{key.wire_type}_key", {})[index] = value
+    groups = ["feature", *(name for name in scan.common if name in ("part", "label")), *slots]
 
     sums = scan.sums()
     sums["n"] = dialect.as_double(sums["n"])
     for index, key in enumerate(keys):
         if key.extent:
-            wire_type = key.extent[1]
-            value = Sql(f"v{index}")
-            value = (
-                compose(dialect.huge, x=value)
-                if wire_type == "huge"
-                else for_wire(value, wire_type, dialect)
-            )
-            arms.setdefault(f"{wire_type}_value", {})[index] = value
-            sums[f"{wire_type}_low"] = for_wire(Sql(f"MIN({wire_type}_value)"), wire_type, dialect)
-            sums[f"{wire_type}_high"] = for_wire(Sql(f"MAX({wire_type}_value)"), wire_type, dialect)
+            wire_type, value = key.extent.wire_type, Sql(f"v{index}")
+            slot = f"{wire_type}_value"
+            slots.setdefault(slot, {})[index] = _orderable(value, wire_type, dialect)
+            sums[f"{wire_type}_low"] = for_wire(Sql(f"MIN({slot})"), wire_type, dialect)
+            sums[f"{wire_type}_high"] = for_wire(Sql(f"MAX({slot})"), wire_type, dialect)
 
-    stacked = passed_on(
-        *(name for name in groups if name not in arms),
-        *["w"] * bool(scan.rows.weight),
-        *["y"] * bool(scan.amount),
-    )
-    if target:
-        stacked["label"] = for_wire(Sql("keyed.label"), target.key.wire_type, dialect)
-    if len(keys) == 1:
-        stacked |= {"feature": Sql("0")} | {name: own[0] for name, own in arms.items()}
-        joined = Sql("keyed")
-    else:
-        stacked |= {name: by_feature(own) for name, own in arms.items()}
-        joined = compose("keyed {numbers}", numbers=_numbers(len(keys), dialect))
     steps = {
         "keyed": scan.keyed(keys, names),
-        "stacked": select_from(joined, stacked),
+        "stacked": _stacked(scan, slots, len(keys)),
         "counts": select_from("stacked", passed_on(*groups) | sums, groups),
     }
-    return steps, [*groups, *sums]
+    return Steps(steps, [*groups, *sums])
+
+
+def _orderable(value: Sql, wire_type: WireType, dialect: Dialect) -> Sql:
+    """A huge whole number travels as digits, which sort otherwise, so it stays a number here."""
+    if wire_type == "huge":
+        return compose(dialect.huge, x=value)
+    return for_wire(value, wire_type, dialect)
+
+
+def _stacked(scan: Scan, slots: dict[str, dict[int, Sql]], keys: int) -> Sql:
+    """A row for each row of `keyed` and each key."""
+    outputs = passed_on("feature", *scan.common)
+    if scan.target:
+        outputs["label"] = for_wire(Sql("keyed.label"), scan.target.key.wire_type, scan.dialect)
+    if keys == 1:
+        outputs["feature"] = Sql("0")
+        return select_from("keyed", outputs | {slot: own[0] for slot, own in slots.items()})
+    outputs |= {slot: by_feature(own) for slot, own in slots.items()}
+    return select_from(compose("keyed {numbers}", numbers=_numbers(keys, scan.dialect)), outputs)
 
 
 def by_feature(arms: dict[int, Sql], feature: str = "feature", margin: int = 4) -> Sql:
@@ -199,74 +172,12 @@ def by_feature(arms: dict[int, Sql], feature: str = "feature", margin: int = 4) 
     )
 
 
-def partition(
-    columns: Sequence[str], dialect: Dialect, wire_types: dict[str, str] | None = None
-) -> Sql:
-    """What a window is partitioned by. By default a column's name starts with its wire type."""
-    templates = {"real": dialect.partition_real, "text": dialect.partition_text}
-    types = {name: name.partition("_")[0] for name in columns} | (wire_types or {})
-    return join(compose(templates.get(types[name], "{x}"), x=Sql(name)) for name in columns)
-
-
 def _numbers(count: int, dialect: Dialect) -> Sql:
     return compose(
         dialect.numbers,
         last=count - 1,
         values=join(Sql(f"({number})") for number in range(count)),
         union=Sql(" UNION ALL SELECT ".join(["SELECT 0 AS feature", *map(str, range(1, count))])),
-    )
-
-
-def _is_small(scan: Scan, fold_below: int, may_be_few: bool) -> Sql:
-    if scan.part:
-        return compose("value_n * {n} <= part_n", n=NAMED_IN_A_PART)
-    template = "value_n < {n}" + " AND key_cells > {cells}" * may_be_few
-    return compose(template, n=fold_below, cells=_most_named(scan))
-
-
-def _most_named(scan: Scan) -> int:
-    return most_named_cells(len(scan.target.classes) if scan.target else 1)
-
-
-def most_named_cells(classes: int) -> int:
-    return (ALWAYS_NAMED + 1) * classes  # missing takes cells too
-
-
-def _folded(
-    steps: dict[str, Sql],
-    columns: list[str],
-    is_small: Sql,
-    dialect: Dialect,
-    may_be_few: bool,
-) -> Sql:
-    """The step `counts`, with the equal cells of small values as one row that names the first."""
-    keys = [name for name in columns if name.endswith("_key")]
-    others = [name for name in columns if name not in (*keys, *AMOUNTS)]
-    value = partition([*(name for name in others if name in ("feature", "part")), *keys], dialect)
-    of_value = "SUM({x}) OVER (PARTITION BY {value})" if "label" in columns else "{x}"
-    # Under other names, since in ClickHouse an output would hide the column it is made from.
-    sized = passed_on(*others) | {"value_n": compose(of_value, x=Sql("n"), value=value)}
-    sized |= {f"any_{key}": Sql(key) for key in keys}
-    groups = [*others, "value_n"]
-    if "part" in columns:
-        sized["part_n"] = Sql("SUM(n) OVER (PARTITION BY feature, part)")
-        groups.append("part_n")
-    elif may_be_few:
-        sized["key_cells"] = Sql("COUNT(*) OVER (PARTITION BY feature)")
-        groups.append("key_cells")
-    outputs = passed_on(*groups) | {key: Sql(f"MIN(any_{key})") for key in keys}
-    if "amount" in columns:
-        sized |= {f"any_{name}": Sql(name) for name in AMOUNTS}
-        sized["value_amount"] = compose(of_value, x=Sql("amount"), value=value)
-        outputs |= {name: Sql(f"SUM(any_{name})") for name in AMOUNTS}
-        outputs["amount_fitted"] = Sql("SUM(any_amount * value_amount / value_n)")
-    for key in keys:
-        groups += [f"any_{key} IS NULL", f"CASE WHEN NOT ({is_small}) THEN any_{key} END"]
-    has_windows = may_be_few or "label" in columns or "part" in columns
-    return with_steps(
-        steps | {"sized": select_from("counts", sized)},
-        select_from("sized", outputs | {"repeats": Sql("COUNT(*)")}, groups),
-        hints={"counts": dialect.materialized * has_windows},
     )
 
 
@@ -284,7 +195,7 @@ def early_values(scan: Scan, keys: Sequence[Key], first: int) -> Sql:
 
 def _side_by_side(target: Target, rows: Rows) -> bool:
     writable = all(map(is_writable, target.classes))
-    few = len(target.classes) <= MOST_CLASSES_SIDE_BY_SIDE
+    few = len(target.classes) <= _MOST_CLASSES_SIDE_BY_SIDE
     return few and rows.weight is None and writable and not target.is_stored_number
 
 

@@ -1,6 +1,7 @@
 """Which rows and columns the options ask for. It runs nothing."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.names import find_column, find_columns, require_few_enough
@@ -23,6 +24,24 @@ class Choice:
     notes: list[str]
 
 
+class Filtered(NamedTuple):
+    rows: Rows
+    by: set[str]  # the case-folded names that --where uses
+
+
+class _Roles(NamedTuple):
+    """The columns that have a job of their own, as the table spells them."""
+
+    target: str | None
+    weight: str | None
+    only: str | None
+
+
+class _Chosen(NamedTuple):
+    names: list[str]
+    notes: list[str]
+
+
 def choose(
     relation: Sql,
     described: list[Column],
@@ -36,31 +55,10 @@ def choose(
     columns = {column.name: column for column in described}
     names = [*columns]
     rows, filtered_by = filtered(relation, described, dialect, settings)
-    if target is not None and len(names) == 1:
-        raise SqlimpError(
-            f"The table has only the column '{names[0]:.60}'. For a file, check --delimiter"
-            " or --sheet."
-        )
-    if (sampled := settings.sample_weight is not None) and settings.weight is not None:
-        raise SqlimpError("Give --weight or --sample-weight, not both.")
-    rows = replace(rows, sampled=sampled)
-    target, weight, only = (
-        None if name is None else find_column(str(name), names)
-        for name in (target, settings.sample_weight if sampled else settings.weight, only)
-    )
-    for role, name in (("the target", target), ("the weight", weight), ("counted", only)):
-        if name is not None and columns[name].type is ColumnType.UNSUPPORTED:
-            raise SqlimpError(f"'{name}' is a {columns[name].type_name}, so it cannot be {role}.")
-    if len(roles := [n for n in (target, weight, only) if n is not None]) > len(set(roles)):
-        raise SqlimpError("The target, the weight and the column must be different columns.")
-    if weight is not None and columns[weight].type in CATEGORIES | TEMPORAL:
-        raise bad_weight(weight, "is not a column of numbers", sampled)
-
-    find_columns([*(settings.columns or ()), *settings.exclude], names)
-    chosen, notes = (
-        _wanted(columns, settings, {target, weight}, target) if only is None else ([only], [])
-    )
-    require_few_enough(len(chosen), wide)
+    roles = _roles(columns, settings, target, only)
+    find_columns([*(settings.columns or ()), *settings.exclude], names)  # refuses unknown names
+    chosen = _wanted(columns, settings, roles) if roles.only is None else _Chosen([roles.only], [])
+    require_few_enough(len(chosen.names), wide)
     categorical = find_columns(settings.categorical, names)
     numeric = find_columns(settings.numeric, names)
     if both := categorical & numeric:
@@ -70,14 +68,50 @@ def choose(
         sql = sql_for(columns[name], dialect, as_number=name in numeric)
         return Feature(columns[name], sql, name in categorical or sql.type in CATEGORIES)
 
-    labelled, weighted = (None if name is None else feature(name) for name in (target, weight))
-    return Choice(rows, [*map(feature, chosen)], labelled, weighted, filtered_by, notes)
+    return Choice(
+        rows=replace(rows, sampled=settings.sample_weight is not None),
+        target=None if roles.target is None else feature(roles.target),
+        weight=None if roles.weight is None else feature(roles.weight),
+        features=[*map(feature, chosen.names)],
+        filtered_by=filtered_by,
+        notes=chosen.notes,
+    )
+
+
+def _roles(
+    columns: dict[str, Column], settings: Settings, target: str | None, only: str | None
+) -> _Roles:
+    names = [*columns]
+    if target is not None and len(names) == 1:
+        raise SqlimpError(
+            f"The table has only the column '{names[0]:.60}'. For a file, check --delimiter"
+            " or --sheet."
+        )
+    sampled = settings.sample_weight is not None
+    if sampled and settings.weight is not None:
+        raise SqlimpError("Give --weight or --sample-weight, not both.")
+    asked = target, settings.sample_weight if sampled else settings.weight, only
+    roles = _Roles(*(None if name is None else find_column(str(name), names) for name in asked))
+    _require_fit(roles, columns, sampled)
+    return roles
+
+
+def _require_fit(roles: _Roles, columns: dict[str, Column], sampled: bool) -> None:
+    described = {"the target": roles.target, "the weight": roles.weight, "counted": roles.only}
+    named = {role: name for role, name in described.items() if name is not None}
+    for role, name in named.items():
+        if columns[name].type is ColumnType.UNSUPPORTED:
+            raise SqlimpError(f"'{name}' is a {columns[name].type_name}, so it cannot be {role}.")
+    if len(set(named.values())) < len(named):
+        raise SqlimpError("The target, the weight and the column must be different columns.")
+    if roles.weight is not None and columns[roles.weight].type in CATEGORIES | TEMPORAL:
+        raise bad_weight(roles.weight, "is not a column of numbers", sampled)
 
 
 def filtered(
     relation: Sql, described: list[Column], dialect: Dialect, settings: Settings
-) -> tuple[Rows, set[str]]:
-    """The rows that meet `--where`, and the names that it uses."""
+) -> Filtered:
+    """The rows that meet `--where`."""
     stored = [column.stored_name for column in described]
     rows = Rows(relation, hidden_by_alias=frozenset(stored if dialect.aliases_hide_columns else ()))
     filtered_by: set[str] = set()
@@ -86,33 +120,36 @@ def filtered(
 
         condition, filtered_by = user.condition(where, dialect, stored)
         rows = rows.where(condition)
-    return rows, filtered_by
+    return Filtered(rows, filtered_by)
 
 
 def bad_weight(name: str, fault: str, sampled: bool, fractional: bool = False) -> SqlimpError:
     needs = "--sample-weight needs finite numbers" if sampled else "--weight needs whole numbers"
-    advice = " For survey or sample weights, use --sample-weight." * fractional
+    advice = " For survey or sample weights, use --sample-weight." if fractional else ""
     return SqlimpError(f"{needs} of 0 or more, but '{name}' {fault}.{advice}")
 
 
-def _wanted(
-    columns: dict[str, Column], settings: Settings, taken: set[str | None], target: str | None
-) -> tuple[list[str], list[str]]:
+def _wanted(columns: dict[str, Column], settings: Settings, roles: _Roles) -> _Chosen:
     names = [*columns]
-    asked = settings.columns
-    wanted = set(names) if asked is None else find_columns(asked, names)
-    wanted -= find_columns(settings.exclude, names) | taken
-    skipped = [n for n in names if n in wanted and columns[n].type is ColumnType.UNSUPPORTED]
-    notes = [f"Skipped, as lists, structs and blobs are not scored: {some(skipped)}."] * bool(
-        skipped
-    )
-    wanted.difference_update(skipped)
-    origins = set() if target is None else columns[target].made_from or {target}
-    if akin := [n for n in names if n in wanted and origins & (columns[n].made_from or {n})]:
+    asked = set(names) if settings.columns is None else find_columns(settings.columns, names)
+    asked -= find_columns(settings.exclude, names) | {roles.target, roles.weight}
+    wanted = [column for column in columns.values() if column.name in asked]
+    notes = []
+    if skipped := [each.name for each in wanted if each.type is ColumnType.UNSUPPORTED]:
+        notes.append(f"Skipped, as lists, structs and blobs are not scored: {some(skipped)}.")
+    akin = [] if roles.target is None else _akin(wanted, columns[roles.target])
+    if akin:
         notes.append(f"Left out, as they could give the target away: {some(akin)}.")
-        wanted.difference_update(akin)
-        if not wanted:
-            raise SqlimpError(f"No column is left to score beside the target's own: {some(akin)}.")
-    if not wanted:
+    asked.difference_update(skipped, akin)
+    if akin and not asked:
+        raise SqlimpError(f"No column is left to score beside the target's own: {some(akin)}.")
+    if not asked:
         raise SqlimpError("No column is left to score. Check the table, --columns and --exclude.")
-    return [name for name in names if name in wanted], notes
+    return _Chosen([name for name in names if name in asked], notes)
+
+
+def _akin(columns: list[Column], target: Column) -> list[str]:
+    """Those that could be scored, but are made from some of the same columns as the target."""
+    origins = target.made_from or {target.name}
+    scored = (each for each in columns if each.type is not ColumnType.UNSUPPORTED)
+    return [each.name for each in scored if origins & (each.made_from or {each.name})]

@@ -9,14 +9,21 @@ from sqlimp.stats.bins import Bins
 
 
 @dataclass(frozen=True)
+class Extent:
+    """For a key that numbers buckets: the value whose least and greatest each bucket reports."""
+
+    sql: Sql
+    wire_type: WireType
+
+
+@dataclass(frozen=True)
 class Key:
     """Something to count by."""
 
     column: str
     sql: Sql
     wire_type: WireType
-    # For buckets: the value whose least and greatest are wanted, and its slot.
-    extent: tuple[Sql, WireType] | None = None
+    extent: Extent | None = None
     # Values with fewer rows may come back folded, without their names.
     fold_below: int = 0
     most_values: int | None = None

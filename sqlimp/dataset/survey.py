@@ -3,7 +3,7 @@
 import math
 import sys
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from sqlimp.dataset.choice import Choice
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Bounds, Feature
 from sqlimp.dataset.weights import weighted
-from sqlimp.engines.base import nulls, typed
+from sqlimp.engines.base import Answer, nulls, typed
 from sqlimp.sources.base import Source
 from sqlimp.sql.text import Sql, compose
 from sqlimp.sql.values import ColumnSql, for_wire
@@ -69,40 +69,50 @@ def stray_words(dataset: Dataset, features: list[Feature]) -> dict[str, str]:
 
 def _measured(dataset: Dataset, target: Feature | None) -> Dataset:
     """Count the rows and, in a table large enough for a grid, find the bounds of its numbers."""
+    numbers = {i: f for i, f in enumerate(dataset.features) if f.sql.wire_type != "text"}
+    look = _look(dataset, numbers, target)
+    rows = int(look.found["n"])
+    if rows <= EXACT_LIMIT:  # only the plan is helped by bounds here
+        numbers = {i: f for i, f in numbers.items() if _is_narrow(look.found, i, f)}
     features = [*dataset.features]
-    numbers = {i: feature for i, feature in enumerate(features) if feature.sql.wire_type != "text"}
-
-    def look(which: dict[int, Feature], finite_only: bool, **more: Sql) -> dict[str, Any]:
-        outputs = more | _all_ends(which, finite_only)
-        return dataset.aggregate(outputs, which.values(), "Finding ranges")
-
-    if not dataset.is_tuned:
-        if target and (by_class := _by_class(dataset, numbers, target)):
-            dataset, found = by_class
-        else:
-            found = look(numbers, True, n=Sql("COUNT(*)"))
-    elif (found := look({}, False, n=Sql("COUNT(*)")))["n"] > EXACT_LIMIT:
-        # Plain MIN and MAX come free from a Parquet footer, and usually they are finite.
-        found |= look(numbers, False)
-        found |= look({i: f for i, f in numbers.items() if not _finite(found, i)}, True)
-    rows = int(found["n"])
-    if rows <= EXACT_LIMIT:
-        # Only the plan is helped by bounds here.
-        numbers = {i: f for i, f in numbers.items() if _is_narrow(found, i, f)}
-
     for index, feature in numbers.items():
-        kind = float if feature.sql.wire_type == "real" else int
-        if found[f"min{index}"] is not None:
-            low, high = kind(found[f"min{index}"]), kind(found[f"max{index}"])
-            bounds = Bounds(low, high, bool(found.get(f"infinite{index}")))
-            features[index] = replace(feature, bounds=bounds)
+        features[index] = _with_bounds(feature, look.found, index)
+    if target and look.classes:
+        dataset = replace(dataset, surveyed={(dataset.rows, target.sql.value): look.classes})
     total = dataset.weighted_rows or rows
     return replace(dataset, features=tuple(features), stored_rows=rows, weighted_rows=total)
 
 
-def _by_class(
-    dataset: Dataset, numbers: dict[int, Feature], target: Feature
-) -> tuple[Dataset, dict[str, Any]] | None:
+class _Look(NamedTuple):
+    found: dict[str, Any]  # `n`, and `min0`, `max0` and `infinite0` for the feature at 0
+    classes: Tally | None = None  # the target's, where the same scan could count them
+
+
+def _look(dataset: Dataset, numbers: dict[int, Feature], target: Feature | None) -> _Look:
+    def ends(which: dict[int, Feature], finite_only: bool, **more: Sql) -> dict[str, Any]:
+        outputs = more | _all_ends(which, finite_only)
+        return dataset.aggregate(outputs, which.values(), "Finding ranges")
+
+    if not dataset.is_tuned:  # scans are dear, so one answers everything
+        by_class = _by_class(dataset, numbers, target) if target else None
+        return by_class or _Look(ends(numbers, finite_only=True, n=Sql("COUNT(*)")))
+    found = ends({}, finite_only=False, n=Sql("COUNT(*)"))
+    if found["n"] > EXACT_LIMIT:
+        # Plain MIN and MAX come free from a Parquet footer, and usually they are finite.
+        found |= ends(numbers, finite_only=False)
+        found |= ends({i: f for i, f in numbers.items() if not _finite(found, i)}, finite_only=True)
+    return _Look(found)
+
+
+def _with_bounds(feature: Feature, found: dict[str, Any], index: int) -> Feature:
+    if found[f"min{index}"] is None:
+        return feature
+    kind = float if feature.sql.wire_type == "real" else int
+    low, high = kind(found[f"min{index}"]), kind(found[f"max{index}"])
+    return replace(feature, bounds=Bounds(low, high, bool(found.get(f"infinite{index}"))))
+
+
+def _by_class(dataset: Dataset, numbers: dict[int, Feature], target: Feature) -> _Look | None:
     """The same look in each of the target's classes, which saves the scan that counts them."""
     sql, outputs = target.sql, _all_ends(numbers, True) | {"n": Sql("COUNT(*)")}
     if len(outputs) > _MOST_AGGREGATES:
@@ -113,21 +123,30 @@ def _by_class(
     answer = dataset.engine.answer(limited, "Finding ranges")
     if len(answer["n"]) > _MOST_CLASSES + 1:
         return None
-    found: dict[str, Any] = {}
-    for name in outputs:
-        known = [value for value in answer[name].tolist() if value is not None]
-        known = [int(v) if isinstance(v, str) else v for v in known]  # huge ones travel as digits
-        pick = {"min": min, "max": max}.get(name[:3])
-        found[name] = pick(known, default=None) if pick else sum(known)
+    found = {name: _over_all_classes(name, answer[name].tolist()) for name in outputs}
+    return _Look(found, _classes_in(answer, sql))
+
+
+def _over_all_classes(output: str, values: list[Any]) -> Any:
+    # Huge whole numbers travel as digits.
+    known = [int(each) if isinstance(each, str) else each for each in values if each is not None]
+    if output.startswith("min"):
+        return min(known, default=None)
+    if output.startswith("max"):
+        return max(known, default=None)
+    return sum(known)
+
+
+def _classes_in(answer: Answer, sql: ColumnSql) -> Tally | None:
+    """None if some group of a number holds several values."""
     lows, highs = (answer.get(end, answer["sqlimp_class"]) for end in ("low", "high"))
-    if lows.tolist() == highs.tolist():
-        named, sizes = ~nulls(lows), np.asarray(answer["n"], np.float64)
-        values = typed(np.asarray(lows)[named], sql.wire_type)
-        order = np.argsort(values)
-        table = np.append(sizes[named][order], sizes[~named].sum())[:, None]
-        tally = Tally.of_table(table, values[order])
-        dataset = replace(dataset, surveyed={(dataset.rows, sql.value): tally})
-    return dataset, found
+    if lows.tolist() != highs.tolist():
+        return None
+    named, sizes = ~nulls(lows), np.asarray(answer["n"], np.float64)
+    values = typed(np.asarray(lows)[named], sql.wire_type)
+    order = np.argsort(values)
+    table = np.append(sizes[named][order], sizes[~named].sum())[:, None]
+    return Tally.of_table(table, values[order])
 
 
 def _class_outputs(sql: ColumnSql) -> dict[str, Sql]:

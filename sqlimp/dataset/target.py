@@ -19,6 +19,15 @@ _NEARLY_EVEN = 0.4
 
 
 @dataclass(frozen=True)
+class WildValues:
+    """A few rows that carry most of an amount's variance."""
+
+    rows: float
+    share: float  # of the variance
+    furthest: Number
+
+
+@dataclass(frozen=True)
 class Target:
     column: Feature
     key: Key  # what a row's class is counted by
@@ -31,8 +40,7 @@ class Target:
     # Where it is a number whose mean matters: how it is summed, and the SQL for what is summed.
     amount: Amount | None = None
     amount_sql: Sql | None = None
-    # Where a few rows carry most of its variance: how many, their share, and the wildest value.
-    wild: tuple[float, float, Number] | None = None
+    wild: WildValues | None = None
 
     @classmethod
     def meeting(cls, condition: Sql, dialect: Dialect, name: str = "condition") -> "Target":
@@ -81,7 +89,7 @@ class Target:
         dialect = self.column.sql.dialect
         template = "({x} - {centre})" if amount.centre >= 0 else "({x} + {centre})"
         sql = compose(
-            template + " / {unit}" * (amount.unit != 1),
+            template if amount.unit == 1 else template + " / {unit}",
             x=dialect.as_double(self.column.sql.value),
             centre=dialect.literal(abs(amount.centre)),
             unit=dialect.literal(amount.unit),

@@ -3,6 +3,7 @@
 import math
 import sys
 from dataclasses import replace
+from typing import NamedTuple
 
 from sqlimp.common.errors import NoRows, SqlimpError
 from sqlimp.dataset.choice import bad_weight
@@ -18,11 +19,39 @@ _STEPS = 2**36
 _INFLATED_MEAN, _INFLATED_ONES, _FEWEST_TO_TELL = 10, 0.05, 100
 
 
+class _Weights(NamedTuple):
+    """What one scan finds in a column of weights. With no rows, its sums are None."""
+
+    gaps: int
+    odd: float | None  # the least weight that is not allowed
+    total: float | None
+    mean: float | None  # over the labelled rows
+    ones: int
+
+
 def weighted(dataset: Dataset, weight: Feature, target: Feature | None) -> Dataset:
     """Sample weights are scaled to average 1 over the labelled rows, so their scale is lost."""
-    dialect, name, sampled = dataset.dialect, weight.name, dataset.rows.sampled
+    dialect = dataset.dialect
     w = dialect.as_double(weight.sql.value)
-    unfit = "{w} > {largest}" if sampled else "{w} <> FLOOR({w})"
+    found = _look(dataset, w, target)
+    _require_usable(found, weight.name, dataset.rows.sampled)
+    total, mean = found.total or 0, found.mean or 1.0
+    if not dataset.rows.sampled:
+        rows = dataset.rows.weighted(w)
+        return replace(dataset, rows=rows, weighted_rows=int(total), single_rows=found.ones)
+    scaled = compose(
+        "(FLOOR({w} / {mean} * {steps} + 0.5) / {steps})",
+        w=w,
+        mean=dialect.as_double(dialect.literal(mean)),
+        steps=_STEPS,
+    )
+    # Without the cast, MariaDB would round the sums of such a quotient to a few decimals.
+    rows = dataset.rows.weighted(dialect.as_double(scaled))
+    return replace(dataset, rows=rows, weighted_rows=total / mean)
+
+
+def _look(dataset: Dataset, w: Sql, target: Feature | None) -> _Weights:
+    unfit = "{w} > {largest}" if dataset.rows.sampled else "{w} <> FLOOR({w})"
     labelled = "{w} > 0 AND {known}" if target else "{w} > 0"
     checks = {
         "gaps": "COUNT(*) - COUNT({w})",
@@ -31,30 +60,22 @@ def weighted(dataset: Dataset, weight: Feature, target: Feature | None) -> Datas
         "mean": f"AVG(CASE WHEN {labelled} THEN {{w}} END)",
         "ones": "COUNT(CASE WHEN {w} = 1 THEN 1 END)",
     }
-    parts = {"largest": dialect.literal(sys.float_info.max), "w": w}
+    parts = {"largest": dataset.dialect.literal(sys.float_info.max), "w": w}
     parts["known"] = target.sql.known if target else Sql("")
     outputs = {output: compose(template, **parts) for output, template in checks.items()}
-    gaps, odd, total, mean, ones = dataset.aggregate(outputs, [], "Checking weights").values()
-    if gaps or odd is not None:
-        fault = "has missing values" if gaps else f"holds {odd:g}"
-        raise bad_weight(name, fault, sampled, fractional=not gaps and 0 < odd < math.inf)
-    if total == 0:
+    return _Weights(*dataset.aggregate(outputs, [], "Checking weights").values())
+
+
+def _require_usable(found: _Weights, name: str, sampled: bool) -> None:
+    if found.gaps:
+        raise bad_weight(name, "has missing values", sampled)
+    if found.odd is not None:
+        raise bad_weight(name, f"holds {found.odd:g}", sampled, fractional=0 < found.odd < math.inf)
+    if found.total == 0:
         raise NoRows(f"Every weight in '{name}' is 0, so there is nothing to count.")
-    if (total or 0) >= (math.inf if sampled else LARGEST_EXACT_DOUBLE):
+    if (found.total or 0) >= (math.inf if sampled else LARGEST_EXACT_DOUBLE):
         limit = "the largest number" if sampled else "the limit of 2^53"
         raise SqlimpError(f"The weights in '{name}' pass {limit}. Scale them down.")
-    if not sampled:
-        rows = dataset.rows.weighted(w)
-        return replace(dataset, rows=rows, weighted_rows=int(total or 0), single_rows=ones)
-    scaled = compose(
-        "(FLOOR({w} / {mean} * {steps} + 0.5) / {steps})",
-        w=w,
-        mean=dialect.as_double(dialect.literal(mean or 1.0)),
-        steps=_STEPS,
-    )
-    # Without the cast, MariaDB would round the sums of such a quotient to a few decimals.
-    rows = dataset.rows.weighted(dialect.as_double(scaled))
-    return replace(dataset, rows=rows, weighted_rows=(total or 0) / (mean or 1))
 
 
 def weight_notes(dataset: Dataset) -> list[str]:

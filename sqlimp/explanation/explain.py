@@ -13,9 +13,10 @@ from sqlimp.counting.columns import NAMED_VALUES, Counted
 from sqlimp.counting.core import count
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.target import Target
-from sqlimp.explanation.result import ClassRow, Explanation, ValueRow
+from sqlimp.explanation.result import Explanation
+from sqlimp.explanation.rows import ClassRow, ValueRow
 from sqlimp.scoring.breakdowns import Line, count_table, drawing, page_table
-from sqlimp.scoring.measuring import Measures, measure
+from sqlimp.scoring.measures import Measures, measure
 from sqlimp.session import opened
 from sqlimp.sources.arrays import with_target
 from sqlimp.sources.base import Needs

@@ -1,21 +1,26 @@
 """Each formula with its numbers filled in. The results are the measured ones, not recomputed."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from sqlimp.common.text import amount, decimal, percent
+from sqlimp.explanation.rows import ClassRow, ValueRow
 from sqlimp.output.document import Definitions
-from sqlimp.scoring.catalogue import MEASURES
+from sqlimp.scoring.catalogue import MEASURES, ColumnScore
+from sqlimp.scoring.columns import TargetSummary
 from sqlimp.scoring.layout import written
-
-if TYPE_CHECKING:
-    from sqlimp.explanation.result import ClassRow, Explanation, ValueRow
 
 _MOST_TERMS = 6
 
 
-def worked_formulas(explanation: "Explanation") -> Definitions:
-    target, score, values = explanation.target, explanation.column, explanation.values
-    classes, rows = [row for row in explanation.classes if row.row_count], target.row_count
+def class_formulas(
+    target: TargetSummary,
+    score: ColumnScore,
+    values: list[ValueRow],
+    classes: list[ClassRow],
+    shuffled_gain: float,
+    threshold_cost: float,
+) -> Definitions:
+    classes, rows = [row for row in classes if row.row_count], target.row_count
     named = [row for row in values if not row.is_rest]
     rest, entries = len(named) < len(values), []
     shown = {name: decimal(getattr(score, name)) for name in MEASURES}
@@ -27,11 +32,12 @@ def worked_formulas(explanation: "Explanation") -> Definitions:
         separator = "\n" if len(formula) > 20 else " "
         entries.append((name, f"{formula}{separator}=\xa0{filled_in} =\xa0{shown[measure]}"))
 
-    def entropy(parts: "list[ValueRow] | list[ClassRow]", more: bool = False) -> str:
+    def entropy(parts: Sequence[ValueRow | ClassRow], more: bool = False) -> str:
         shares = [f"{row.row_count}/{rows}" for row in parts]
-        return "-" * bool(parts) + _terms([f"{share} log2({share})" for share in shares], "-", more)
+        terms = _terms([f"{share} log2({share})" for share in shares], "-", more)
+        return f"-{terms}" if parts else terms
 
-    def mean(parts: "list[ValueRow] | list[ClassRow]", field: str) -> str:
+    def mean(parts: Sequence[ValueRow | ClassRow], field: str) -> str:
         return _terms([f"{p.row_count}/{rows} × {decimal(getattr(p, field))}" for p in parts], "+")
 
     add("entropy", "entropy", "H(Y)", entropy(classes))
@@ -53,63 +59,46 @@ def worked_formulas(explanation: "Explanation") -> Definitions:
     freedom = f"{max(score.distinct_values - 1, 0)} / {max(rows - 1, 0)}"
     filled_in = f"{shown['gini_gain']} - {g_y} × {freedom}"
     add("adjusted Gini gain", "adjusted_gini_gain", "Gini gain - G(Y) (V - 1) / (N - 1)", filled_in)
-    cost = explanation.threshold_cost
-    formula = "gain - mean gain of a shuffled Y" + " - threshold cost" * bool(cost)
-    filled_in = f"{gain} - {decimal(explanation.shuffled_gain)}" + f" - {decimal(cost)}" * bool(
-        cost
-    )
+    formula, filled_in = "gain - mean gain of a shuffled Y", f"{gain} - {decimal(shuffled_gain)}"
+    if threshold_cost:
+        formula += " - threshold cost"
+        filled_in += f" - {decimal(threshold_cost)}"
     add("adjusted gain", "adjusted_gain", formula, filled_in)
     filled_in = f"{decimal(max(score.adjusted_gain, 0))} / {h_y}"
     add("explained", "explained", "max(adjusted gain, 0) / H(Y)", filled_in)
     return Definitions(entries)
 
 
-def variance_formulas(explanation: "Explanation") -> Definitions:
-    target, score, values = explanation.target, explanation.column, explanation.values
-    rows, spread, share = (
-        target.row_count,
-        target.standard_deviation or 0,
-        score.variance_explained or 0,
-    )
-    mean, total = written(target, target.mean), rows * spread * spread
+def variance_formulas(
+    target: TargetSummary, score: ColumnScore, values: list[ValueRow]
+) -> Definitions:
+    rows, spread = target.row_count, target.standard_deviation or 0
+    share, total = score.variance_explained or 0, rows * spread * spread
+    mean = written(target, target.mean)
     mean = f"({mean})" if mean.startswith("-") else mean
     named = [row for row in values if not row.is_rest]
     terms = [f"{row.row_count} × ({written(target, row.mean)} - {mean})²" for row in named]
-    between, whole = amount(share * total), amount(total)
-    adjusted = percent(score.adjusted_variance_explained or 0)
-    steps = {
-        "total squares": (
-            "rows × standard deviation²",
-            f"{rows} × {written(target, spread)}²",
-            whole,
-        ),
-        "squares between": (
-            "Σ rows × (mean - overall mean)²",
-            _terms(terms, "+", len(named) < len(values)),
-            between,
-        ),
-        "variance explained": (
-            "squares between / total squares",
-            f"{between} / {whole}",
-            percent(share),
-        ),
-        "adjusted for chance": (
-            "variance explained - (values - 1) / (rows - 1)",
-            f"{percent(share)} - {score.distinct_values - 1} / {rows - 1}",
-            adjusted,
-        ),
-        "explained": (
-            f"adjusted gain / entropy, over the target's {target.classes} classes",
-            f"{decimal(max(score.adjusted_gain, 0))} / {decimal(target.entropy)}",
-            percent(score.explained),
-        ),
-    }
-    return Definitions(
-        [(name, "{}\n=\xa0{} =\xa0{}".format(*step)) for name, step in steps.items()]
-    )
+    between, whole, entries = amount(share * total), amount(total), []
+
+    def add(name: str, formula: str, filled_in: str, result: str) -> None:
+        entries.append((name, f"{formula}\n=\xa0{filled_in} =\xa0{result}"))
+
+    filled_in = f"{rows} × {written(target, spread)}²"
+    add("total squares", "rows × standard deviation²", filled_in, whole)
+    filled_in = _terms(terms, "+", len(named) < len(values))
+    add("squares between", "Σ rows × (mean - overall mean)²", filled_in, between)
+    filled_in = f"{between} / {whole}"
+    add("variance explained", "squares between / total squares", filled_in, percent(share))
+    formula = "variance explained - (values - 1) / (rows - 1)"
+    filled_in = f"{percent(share)} - {score.distinct_values - 1} / {rows - 1}"
+    add("adjusted for chance", formula, filled_in, percent(score.adjusted_variance_explained or 0))
+    formula = f"adjusted gain / entropy, over the target's {target.classes} classes"
+    filled_in = f"{decimal(max(score.adjusted_gain, 0))} / {decimal(target.entropy)}"
+    add("explained", formula, filled_in, percent(score.explained))
+    return Definitions(entries)
 
 
-def _evidence(row: "ValueRow", classes: "list[ClassRow]") -> str:
+def _evidence(row: ValueRow, classes: list[ClassRow]) -> str:
     shares = [(row.counts[each.name] or 0.5, each.row_count) for each in classes]
     first, second = sorted(shares, key=lambda share: -share[0] / share[1])
     return "({}/{} - {}/{}) × {:.3f}".format(*first, *second, abs(row.weight_of_evidence or 0))

@@ -6,7 +6,8 @@ from typing import Any
 
 from sqlimp.common.notes import Note
 from sqlimp.common.text import decimal, percent, visible
-from sqlimp.explanation.formulas import variance_formulas, worked_formulas
+from sqlimp.explanation.formulas import class_formulas, variance_formulas
+from sqlimp.explanation.rows import ClassRow, ValueRow
 from sqlimp.output.document import Block, Cell, Grid, Heading, Means, Paragraph, Shares
 from sqlimp.output.result import Result
 from sqlimp.scoring.catalogue import ColumnScore
@@ -14,35 +15,6 @@ from sqlimp.scoring.columns import TargetSummary
 from sqlimp.scoring.layout import flag_legend, row_name, target_heading, written
 
 _MOST_CLASSES_SHOWN = 30
-
-
-@dataclass(frozen=True)
-class ValueRow:
-    """A value, a bin, the missing rows (`value` is None), or the rest with their mean impurity."""
-
-    value: str | None
-    is_rest: bool
-    distinct_values: int
-    row_count: int
-    counts: dict[str, int]
-    entropy: float
-    gini_impurity: float
-    rate: float | None
-    lift: float | None
-    weight_of_evidence: float | None
-    # Where the target is an amount.
-    mean: float | None = None
-    standard_deviation: float | None = None
-
-
-@dataclass(frozen=True)
-class ClassRow:
-    """How mixed the column is inside one class."""
-
-    name: str
-    row_count: int
-    entropy: float
-    gini_impurity: float
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,7 +48,7 @@ class Explanation(Result):
                 heading,
                 self._mean_table(self.target.mean),
                 Heading("The arithmetic"),
-                variance_formulas(self),
+                variance_formulas(self.target, self.column, self.values),
                 flag_legend(self.column.flags),
             ]
         largest = sorted(self.classes, key=lambda row: -row.row_count)[:_MOST_CLASSES_SHOWN]
@@ -92,14 +64,22 @@ class Explanation(Result):
             Heading(f"How mixed {visible(self.column.name)} is within each class"),
             Grid(["class", "rows", "entropy", "Gini"], "<>>>", inside),
             Heading("The arithmetic, with X the column and Y the target"),
-            worked_formulas(self),
+            class_formulas(
+                self.target,
+                self.column,
+                self.values,
+                self.classes,
+                self.shuffled_gain,
+                self.threshold_cost,
+            ),
             flag_legend(self.column.flags),
         ]
 
     def _page_blocks(self) -> list[Block]:
         *figures, flags = replace(self, values=self._page_values)._blocks()
         title = Heading(f"{visible(self.target.name)}, by {visible(self.column.name)}")
-        hidden = [Paragraph("Its values are not shown.")] * ("identifier" in self.column.flags)
+        is_hidden = "identifier" in self.column.flags
+        hidden = [Paragraph("Its values are not shown.")] if is_hidden else []
         return [title, flags, *hidden, self._drawing, *figures]
 
     def _mean_table(self, overall: float) -> Grid:
@@ -112,7 +92,9 @@ class Explanation(Result):
                 written(self.target, x) for x in (row.mean, row.standard_deviation, gap)
             )
             name = row_name(row.value, row.is_rest)
-            rows.append([name, f"{row.row_count:,}", mean, "+" * (gap > 0) + apart, spread])
+            rows.append(
+                [name, f"{row.row_count:,}", mean, f"+{apart}" if gap > 0 else apart, spread]
+            )
         first = "value" if self.column.cuts is None else "bin"
         header = [first, "rows", "mean", "against overall", "standard deviation"]
         return Grid(header, "<>>>>", rows, name_width=60 if self.column.cuts else 20)

@@ -10,10 +10,10 @@ from sqlimp.common.names import find_column
 from sqlimp.common.schema import CATEGORIES, TEMPORAL, Column, ColumnType, Value, truth_of
 from sqlimp.common.settings import Settings
 from sqlimp.dataset.choice import filtered
-from sqlimp.dataset.conforming import conformed
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.dataset.survey import stray_words
+from sqlimp.dataset.type_changes import conformed
 from sqlimp.models.reading import Reading
 from sqlimp.session import Session
 from sqlimp.sources.copies import columns_in

@@ -15,7 +15,7 @@ from sqlimp.counting.columns import folding_limit
 from sqlimp.counting.core import count, count_parts
 from sqlimp.counting.histograms import distributions
 from sqlimp.dataset.dataset import Dataset
-from sqlimp.dataset.feature import Feature, Key
+from sqlimp.dataset.feature import Extent, Feature, Key
 from sqlimp.dataset.target import Target
 from sqlimp.monitoring.history import History
 from sqlimp.monitoring.periods import Every
@@ -39,7 +39,7 @@ def rows_by_period(
     if dataset.rows.sampled:
         rows = replace(dataset.rows, weight=None, sampled=False)
         dataset = replace(dataset, rows=rows, weighted_rows=dataset.stored_rows)
-    [(_, tally)] = count(dataset, [Key("", every.sql(time), "whole", extent=(time.raw, "whole"))])
+    [(_, tally)] = count(dataset, [Key("", every.sql(time), "whole", Extent(time.raw, "whole"))])
     numbers = [] if tally.buckets is None else tally.buckets.tolist()
     counts = dict(zip(numbers, map(round, tally.sizes.tolist()), strict=True))
     return counts, tally.highs.tolist(), round(tally.missing.sum())

@@ -3,9 +3,20 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 _MOST_OPEN_NODES = 32
 _PAPER_WIDTH, _LONGEST_WORD = 72, 28  # in characters
+
+
+class Ends(NamedTuple):
+    low: float
+    high: float
+
+
+class Term(NamedTuple):
+    name: str
+    meaning: str
 
 
 @dataclass(frozen=True)
@@ -116,6 +127,11 @@ class Outline:
         return 1 + sum(self.root.size(each) <= _MOST_OPEN_NODES for each in levels)
 
 
+class SharesRow(NamedTuple):
+    name: str
+    counts: list[float]  # by class
+
+
 @dataclass(frozen=True)
 class Shares:
     """A column's values, each with its rows by class. Only a page draws it.
@@ -126,11 +142,18 @@ class Shares:
     column: str
     target: str
     classes: list[str]
-    rows: list[tuple[str, list[float]]]
+    rows: list[SharesRow]
 
     @property
     def overall_rate(self) -> float:
-        return sum(row[0] for _, row in self.rows) / sum(sum(row) for _, row in self.rows)
+        return sum(row.counts[0] for row in self.rows) / sum(sum(row.counts) for row in self.rows)
+
+
+class MeansRow(NamedTuple):
+    name: str
+    rows: float
+    mean: float
+    deviation: float
 
 
 @dataclass(frozen=True)
@@ -140,13 +163,13 @@ class Means:
     column: str
     target: str
     overall: float
-    rows: list[tuple[str, float, float, float]]  # each with its size, mean and standard deviation
+    rows: list[MeansRow]
     written: Callable[[float], str]
 
     @cached_property
-    def ends(self) -> tuple[float, float]:
-        reach = [mean + side * spread for _, _, mean, spread in self.rows for side in (-1, 1)]
-        return min(reach), max(reach)
+    def ends(self) -> Ends:
+        reach = [row.mean + side * row.deviation for row in self.rows for side in (-1, 1)]
+        return Ends(min(reach), max(reach))
 
     def place(self, value: float) -> float:
         """From the left, in percent."""
@@ -168,7 +191,7 @@ class Series:
     order: list[int]
     least_scale: float = 1e-12  # or the best of useless columns would get a full bar
     verb: str = ""  # stands before each figure, so that a percentage does not pass for a rate
-    intervals: list[tuple[float, float]] = field(default_factory=list)
+    intervals: list[Ends] = field(default_factory=list)
 
     @cached_property
     def bars(self) -> list[list[float]]:
@@ -182,7 +205,7 @@ class Series:
 @dataclass(frozen=True)
 class Entry:
     name: str
-    flags: list[tuple[str, str]]  # each with its meaning
+    flags: list[Term]
     breakdown: Shares | Means
     finding: str = ""
 
@@ -227,10 +250,10 @@ class Plot:
     written: Callable[[float], str]
 
     @cached_property
-    def ends(self) -> tuple[float, float]:
+    def ends(self) -> Ends:
         """Of the values and the bands."""
         heights = [y for p in self.points for y in (p.value, *(p.band or ())) if y is not None]
-        return min(heights, default=0), max(heights, default=0)
+        return Ends(min(heights, default=0), max(heights, default=0))
 
     def drop(self, value: float) -> float:
         """From the top of the plot, in percent."""

@@ -1,6 +1,6 @@
 """Documents as plain aligned text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
@@ -87,21 +87,31 @@ def _panels(grid: Grid, width: int) -> Iterator[list[str]]:
     rows = [[printable(str(cell)) for cell in row] for row in grid.lines()]
     longest = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     widths = [longest[0], *(min(each, grid.widest_cell) for each in longest[1:])]
-    panels: list[list[int]] = [[]]
     room = max(width - min(widths[0], grid.name_width), _NARROWEST_TEXT + len(_GAP))
-    spare = room - sum(each + len(_GAP) for each in widths[1:] if each)
+    spare = room - _with_gaps(each for each in widths[1:] if each)
     if spare < 0 and grid.align[-1] == "<" and widths[-1] + spare >= _NARROWEST_TEXT:
-        widths[-1] += spare
+        widths[-1] += spare  # shortening the last text saves a panel
+    for panel in _columns_by_panel(widths, room):
+        widths[0] = min(longest[0], width - _with_gaps(widths[c] for c in panel))
+        yield [_line(row, [0, *panel], widths, grid.align) for row in rows]
+
+
+def _columns_by_panel(widths: list[int], room: int) -> list[list[int]]:
+    """Without the first, which has the names, and without those that are empty."""
+    panels: list[list[int]] = [[]]
     for column in filter(widths.__getitem__, range(1, len(widths))):
-        if panels[-1] and sum(widths[c] + len(_GAP) for c in [*panels[-1], column]) > room:
+        if panels[-1] and _with_gaps(widths[c] for c in [*panels[-1], column]) > room:
             panels.append([])
         panels[-1].append(column)
-    for panel in panels:
-        widths[0] = min(longest[0], width - sum(widths[c] + len(_GAP) for c in panel))
-        yield [
-            _GAP.join(_fitted(row[c], widths[c], grid.align[c]) for c in [0, *panel]).rstrip()
-            for row in rows
-        ]
+    return panels
+
+
+def _with_gaps(widths: Iterable[int]) -> int:
+    return sum(each + len(_GAP) for each in widths)
+
+
+def _line(row: list[str], columns: list[int], widths: list[int], align: str) -> str:
+    return _GAP.join(_fitted(row[c], widths[c], align[c]) for c in columns).rstrip()
 
 
 def _fitted(text: str, width: int, align: str) -> str:

@@ -9,7 +9,7 @@ from sqlimp.common.schema import spell
 from sqlimp.common.settings import Settings
 from sqlimp.counting.columns import Counted
 from sqlimp.profiles.result import ColumnProfile, Profile
-from sqlimp.scoring.measuring import Measures, measure
+from sqlimp.scoring.measures import Measures, measure
 from sqlimp.session import opened
 from sqlimp.sources.base import Needs
 

@@ -1,13 +1,14 @@
 """Which columns tell me most about the target?"""
 
-from dataclasses import replace
+from collections.abc import Callable
 from functools import partial
-from itertools import compress
-from typing import Unpack
+from typing import TypeVar, Unpack
 
 from sqlimp.common.errors import SqlimpError, unknown
 from sqlimp.common.options import Options, whole_number
-from sqlimp.common.settings import Settings
+from sqlimp.common.settings import Scoring, Settings
+from sqlimp.counting.columns import Counted
+from sqlimp.dataset.target import Target
 from sqlimp.ranking.directions import direction, mean_range
 from sqlimp.ranking.groups import score_groups
 from sqlimp.ranking.order import DEFAULT_SORT, place
@@ -20,6 +21,8 @@ from sqlimp.scoring.layout import overview
 from sqlimp.session import Top, opened
 from sqlimp.sources.arrays import with_target
 from sqlimp.sources.base import Needs
+
+R = TypeVar("R")
 
 
 def rank(
@@ -39,10 +42,7 @@ def rank(
     `pairs` lists the pairs that tell more together than apart. Raises `SqlimpError` on bad input.
     """
     settings = Settings.parse(options, Options)
-    scoring = settings.scoring
-    sort = str(sort).replace("-", "_")
-    if sort not in MEASURES:
-        raise unknown("measure", sort, MEASURES)
+    scoring, sort = settings.scoring, _measure_named(sort)
     if top is not None:
         whole_number("--top", top, 1)
     if pairs:
@@ -50,18 +50,13 @@ def rank(
     source, target = with_target(source, target)
     with opened(source, settings, needs=Needs([target, group_by], wide=True)) as session:
         dataset, classes = session.labelled(target, as_amount=sort in AMOUNT_MEASURES)
-        dataset, groups = (
-            (dataset, None) if group_by is None else session.grouped(dataset, group_by)
-        )
-        if not dataset.features:
-            raise SqlimpError("No column is left to score beside that of --group-by.")
-        if pairs:
-            require_few_pairs(len(dataset.features))
+        groups = None
+        if group_by is not None:
+            dataset, groups = session.grouped(dataset, group_by)
+        _require_columns(len(dataset.features), pairs)
+
         dropped_from = dataset.row_count if scoring.drop_missing else None
-
-        def shown(scored: list[Scored]) -> list[Scored]:
-            return sorted(scored, key=lambda column: place(column.score, sort, dropped_from))[:top]
-
+        shown = partial(_best, sort=sort, dropped_from=dropped_from, top=top)
         summary, scored = session.scores(
             dataset, classes, scoring, keep_histograms=pairs, shown=shown
         )
@@ -70,8 +65,6 @@ def rank(
             session.note("Information value needs two classes, so the order is the table's.")
         best = shown(scored)
         by_group = groups and score_groups(dataset, classes, groups, best, scoring, session.local)
-        counted = [replace(each.counted, histogram=None) for each in best]
-        real, with_missing = compress(counted, (s.is_real for s in best)), not scoring.drop_missing
         ranking = Ranking(
             target=summary,
             columns=[column.score for column in best],
@@ -83,8 +76,41 @@ def rank(
             pairs=found,
             _overview=overview(classes, summary),
             _breakdowns=breakdowns(best, classes),
-            _mean_ranges=[partial(mean_range, each, classes, with_missing) for each in counted],
+            _mean_ranges=_deferred(mean_range, best, classes, scoring),
             _dropped_from=dropped_from,
-            _pointers=[partial(direction, each, classes, with_missing) for each in real],
+            _pointers=_deferred(direction, [c for c in best if c.is_real], classes, scoring),
         )
         return session.deliver(ranking, shown=Top(len(best), len(scored)))
+
+
+def _measure_named(sort: object) -> str:
+    name = str(sort).replace("-", "_")
+    if name not in MEASURES:
+        raise unknown("measure", name, MEASURES)
+    return name
+
+
+def _require_columns(columns: int, pairs: bool) -> None:
+    if not columns:
+        raise SqlimpError("No column is left to score beside that of --group-by.")
+    if pairs:
+        require_few_pairs(columns)
+
+
+def _best(
+    scored: list[Scored], sort: str, dropped_from: int | None, top: int | None
+) -> list[Scored]:
+    return sorted(scored, key=lambda column: place(column.score, sort, dropped_from))[:top]
+
+
+def _deferred(
+    work: Callable[[Counted, Target, bool], R],
+    columns: list[Scored],
+    target: Target,
+    scoring: Scoring,
+) -> list[Callable[[], R]]:
+    """The work for each column, to be done only if it is shown. It holds on to no histogram."""
+    return [
+        partial(work, each.counted.without_histogram(), target, not scoring.drop_missing)
+        for each in columns
+    ]

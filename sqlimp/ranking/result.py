@@ -21,6 +21,7 @@ from sqlimp.output.document import (
     Paragraph,
     Series,
     Shares,
+    Term,
 )
 from sqlimp.output.result import ByColumn
 from sqlimp.ranking.directions import Direction
@@ -114,7 +115,7 @@ class Ranking(ByColumn[ColumnScore]):
             ]
             for position, column in enumerate(self.columns)
         ]
-        figures = [*shown.values(), *["low mean", "high mean"] * is_amount]
+        figures = [*shown.values(), "low mean", "high mean"] if is_amount else [*shown.values()]
         header = ["column", "explained", "", *figures, "flags" if flags else ""]
         grid = Grid(header, f"<><{'>' * len(figures)}<", rows)
         more = [*self._by_pair(), *self._by_group()]
@@ -139,7 +140,7 @@ class Ranking(ByColumn[ColumnScore]):
         entries = [
             Entry(
                 visible(column.name),
-                [(flag, FLAG_MEANINGS[flag]) for flag in column.flags],
+                [Term(flag, FLAG_MEANINGS[flag]) for flag in column.flags],
                 breakdown,
                 found.get(column.name, ""),
             )
@@ -153,12 +154,12 @@ class Ranking(ByColumn[ColumnScore]):
             Heading("Findings"),
             self._findings(found),
             *self._by_pair(),
-            *[shares] * bool(self.pairs),
+            *([shares] if self.pairs else []),
             Heading("How much each column tells"),
             Chart([*map(self._series, measures)], entries),
             flag_legend(flag for column in self.columns for flag in column.flags),
             *self._by_group(),
-            *[shares] * bool(self.groups and self._leading == "explained"),
+            *([shares] if self.groups and self._leading == "explained" else []),
             Glossary([("target", target_heading(self.target).text), *terms], "Technical terms"),
         ]
 

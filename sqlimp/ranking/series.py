@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from sqlimp.common.text import decimal, percent
-from sqlimp.output.document import LEAST_SCALE_OF_SHARES, Series
+from sqlimp.output.document import LEAST_SCALE_OF_SHARES, Ends, Series
 from sqlimp.ranking.order import CHANCES, ORDERED_LIKE
 from sqlimp.scoring.catalogue import MEASURES, ColumnScore
 
@@ -26,7 +26,9 @@ def series(measure: str, columns: list[ColumnScore], order: list[int], target: s
     texts = [writer(measure)(getattr(column, measure)) for column in columns]
     # Most measures flatter an identifier, whose bar would dwarf the others.
     drawn = ["identifier" not in column.flags for column in columns]
-    sizes = [size * own for size, own in zip(_sizes(measure, columns), drawn, strict=True)]
+    sizes = [
+        size if own else 0.0 for size, own in zip(_sizes(measure, columns), drawn, strict=True)
+    ]
     if measure == "explained":
         meaning = (
             f"A bar is the share of the uncertainty about {target} that the column explains, beyond"
@@ -34,14 +36,16 @@ def series(measure: str, columns: list[ColumnScore], order: list[int], target: s
             " and the thin line shows where the true share probably lies (a 95% interval)."
         )
         ends = [
-            (column.explained_low * own, column.explained_high * own)
+            Ends(column.explained_low, column.explained_high) if own else Ends(0.0, 0.0)
             for column, own in zip(columns, drawn, strict=True)
         ]
         return Series(
             measure, meaning, sizes, texts, order, LEAST_SCALE_OF_SHARES, "explains", ends
         )
     about = MEASURES[measure]
-    meaning = about.meaning + " Lower is better, and has the longer bar." * about.lower_is_better
+    meaning = about.meaning
+    if about.lower_is_better:
+        meaning += " Lower is better, and has the longer bar."
     least = 1 if measure in CHANCES else LEAST_SCALE_OF_SHARES if "explained" in measure else 1e-12
     return Series(title_of(measure), meaning, sizes, texts, order, least)
 
@@ -56,4 +60,4 @@ def _sizes(measure: str, columns: list[ColumnScore]) -> list[float]:
         return values
     pairs = [*zip(columns, values, strict=True)]
     worst = max((v for column, v in pairs if "identifier" not in column.flags), default=0)
-    return [(worst - value) * (column.distinct_values > 1) for column, value in pairs]
+    return [worst - value if column.distinct_values > 1 else 0.0 for column, value in pairs]

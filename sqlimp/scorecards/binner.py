@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sqlimp.counting.columns import Counted
-from sqlimp.counting.statement import ALWAYS_NAMED
+from sqlimp.counting.folding import ALWAYS_NAMED
 from sqlimp.dataset.feature import Feature
 from sqlimp.models.inputs import storable
 from sqlimp.scorecards.model import ClassRows, Weighted

@@ -6,10 +6,52 @@ from sqlimp.common.text import percent
 from sqlimp.engines.duck import DuckDB
 from sqlimp.scoring.columns import Scored
 from sqlimp.scoring.evidence import left_uncut
-from sqlimp.scoring.measuring import measure
+from sqlimp.scoring.measures import measure
 from sqlimp.stats.chance import shuffled_gains
 from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE
 from sqlimp.stats.significance import gain_deviation
+
+
+def advice(
+    every: list[Scored], shown: set[str], rows: int, scoring: Scoring, local: DuckDB, on_bins: bool
+) -> list[str]:
+    """About the columns that are `shown`. Without `on_bins`, none is given on `--bins`."""
+    scored = [each for each in every if each.score.name in shown]
+    notes = []
+    if rows < FEWEST_ROWS_TO_JUDGE:
+        notes.append(
+            f"Under {FEWEST_ROWS_TO_JUDGE} rows, the table is too small to judge leaks or noise."
+        )
+    if on_bins and (names := _uncut(scored, scoring)):
+        notes.append(
+            f"No cut was worth making in {some(names)}. Try --bins best-split to force one."
+        )
+    for each in scored:
+        if each.is_real and each.counted.is_finely_cut_time:
+            notes.append(_memorises(each, every))
+    if scoring.drop_missing and (known := _known_shares(scored, rows)):
+        notes.append(
+            f"Scores cover the known rows only, and the order weighs them by share: {some(known)}."
+        )
+    if codes := _likely_codes(scored, local):
+        notes.append(
+            f"These numbers tell more as categories: {some(codes)}."
+            " If they are codes, name them in --categorical."
+        )
+    return notes
+
+
+def _uncut(scored: list[Scored], scoring: Scoring) -> list[str]:
+    """The numbers in one bin that might tell something in more."""
+    uncut = [s for s in scored if left_uncut(s.counted, scoring) and not s.counted.flags]
+    if scoring.method == "auto":  # there a number that tells anything has bins
+        uncut = [each for each in uncut if "noise" not in each.score.flags]
+    return [each.score.name for each in uncut]
+
+
+def _known_shares(scored: list[Scored], rows: int) -> list[str]:
+    scores = (each.score for each in scored if each.score.missing)
+    return [f"{score.name} {percent(1 - score.missing / rows)}" for score in scores]
 
 
 def _likely_codes(scored: list[Scored], local: DuckDB) -> list[str]:
@@ -25,44 +67,6 @@ def _likely_codes(scored: list[Scored], local: DuckDB) -> list[str]:
         if spare > 0 and spare > shuffled_gains([cells])[0]:
             codes.append(score.name)
     return codes
-
-
-def advice(
-    every: list[Scored], shown: set[str], rows: int, scoring: Scoring, local: DuckDB, on_bins: bool
-) -> list[str]:
-    scored = [each for each in every if each.score.name in shown]
-    notes = []
-    if rows < FEWEST_ROWS_TO_JUDGE:
-        notes.append(
-            f"Under {FEWEST_ROWS_TO_JUDGE} rows, the table is too small to judge leaks or noise."
-        )
-    uncut = [s for s in scored if left_uncut(s.counted, scoring) and not s.counted.flags]
-    if scoring.method == "auto":  # there a number that tells anything has bins
-        uncut = [each for each in uncut if "noise" not in each.score.flags]
-    if on_bins and (names := [each.score.name for each in uncut]):
-        notes.append(
-            f"No cut was worth making in {some(names)}. Try --bins best-split to force one."
-        )
-    notes += [
-        _memorises(each, every)
-        for each in scored
-        if each.is_real and each.counted.is_finely_cut_time
-    ]
-    if scoring.drop_missing and any(each.score.missing for each in scored):
-        known = (
-            f"{each.score.name} {percent(1 - each.score.missing / rows)}"
-            for each in scored
-            if each.score.missing
-        )
-        notes.append(
-            f"Scores cover the known rows only, and the order weighs them by share: {some(known)}."
-        )
-    if codes := _likely_codes(scored, local):
-        notes.append(
-            f"These numbers tell more as categories: {some(codes)}."
-            " If they are codes, name them in --categorical."
-        )
-    return notes
 
 
 def _memorises(column: Scored, scored: list[Scored]) -> str:

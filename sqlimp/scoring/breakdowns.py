@@ -11,7 +11,7 @@ from sqlimp.common.schema import value_name
 from sqlimp.common.text import amount, plural, visible
 from sqlimp.counting.columns import Counted
 from sqlimp.dataset.target import Target
-from sqlimp.output.document import Means, Shares
+from sqlimp.output.document import Means, MeansRow, Shares, SharesRow
 from sqlimp.scoring.columns import Scored
 from sqlimp.scoring.layout import row_name
 from sqlimp.scoring.runs import run_name
@@ -54,7 +54,8 @@ def count_table(column: Counted, tally: Tally, top: int, drop_missing: bool) -> 
     is_rest = np.concatenate([~is_listed, np.ones(len(tally.folded.n), np.bool_)])
     if is_rest.any():
         others = tally.value_count() - len(listed)
-        name = plural(others, "other " * bool(lines) + ("bin" if bins else "value"))
+        noun = "bin" if bins else "value"
+        name = plural(others, f"other {noun}" if lines else noun)
         sums = np.delete(amounts.named, listed, 0).sum(0) + amounts.folded[:2] if amounts else None
         lines.append(Line(name, tally.cells(False).where(is_rest), True, sums))
     if tally.missing.any() and not drop_missing:
@@ -86,7 +87,7 @@ def page_table(
 
 def breakdowns(scored: list[Scored], target: Target) -> Callable[[], list[Shares | Means]]:
     """Each column's class shares or means, worked out only if they are drawn."""
-    return partial(_breakdowns, [replace(s.counted, histogram=None) for s in scored], target)
+    return partial(_breakdowns, [s.counted.without_histogram() for s in scored], target)
 
 
 def _breakdowns(columns: list[Counted], target: Target) -> list[Shares | Means]:
@@ -116,9 +117,9 @@ def drawing(
     names = [row_name(line.name, line.is_rest) for line in lines]
     if not target.amount:
         class_names = [visible(target.class_names[k]) for k in classes]
-        return Shares(*titles, class_names, [*zip(names, map(counts, lines), strict=True)])
+        return Shares(*titles, class_names, [*map(SharesRow, names, map(counts, lines))])
     sizes, sums = [line.rows for line in lines], np.array([line.sums for line in lines])
     mean, deviation = target.amount.mean, target.amount.deviation
-    rows = [*zip(names, sizes, map(mean, sizes, sums), map(deviation, sizes, sums), strict=True)]
+    rows = [*map(MeansRow, names, sizes, map(mean, sizes, sums), map(deviation, sizes, sums))]
     whole = sum(sizes), sums.sum(axis=0)
     return Means(*titles, mean(*whole), rows, partial(amount, spread=deviation(*whole)))

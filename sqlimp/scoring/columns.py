@@ -12,7 +12,7 @@ from sqlimp.dataset.target import Target
 from sqlimp.engines.duck import DuckDB
 from sqlimp.scoring.catalogue import AMOUNT_MEASURES, ColumnScore
 from sqlimp.scoring.evidence import Evidence, weigh_evidence
-from sqlimp.scoring.measuring import Measures, measure
+from sqlimp.scoring.measures import Measures, measure
 from sqlimp.stats.cells import Cells
 from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE, LEAK_SHARE, is_suspect
 from sqlimp.stats.significance import FALSE_DISCOVERY_RATE
@@ -110,4 +110,5 @@ def _flags(column: Counted, measures: Measures, adjusted: float, evidence: Evide
     noise = evidence.q_value > FALSE_DISCOVERY_RATE
     if not noise and adjusted >= LEAK_SHARE * (measures["target_entropy"] - evidence.shuffled):
         return ["leak"]
-    return ["suspect"] * is_suspect(column.tally) + ["noise"] * noise
+    flags = ["suspect"] if is_suspect(column.tally) else []
+    return [*flags, "noise"] if noise else flags

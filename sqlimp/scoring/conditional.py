@@ -9,7 +9,7 @@ from sqlimp.common.settings import Scoring
 from sqlimp.counting.columns import binned_column
 from sqlimp.engines.duck import DuckDB
 from sqlimp.scoring.columns import Scored, score_columns
-from sqlimp.scoring.measuring import measure
+from sqlimp.scoring.measures import measure
 from sqlimp.stats.chance import chance_within
 from sqlimp.stats.parted import PartedTally
 from sqlimp.stats.sample import Sample, as_sample

@@ -21,6 +21,7 @@ from sqlimp.output.document import (
     Paragraph,
     Series,
     Shares,
+    Term,
 )
 from sqlimp.output.result import ByColumn
 from sqlimp.scoring.columns import TargetSummary
@@ -100,12 +101,13 @@ class Selection(ByColumn[Pick]):
                 decimal(pick.adds),
                 percent(self._share(pick.alone)),
                 "" if pick.repeats is None else visible(pick.repeats),
-                ", ".join(["kept"] * pick.kept + pick.flags),
+                ", ".join(["kept", *pick.flags] if pick.kept else pick.flags),
             ]
             for pick in self.columns
         ]
         header = ["column", "adds", "", "bits", "alone"]
-        header += ["repeats" * any(row[-2] for row in rows), "flags" * any(row[-1] for row in rows)]
+        header.append("repeats" if any(pick.repeats is not None for pick in self) else "")
+        header.append("flags" if any(pick.kept or pick.flags for pick in self) else "")
         return [
             target_heading(self.target),
             Grid(header, "<><>><<", rows),
@@ -138,7 +140,7 @@ class Selection(ByColumn[Pick]):
                 f" before it. Percentages are of the uncertainty about {name}, {self._chance},"
                 " and are not rates."
             ),
-            *[Chart(self._series(), entries)] * bool(entries),
+            *([Chart(self._series(), entries)] if entries else []),
             self._legend(),
             *self._passed_over(),
         ]
@@ -169,10 +171,12 @@ class Selection(ByColumn[Pick]):
         return [Heading("Strong, but passed over"), grid] if rows else []
 
 
-def _remarks(pick: Pick) -> list[tuple[str, str]]:
-    remarks = [("kept", "It was named in --keep.")] * pick.kept
-    remarks += [(flag, _NOISE if flag == "noise" else FLAG_MEANINGS[flag]) for flag in pick.flags]
+def _remarks(pick: Pick) -> list[Term]:
+    remarks = [Term("kept", "It was named in --keep.")] if pick.kept else []
+    remarks += [
+        Term(flag, _NOISE if flag == "noise" else FLAG_MEANINGS[flag]) for flag in pick.flags
+    ]
     if pick.repeats is not None:
         meaning = "Over half of what it tells is known from that pick."
-        remarks.append((f"repeats {visible(pick.repeats)}", meaning))
+        remarks.append(Term(f"repeats {visible(pick.repeats)}", meaning))
     return remarks

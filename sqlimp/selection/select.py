@@ -1,6 +1,6 @@
 """Which columns tell me most together?"""
 
-from typing import Unpack, get_args
+from typing import NamedTuple, Unpack, get_args
 
 from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.names import find_columns
@@ -14,7 +14,7 @@ from sqlimp.scoring.breakdowns import breakdowns
 from sqlimp.scoring.columns import Scored
 from sqlimp.scoring.conditional import with_bins_for_pairs
 from sqlimp.scoring.layout import overview
-from sqlimp.selection.picking import Method, Picker
+from sqlimp.selection.picker import Method, Picker
 from sqlimp.selection.result import FORMATS, PassedOver, Pick, Selection
 from sqlimp.session import Session, opened
 from sqlimp.sources.arrays import labels_of, with_target
@@ -80,7 +80,13 @@ def select(
         details = breakdowns([*(columns[pick] for pick in picker.picks), *idle], classes)
         return session.deliver(
             Selection(
-                *(summary, chosen, adjust, picks, passed_over, dataset.scans, session.notes),
+                target=summary,
+                method=chosen,
+                adjusted=adjust,
+                columns=picks,
+                passed_over=passed_over,
+                scans=dataset.scans,
+                notes=session.notes,
                 _overview=overview(classes, summary),
                 _shares=details,
                 _labels=labels,
@@ -106,25 +112,37 @@ def _kept(session: Session, dataset: Dataset, keep: Names, k: int) -> set[str]:
     return kept
 
 
-def _eligible(
-    session: Session, scored: list[Scored], kept: set[str], adjust: bool
-) -> tuple[list[Scored], list[Scored]]:
-    """The candidates, and the kept identifiers and constants, which no score should depend on."""
-    passed: set[str] = set()
-    faults = {s.score.name: _faults(s) for s in scored if s.score.name not in kept}
-    for flag, note in _WHY_PASSED_OVER.items():
-        names = [name for name, own in faults.items() if flag in own]
-        if names and (adjust or flag not in ("leak", "sparse")):
-            kind = NoteKind.LEAK if flag == "leak" else NoteKind.GENERAL
-            session.note(Note(note.format(some(names)), kind))
-            passed.update(names)
+class _Eligible(NamedTuple):
+    candidates: list[Scored]
+    idle: list[Scored]  # the kept identifiers and constants, which no score should depend on
+
+
+def _eligible(session: Session, scored: list[Scored], kept: set[str], adjust: bool) -> _Eligible:
+    unfit = _unfit([each for each in scored if each.score.name not in kept], adjust)
+    for fault, names in unfit.items():
+        kind = NoteKind.LEAK if fault == "leak" else NoteKind.GENERAL
+        session.note(Note(_WHY_PASSED_OVER[fault].format(some(names)), kind))
+    passed = set().union(*unfit.values())
     left = [each for each in scored if each.score.name not in passed]
     if not left:
         raise SqlimpError(
             "No column is left to pick: all are identifiers, constants or possible leaks."
             " Name some in --keep."
         )
-    return [s for s in left if not s.counted.flags], [s for s in left if s.counted.flags]
+    return _Eligible(
+        candidates=[each for each in left if not each.counted.flags],
+        idle=[each for each in left if each.counted.flags],
+    )
+
+
+def _unfit(scored: list[Scored], adjust: bool) -> dict[str, list[str]]:
+    """The columns to pass over, by their fault. The textbook method knows only two faults."""
+    faults = {each.score.name: _faults(each) for each in scored}
+    unfit = {}
+    for fault in _WHY_PASSED_OVER if adjust else ("identifier", "constant"):
+        if names := [name for name, own in faults.items() if fault in own]:
+            unfit[fault] = names
+    return unfit
 
 
 def _faults(column: Scored) -> list[str]:
@@ -150,7 +168,7 @@ def _picks(picker: Picker, columns: list[Scored], kept: set[str], k: int) -> lis
                 alone=picker.alone(pick),
                 kept=score.name in kept,
                 repeats=None if repeats is None else columns[repeats].score.name,
-                flags=flags + ["noise"] * picker.adds_noise(pick),
+                flags=[*flags, "noise"] if picker.adds_noise(pick) else flags,
             )
         )
     return picks
@@ -192,11 +210,9 @@ def _partners(picker: Picker, columns: list[Scored]) -> list[str]:
     if not picker.picks:
         return []
     left = [c for c in range(len(columns)) if c not in picker.picks or picker.adds_noise(c)]
-    helped = [
-        (*found, c) for c in left if picker.repeats(c) is None and (found := picker.partner(c))
-    ]
-    extra, pick, column = max(helped, default=(0, 0, 0))
-    if not helped or extra <= min(map(picker.adds, picker.picks)):
+    helped = [found for c in left if picker.repeats(c) is None and (found := picker.partner(c))]
+    best = max(helped, default=None)
+    if best is None or best.extra <= min(map(picker.adds, picker.picks)):
         return []
-    names = columns[column].score.name, columns[pick].score.name
-    return ["'{}' tells more beside '{}' than alone, which --method jmi counts.".format(*names)]
+    name, pick = columns[best.column].score.name, columns[best.pick].score.name
+    return [f"'{name}' tells more beside '{pick}' than alone, which --method jmi counts."]

@@ -4,14 +4,16 @@ import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import NamedTuple, cast
 
 from sqlimp.common.text import printable
-from sqlimp.counting.statement import AMOUNTS, Scan, by_feature, partition, portable_steps
+from sqlimp.counting.folding import partition
+from sqlimp.counting.scan import AMOUNTS, Scan
+from sqlimp.counting.statement import by_feature, portable_steps
 from sqlimp.dataset.feature import Key
 from sqlimp.dataset.target import Target
-from sqlimp.scoring.catalogue import CLASS_MEASURES, MEASURES, SQL_MEASURES
-from sqlimp.scoring.measuring import measure_steps
+from sqlimp.scoring.catalogue import AMOUNT_MEASURES, CLASS_MEASURES, MEASURES, SQL_MEASURES
+from sqlimp.scoring.measures import Windows, measure_steps
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.rows import Rows, passed_on, select_from
 from sqlimp.sql.text import Sql, compose, join, select_list, window, with_steps
@@ -37,6 +39,15 @@ class Wanted:
     unbinned: Sequence[int] = ()  # the keys to cut into quantiles inside the statement
     quantiles: int = 10
     named: bool = True  # whether the result names its one column
+
+    @property
+    def is_about_variance(self) -> bool:
+        return any(name in AMOUNT_MEASURES for name in self.measures)
+
+
+class _Order(NamedTuple):
+    text: str  # the start of the ORDER BY
+    reads: list[str]  # the measures that it needs
 
 
 @dataclass
@@ -104,7 +115,7 @@ class Counts:
         self.add("merged", passed_on(*groups) | {x: Sql(f"SUM({x})") for x in self.sums}, groups)
 
     def measured(self, measures: Sequence[str], bounded: bool) -> dict[str, Sql]:
-        windows = self.partition(*self.values), self.partition("label")
+        windows = Windows(self.partition(*self.values), self.partition("label"))
         more = measure_steps(self.dialect, self.rows, measures, self.by, windows, bounded)
         return self.steps | more
 
@@ -113,29 +124,19 @@ def snippet(scan: Scan, keys: Sequence[Key], comments: Sequence[str], wanted: Wa
     counts = _counted(scan, keys)
     if scan.rows.sampled:
         counts.weigh()
-    if wanted.unbinned and keys[1:]:
-        slots = [f"{key.wire_type}_key" for key in keys]
-        counts.cut(
-            sorted({slots[p] for p in wanted.unbinned}),
-            sorted({slot for p, slot in enumerate(slots) if p not in wanted.unbinned}),
-            compose("feature IN ({p})", p=join(map(Sql, wanted.unbinned))),
-            Sql(wanted.quantiles),
-        )
-    elif wanted.unbinned:
-        counts.cut([*counts.values], [], None, Sql(wanted.quantiles))
+    if wanted.unbinned:
+        _cut_into_quantiles(counts, keys, wanted)
     if wanted.drop_missing:
         known = " OR ".join(f"{name} IS NOT NULL" for name in counts.values)
         counts.rows = counts.rows.where(Sql(known))
 
     shown = [*(wanted.measures or (SQL_MEASURES if scan.amount else CLASS_MEASURES))]
-    order, sorted_by = _order(wanted) if keys[1:] else ("", [])
-    steps = counts.measured([*dict.fromkeys(shown + sorted_by)], bounded=not wanted.measures)
-    if keys[1:]:
-        last = [*steps][-1]
-        names = {position: scan.dialect.literal(key.column) for position, key in enumerate(keys)}
-        outputs = {"feature": by_feature(names, f"{last}.feature", 2)} | passed_on(*shown)
-        final = Sql(f"SELECT{select_list(outputs)}\nFROM {last}\n{order},\n  {last}.feature")
+    if len(keys) > 1:
+        order = _order(wanted)
+        steps = counts.measured([*dict.fromkeys(shown + order.reads)], bounded=not wanted.measures)
+        final = _ranked([*steps][-1], keys, shown, order, scan.dialect)
     else:
+        steps = counts.measured(shown, bounded=not wanted.measures)
         final = Sql(textwrap.dedent(steps.popitem()[1]))
         if wanted.named:
             name = scan.dialect.literal(keys[0].column)
@@ -143,10 +144,32 @@ def snippet(scan: Scan, keys: Sequence[Key], comments: Sequence[str], wanted: Wa
     return Sql(commented(comments) + with_steps(steps, final, STEP_COMMENTS))
 
 
+def _cut_into_quantiles(counts: Counts, keys: Sequence[Key], wanted: Wanted) -> None:
+    if len(keys) == 1:
+        counts.cut([*counts.values], [], None, Sql(wanted.quantiles))
+        return
+    slots = [f"{key.wire_type}_key" for key in keys]
+    counts.cut(
+        numbers=sorted({slots[p] for p in wanted.unbinned}),
+        codes=sorted({slot for p, slot in enumerate(slots) if p not in wanted.unbinned}),
+        is_number=compose("feature IN ({p})", p=join(map(Sql, wanted.unbinned))),
+        bins=Sql(wanted.quantiles),
+    )
+
+
+def _ranked(
+    step: str, keys: Sequence[Key], shown: list[str], order: _Order, dialect: Dialect
+) -> Sql:
+    """The last SELECT, which gives the columns their names back."""
+    names = {position: dialect.literal(key.column) for position, key in enumerate(keys)}
+    outputs = {"feature": by_feature(names, f"{step}.feature", 2)} | passed_on(*shown)
+    return Sql(f"SELECT{select_list(outputs)}\nFROM {step}\n{order.text},\n  {step}.feature")
+
+
 def _counted(scan: Scan, keys: Sequence[Key]) -> Counts:
     dialect, target, counts = scan.dialect, cast(Target, scan.target), Rows(Sql("counts"))
     rows, label = scan.rows, target.key
-    sums = ("n", *AMOUNTS * bool(scan.amount))
+    sums = ("n", *AMOUNTS) if scan.amount else ("n",)
     if keys[1:] or target.bins or scan.amount:
         rows = rows.where(target.column.sql.known)
     else:  # so that the label is named once
@@ -182,21 +205,25 @@ def _aliases(keys: Sequence[Key]) -> list[str]:
     return [*aliases]
 
 
-def _order(wanted: Wanted) -> tuple[str, list[str]]:
-    """The start of the ORDER BY, and the measures that it reads."""
+def _order(wanted: Wanted) -> _Order:
     if first := next((name for name in wanted.measures if name in MEASURES), None):
-        return f"ORDER BY\n  {first}{' DESC' * (not MEASURES[first].lower_is_better)}", []
-    score = "* row_count" if wanted.drop_missing else "* 1e12 + 0.5"
-    score = f"adjusted_gini_gain {score}"
-    return (
+        key = first if MEASURES[first].lower_is_better else f"{first} DESC"
+        return _Order(f"ORDER BY\n  {key}", [])
+    score, reads = (
+        "FLOOR(adjusted_gini_gain * 1e12 + 0.5)",
+        ["adjusted_gini_gain", "distinct_values"],
+    )
+    if wanted.drop_missing:
+        score, reads = "adjusted_gini_gain * row_count", [*reads, "row_count"]
+    return _Order(
         "-- Best first, ties in the table's order, and columns with one value last.\n"
-        "ORDER BY\n  CASE WHEN distinct_values < 2 THEN 1 ELSE 0 END,\n"
-        f"  {score if wanted.drop_missing else f'FLOOR({score})'} DESC",
-        ["adjusted_gini_gain", "distinct_values", *["row_count"] * wanted.drop_missing],
+        f"ORDER BY\n  CASE WHEN distinct_values < 2 THEN 1 ELSE 0 END,\n  {score} DESC",
+        reads,
     )
 
 
 def commented(paragraphs: Sequence[str]) -> Sql:
     """Comment lines that no name can break out of. In Spark a last backslash joins two lines."""
     lines = (line for text in paragraphs for line in textwrap.wrap(printable(text), 96))
-    return Sql("".join(f"-- {line}{' ' * line.endswith(chr(92))}\n" for line in lines))
+    safe = (f"{line} " if line.endswith("\\") else line for line in lines)
+    return Sql("".join(f"-- {line}\n" for line in safe))

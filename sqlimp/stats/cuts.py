@@ -102,7 +102,8 @@ def best_cuts(
     tie = (_TIE * rows * np.log2(2 * np.maximum(rows, 1)))[node]
     is_best = cost <= lowest + tie
     best = np.minimum.reduceat(np.where(is_best, np.arange(len(node)), len(node)), starts[:-1])
-    missing_left = (costs[-1] < costs[0] - tie * (criterion is variance))[best[node]]
+    margin = tie if criterion is variance else 0
+    missing_left = (costs[-1] < costs[0] - margin)[best[node]]
     goes_right = (np.arange(len(node)) > best[node]) & ~(is_missing & missing_left)
     return goes_right, total_by(node, np.isfinite(cost) * 1.0, len(least))
 
@@ -168,7 +169,10 @@ def _quantile_starts(sizes: Floats, bins: int) -> list[int]:
 
 
 def distinct_values(tally: Tally) -> Floats:
-    """Per bucket, the most values that it can hold."""
+    """Per bucket, the most values that it can hold.
+
+    MDL takes these for its candidates, since counting the buckets would allow too many cuts.
+    """
     if tally.exact:
         return np.ones(len(tally.values))
     if tally.values.dtype == np.float64:

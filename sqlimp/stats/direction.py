@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,19 @@ class Pointer:
     shape: str
     label: int
     groups: list[range]
+
+
+class _Run(NamedTuple):
+    start: int
+    rows: float
+    mean: float
+
+
+class _Fit(NamedTuple):
+    """The rising curve that lies nearest to some levels."""
+
+    missed: float  # its sum of squared errors
+    runs: list[range]  # where it is flat
 
 
 def fewest_rows(total: float) -> float:
@@ -92,7 +106,7 @@ def _divergence(rate: Floats, usual: Floats) -> Floats:
 def _shape(level: Floats, rows: Floats, label: int) -> Pointer:
     error = rows**-0.5
     fits = {"rises": _rising(level, rows), "falls": _rising(-level, rows)}
-    shape = min(fits, key=lambda name: fits[name][0])
+    shape = min(fits, key=lambda name: fits[name].missed)
     missed, runs = fits[shape]
     turns = []
     for turn, height in (("peaks", level), ("dips", -level)):
@@ -106,14 +120,16 @@ def _shape(level: Floats, rows: Floats, label: int) -> Pointer:
     return Pointer(shape, label, [runs[0], runs[-1]])
 
 
-def _rising(level: Floats, rows: Floats) -> tuple[float, list[range]]:
-    """The squares that the nearest rising curve misses, and its flat runs."""
-    runs: list[tuple[int, float, float]] = []  # the start, rows and mean of each
+def _rising(level: Floats, rows: Floats) -> _Fit:
+    """Each level is pooled with the runs before it, until none of them is as high."""
+    runs: list[_Run] = []
     for start, (size, mean) in enumerate(zip(rows.tolist(), level.tolist(), strict=True)):
-        while runs and runs[-1][2] >= mean:
-            start, more, before = runs.pop()
-            size, mean = size + more, (size * mean + more * before) / (size + more)
-        runs.append((start, size, mean))
-    starts = [*(start for start, _, _ in runs), len(level)]
-    fitted = np.repeat([mean for _, _, mean in runs], np.diff(starts))
-    return float(rows @ (level - fitted) ** 2), [range(*ends) for ends in pairwise(starts)]
+        run = _Run(start, size, mean)
+        while runs and runs[-1].mean >= run.mean:
+            before = runs.pop()
+            both = run.rows + before.rows
+            run = _Run(before.start, both, (run.rows * run.mean + before.rows * before.mean) / both)
+        runs.append(run)
+    starts = [*(run.start for run in runs), len(level)]
+    fitted = np.repeat([run.mean for run in runs], np.diff(starts))
+    return _Fit(float(rows @ (level - fitted) ** 2), [range(*ends) for ends in pairwise(starts)])

@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 from itertools import compress
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,7 +29,20 @@ _SMALLEST_P, _LARGEST_COMBINED = 1e-300, 0.9
 _CUTS_STRICTER = 2
 _ROUNDING = 1e-9
 
-_Test = tuple[Floats, Floats, Floats]  # per table: a statistic, its mean and its variance
+
+class _Test(NamedTuple):
+    """For each table: a statistic, and its moments over all shuffles."""
+
+    statistic: Floats
+    mean: Floats
+    variance: Floats
+
+
+class _Spread(NamedTuple):
+    """For each table: the sum of its rows' leverages, and the sum of their squares."""
+
+    freedom: Floats  # the first is the degrees of freedom
+    squares: Floats
 
 
 def p_values(
@@ -52,7 +66,7 @@ def p_values(
     _, trend, bend = _orthonormal(stack, [known, rank, rank**2])
     _, absence = _orthonormal(stack, [np.ones(len(known)), known])
     tests = [_pearson(stack), *(_contrast(stack, scores) for scores in (trend, bend, absence))]
-    weights = np.array([variance > 0 for _, _, variance in tests]) * _SHARES_OF_RISK
+    weights = np.array([test.variance > 0 for test in tests]) * _SHARES_OF_RISK
     each = np.array([_tails(*test) for test in tests])
     # A p-value near 1, as whole counts can give, must not cancel a small one.
     cauchy = weights / np.tan(np.pi * each.clip(_SMALLEST_P, _LARGEST_COMBINED))
@@ -71,7 +85,7 @@ def p_values_of_cuts(
     It finds a narrow band that quantiles blur. It is so strict that it adds next to no risk.
     """
     stack = Stack.of([sample.evened.cells(with_missing) for sample in samples])
-    freedom = _spread(stack, stack.value_n)[0] * _spread(stack, stack.class_n)[0]
+    freedom = _spread(stack, stack.value_n).freedom * _spread(stack, stack.class_n).freedom
     logs = (
         log_tail(g, mean, 2 * mean) + math.log(_CUTS_STRICTER * math.comb(max(int(among), k), k))
         for g, mean, k, among in zip(stack.g, freedom, cuts, thresholds, strict=True)
@@ -170,7 +184,7 @@ def _tails(statistic: Floats, mean: Floats, variance: Floats) -> Floats:
 
 def _pearson(stack: Stack) -> _Test:
     statistic = stack.total(stack.n * np.expm1(stack.log_lift))
-    return _with_moments(stack, statistic, *_spread(stack, stack.value_n))
+    return _with_moments(stack, statistic, _spread(stack, stack.value_n))
 
 
 def _contrast(stack: Stack, scores: Floats) -> _Test:
@@ -178,7 +192,7 @@ def _contrast(stack: Stack, scores: Floats) -> _Test:
     sums = stack.within_class(stack.n * scores)
     statistic = stack.rows * stack.total(stack.n * (sums / stack.class_n) ** 2)
     freedom, squares = (stack.total(stack.n * scores**power) for power in (2, 4))
-    return _with_moments(stack, statistic, freedom, squares)
+    return _with_moments(stack, statistic, _Spread(freedom, squares))
 
 
 def _orthonormal(stack: Stack, scores: list[Floats]) -> list[Floats]:
@@ -193,22 +207,23 @@ def _orthonormal(stack: Stack, scores: list[Floats]) -> list[Floats]:
     return done
 
 
-def _spread(stack: Stack, group_n: Floats) -> tuple[Floats, Floats]:
-    """The sum of the rows' leverages, which is the degrees of freedom, and of their squares."""
+def _spread(stack: Stack, group_n: Floats) -> _Spread:
     leverage = 1 / group_n - 1 / stack.rows[stack.table]
-    return stack.total(stack.n * leverage), stack.total(stack.n * leverage**2)
+    return _Spread(stack.total(stack.n * leverage), stack.total(stack.n * leverage**2))
 
 
-def _with_moments(stack: Stack, statistic: Floats, freedom: Floats, squares: Floats) -> _Test:
+def _with_moments(stack: Stack, statistic: Floats, values: _Spread) -> _Test:
     """Haldane's and Dawson's exact moments over shuffles, from the margins alone."""
     rows = np.maximum(stack.rows, 4)
-    sides = (freedom, squares), _spread(stack, stack.class_n)
-    nu, mu = (own * (rows - 1 - own) / (rows - 1) for own, _ in sides)
-    sigma, tau = ((rows * squared - own**2) / (rows - 2) for own, squared in sides)
-    mean = freedom * sides[1][0] * rows / (rows - 1)
+    classes = _spread(stack, stack.class_n)
+    nu, mu = (side.freedom * (rows - 1 - side.freedom) / (rows - 1) for side in (values, classes))
+    sigma, tau = (
+        (rows * side.squares - side.freedom**2) / (rows - 2) for side in (values, classes)
+    )
+    mean = values.freedom * classes.freedom * rows / (rows - 1)
     variance = (
         2 * rows / (rows - 3) * (nu - sigma) * (mu - tau) + rows**2 / (rows - 1) * sigma * tau
     )
     # Where no shuffle changes the statistic, as with an identifier, there is nothing to test.
     free = (variance > _ROUNDING * np.maximum(mean, 1)) & (stack.rows >= 4)
-    return statistic * free, mean * free, variance * free
+    return _Test(statistic * free, mean * free, variance * free)

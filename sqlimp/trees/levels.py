@@ -8,8 +8,8 @@ import numpy as np
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.schema import ColumnType
+from sqlimp.counting.answers import CHANGED
 from sqlimp.counting.core import count_parted
-from sqlimp.counting.decoding import CHANGED
 from sqlimp.dataset.copies import copied, narrowed
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.target import Target

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from sqlimp.engines.duck import DuckDB
-from sqlimp.scoring.measuring import measure_arrays
+from sqlimp.scoring.measures import measure_arrays
 from sqlimp.stats import cuts
 from sqlimp.stats.arrays import Floats, Indices, total_by
 from sqlimp.stats.cells import Cells

@@ -8,7 +8,7 @@ from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.options import PathName, PlainOptions, one_of, whole_number
 from sqlimp.common.schema import TEMPORAL, Value
 from sqlimp.common.settings import Scoring, Settings
-from sqlimp.counting.statement import ALWAYS_NAMED
+from sqlimp.counting.folding import ALWAYS_NAMED
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.survey import EXACT_LIMIT
 from sqlimp.dataset.target import Target

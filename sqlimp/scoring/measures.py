@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sqlimp.counting.statement import AMOUNTS
+from sqlimp.counting.scan import AMOUNTS
 from sqlimp.engines.base import Answer
 from sqlimp.engines.duck import DUCKDB, DuckDB
 from sqlimp.scoring.catalogue import CLASS_MEASURES, SQL_MEASURES, TERMS
@@ -23,37 +23,28 @@ _STEPS = ("cells", "sums", "gains", "measures")
 _AMOUNTS = (*AMOUNTS, "amount_fitted")
 
 
+class Windows(NamedTuple):
+    """What the cells of one value, and of one class, are partitioned by."""
+
+    value: Sql
+    label: Sql
+
+
 def measure_steps(
     dialect: Dialect,
     counts: Rows,
     wanted: Sequence[str],
     by: Sequence[str],
-    windows: tuple[Sql, Sql] | None = None,
+    windows: Windows | None = None,
     bounded: bool = True,
 ) -> dict[str, Sql]:
     """The steps that `wanted` needs. The last has a row per `by`.
 
-    `windows` are what a value's and a class's rows are partitioned by. Without them, the counts
-    have `value_n`, `class_n`, `total_n` and `repeats`. Unless `bounded`, a gain may pass its bounds
-    by a rounding error.
+    Without `windows`, the counts have `value_n`, `class_n`, `total_n` and `repeats`. Unless
+    `bounded`, a gain may pass its bounds by a rounding error.
     """
-    words = dict(zip(("before_log2", "after_log2"), dialect.log2.split("{x}"), strict=True))
-    words |= {"greatest": dialect.greatest, "least": dialect.least}
-    words |= {
-        "sum": dialect.exact_sum.removesuffix("({x})"),
-        "repeats": "repeats * " * (not windows),
-    }
-    words["n"] = words["repeats"] + "n"
-    texts = TERMS | SQL_MEASURES
-    texts |= {} if bounded else {name: texts.get(f"raw_{name}", texts[name]) for name in texts}
-    formulas = passed_on("n", "value_n", "repeats", "class_n", "total_n", *_AMOUNTS)
-    if windows:
-        value, label, table = (window(*by, *own) for own in (windows[:1], windows[1:], ()))
-        within = {"value_n": value, "class_n": label, "total_n": table}
-        formulas |= {name: Sql(f"SUM(n) {over}") for name, over in within.items()}
-        formulas["amount_fitted"] = Sql(f"amount * SUM(amount) {value}\n      / SUM(n) {value}")
-    per_cell = {*formulas}
-    formulas |= {name: Sql(text.format(**words)) for name, text in texts.items()}
+    per_cell = _cell_formulas(by, windows)
+    formulas = per_cell | _formulas(dialect, has_repeats=windows is None, bounded=bounded)
 
     def inputs(sql: str) -> list[str]:
         return [word for word in re.findall(r"\w+", sql) if word in formulas]
@@ -67,9 +58,40 @@ def measure_steps(
     for number in range(max(map(step_of, needed)), -1, -1):
         outputs = passed_on(*by, *needed) | {n: formulas[n] for n in needed if step_of(n) == number}
         rows = Rows(Sql(_STEPS[number - 1])) if number else counts
-        steps = {_STEPS[number]: rows.select(outputs, [*map(Sql, by)] * (number == 1))} | steps
+        groups = [*map(Sql, by)] if number == 1 else []
+        steps = {_STEPS[number]: rows.select(outputs, groups)} | steps
         needed = sorted(set(inputs(" ".join(outputs.values()))), key=[*formulas].index)
     return steps
+
+
+def _cell_formulas(by: Sequence[str], windows: Windows | None) -> dict[str, Sql]:
+    formulas = passed_on("n", "value_n", "repeats", "class_n", "total_n", *_AMOUNTS)
+    if windows:
+        value, label = window(*by, windows.value), window(*by, windows.label)
+        within = {"value_n": value, "class_n": label, "total_n": window(*by)}
+        formulas |= {name: Sql(f"SUM(n) {over}") for name, over in within.items()}
+        formulas["amount_fitted"] = Sql(f"amount * SUM(amount) {value}\n      / SUM(n) {value}")
+    return formulas
+
+
+def _formulas(dialect: Dialect, has_repeats: bool, bounded: bool) -> dict[str, Sql]:
+    """The catalogue's terms and measures, in the dialect's words."""
+    before_log2, after_log2 = dialect.log2.split("{x}")
+    repeats = "repeats * " if has_repeats else ""
+    words = {
+        "before_log2": before_log2,
+        "after_log2": after_log2,
+        "greatest": dialect.greatest,
+        "least": dialect.least,
+        # It is compensated where the engine can, since a plain SUM drifts in the eleventh place.
+        "sum": dialect.exact_sum.removesuffix("({x})"),
+        "repeats": repeats,
+        "n": f"{repeats}n",
+    }
+    texts = TERMS | SQL_MEASURES
+    if not bounded:
+        texts = {name: texts.get(f"raw_{name}", text) for name, text in texts.items()}
+    return {name: Sql(text.format(**words)) for name, text in texts.items()}
 
 
 def measure(

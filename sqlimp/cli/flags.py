@@ -1,22 +1,14 @@
-"""What the commands share: their options, taken from the library's, and printing."""
+"""Gives each command a flag for each of its library function's options."""
 
 import inspect
-import os
-import shutil
-import sys
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, get_args
+from typing import Annotated, Any, get_args
 
 import typer
 
 from sqlimp.cli.help import GroupedHelp, group_of
-from sqlimp.common import activity
 from sqlimp.common.options import COMMON_FORMATS, Names
-from sqlimp.output.files import emit
-
-if TYPE_CHECKING:
-    from sqlimp.output.result import Result
 
 _PARSED = (bool, int, int | None, float, float | None)  # all else is passed on as text
 
@@ -61,8 +53,9 @@ class Command:
     def _parameter(self, name: str) -> inspect.Parameter:
         kind, flag = get_args(self.flags[name])
         spelling = f"--{name.replace('_', '-')}" if name[1:] else f"-{name}"
-        listed = (flag.metavar or "").split("|")
-        choices = self.formats if name == "format" else listed * (len(listed) > 1)
+        choices = flag.metavar.split("|") if "|" in (flag.metavar or "") else []
+        if name == "format":
+            choices = self.formats
         option = typer.Option(
             *filter(None, [spelling, flag.short]),
             metavar=flag.metavar,
@@ -87,26 +80,3 @@ def with_flags(
         return Command(function, flags, own, [*COMMON_FORMATS, *more_formats])
 
     return decorate
-
-
-def show(result: "Result", options: Mapping[str, Any]) -> None:
-    """The result to standard output, unless it went to a file, and its notes to standard error."""
-    from sqlimp.common.text import printable
-    from sqlimp.output import terminal
-
-    activity.report("")
-    width = max(shutil.get_terminal_size().columns, 40)
-    chosen = options.get("format") or "table"
-    if options.get("output"):
-        pass
-    elif chosen == "table" and sys.stdout.isatty():
-        styled = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-        sys.stdout.write(terminal.render(result._blocks(), width, styled))
-    else:
-        emit(result.render(chosen))
-    sys.stdout.flush()
-    notes = [f"Note: {note}" for note in result.notes]
-    if notes and sys.stderr.isatty():
-        notes = ["", *(line for note in notes for line in terminal.wrap(note, width))]
-    for note in notes:
-        print(printable(note), file=sys.stderr)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from sqlimp.counting.pairs import PairCounter
 from sqlimp.engines.duck import DuckDB
@@ -16,6 +16,20 @@ _RISK = 0.01
 # CMIM's scores only fall, so it need not count the columns far below the best.
 _COUNTED_AT_ONCE = 64
 _LEFT_OF_NEAR_COPY = 0.1
+
+
+class Partnership(NamedTuple):
+    extra: float  # the bits that the column tells beside the pick, beyond what it tells alone
+    pick: int
+    column: int
+
+
+class _Place(NamedTuple):
+    """The least is picked."""
+
+    is_near_copy: bool
+    is_noise: bool
+    loss: float
 
 
 class Picker:
@@ -35,6 +49,7 @@ class Picker:
         self.picks: list[int] = []
 
     def pick(self, candidates: Sequence[int]) -> int:
+        """CMIM counts from the best candidates down, until the best is up to date."""
         while True:
             ordered = sorted(candidates, key=self._place)
             stale = [c for c in ordered if len(self._beside[c]) < len(self.picks)]
@@ -97,20 +112,24 @@ class Picker:
             return None
         return pick if given[pick] < left * self.alone(column) else None
 
-    def partner(self, column: int) -> tuple[float, int] | None:
-        """The pick with which it tells clearly more than alone, and how much more."""
+    def partner(self, column: int) -> Partnership | None:
+        """The pick with which it tells clearly more than alone."""
         alone, risk = max(self.alone(column), 0), _RISK / len(self._columns) / len(self.picks)
         extras = {pick: each.added.beyond(alone) for pick, each in self._beside[column].items()}
-        clear = ((g.adjusted, pick) for pick, g in extras.items() if g.beats_chance(risk))
+        clear = (
+            Partnership(gain.adjusted, pick, column)
+            for pick, gain in extras.items()
+            if gain.beats_chance(risk)
+        )
         return max(clear, default=None)
 
-    def _place(self, column: int) -> tuple[bool, bool, float]:
+    def _place(self, column: int) -> _Place:
         adds = round(self.adds(column), 12)
         # Noise with many values scatters widely, and must not beat a small, sure gain.
         noise = self._adjust and self.adds_noise(column)
         # A copy adds exactly 0, which must not beat noise that chance left just below 0.
         near_copy = (noise or adds <= 0) and self.repeats(column, _LEFT_OF_NEAR_COPY) is not None
-        return self._method == "cmim" and near_copy, noise, -adds
+        return _Place(self._method == "cmim" and near_copy, noise, -adds)
 
     def _bits(self, gain: Gain) -> float:
         return gain.adjusted if self._adjust else gain.plain

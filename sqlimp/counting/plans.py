@@ -1,0 +1,204 @@
+"""Decides which keys share a statement, and runs the statements. No plan changes an answer."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlimp.counting.scan import Scan
+from sqlimp.counting.statement import early_values, limited, portable_counts, tuned_counts
+from sqlimp.dataset.dataset import Dataset
+from sqlimp.dataset.feature import Key
+from sqlimp.engines.base import Answer
+from sqlimp.engines.duck import PERFECT_HASH_BITS
+from sqlimp.sql.text import Sql
+from sqlimp.sql.values import WireType
+
+# DuckDB reads a table of about two row groups on one core, so statements run side by side there.
+_SMALL_TABLE = 250_000
+_KEYS_PER_STATEMENT = 16
+# Keys share a GROUP BY while all their combinations fit a hash table that stays in cache.
+_MOST_COMBINATIONS = 4096
+# More cells than this from keys that were expected to be small means that they need folding.
+_MOST_UNFOLDED = 50_000
+_FIRST_ROWS = 8192
+# A warehouse bills by the scan, so a portable statement takes as many keys as its answer allows.
+_MOST_PORTABLE_KEYS = 300
+_MOST_KEYS_APART = 60  # with more, each scan of a row store passes over too much
+_ROWS_TO_A_BINDING = 10
+_MOST_CELLS = 2_500_000
+# For an engine that states no limit, since none plans a longer statement well.
+_LONGEST_STATEMENT = 1_000_000
+_ROOM_FOR_A_TAG = 200
+
+
+class Answered(NamedTuple):
+    positions: list[int]  # of the keys that the statement counted
+    answer: Answer
+
+
+class _Written(NamedTuple):
+    positions: list[int]
+    statement: Sql
+
+
+@dataclass(frozen=True)
+class _Batch:
+    positions: list[int]
+    packed: bool = False
+    fold: bool = False
+    fewest_values: int = 0  # that its one key is known to have
+
+
+def run_counts(
+    dataset: Dataset, scan: Scan, keys: Sequence[Key], limit: int | None
+) -> Iterator[Answered]:
+    """In the tuned shape where scans are cheap, unless the table is very wide for its rows."""
+    # Each statement binds every column of the table, which outweighs the counting of a few rows.
+    is_squat = len(keys) > max(_MOST_PORTABLE_KEYS, dataset.stored_rows / _ROWS_TO_A_BINDING)
+    shaped = _tuned if dataset.is_tuned and not is_squat else _portable
+    return shaped(dataset, scan, keys, limit)
+
+
+def _portable(
+    dataset: Dataset, scan: Scan, keys: Sequence[Key], limit: int | None
+) -> Iterator[Answered]:
+    def written(batch: list[int]) -> Sql:
+        statement = portable_counts(scan, [keys[position] for position in batch])
+        return limited(statement, limit) if limit else statement
+
+    longest = (scan.dialect.longest_statement or _LONGEST_STATEMENT) - _ROOM_FOR_A_TAG
+    batches = _portable_batches(dataset, scan, keys)
+    fitted = [each for batch in batches for each in _within(longest, batch, written)]
+    dataset.note_scan(key.column for key in keys)
+    answers = dataset.engine.run([each.statement for each in fitted], "Counting", dataset.is_tuned)
+    for each, answer in zip(fitted, answers, strict=True):
+        yield Answered(each.positions, answer)
+
+
+def _portable_batches(dataset: Dataset, scan: Scan, keys: Sequence[Key]) -> list[list[int]]:
+    """As many keys together as an answer has room for, or each alone in a long, cheap table."""
+    is_long = dataset.stored_rows > _SMALL_TABLE and len(keys) <= _MOST_KEYS_APART
+    most_keys = 1 if is_long and dataset.engine.scans_cheaply(dataset.rows) else _MOST_PORTABLE_KEYS
+    batches: list[list[int]] = []
+    room = 0
+    for position, key in enumerate(keys):
+        cells = _most_cells(dataset, scan, key)
+        if not batches or cells > room or len(batches[-1]) == most_keys:
+            batches.append([])
+            room = _MOST_CELLS
+        batches[-1].append(position)
+        room -= cells
+    return batches
+
+
+def _most_cells(dataset: Dataset, scan: Scan, key: Key) -> int:
+    values = (key.most_values or dataset.stored_rows) * scan.parts
+    if key.fold_below:
+        values = min(values, dataset.row_count // key.fold_below)
+    return min(values * scan.classes, dataset.stored_rows)
+
+
+def _within(
+    longest: int, batch: list[int], written: Callable[[list[int]], Sql]
+) -> Iterator[_Written]:
+    """The batch in the fewest statements of so many bytes. A key too long for any goes alone."""
+    while batch:
+        own, statement = batch, written(batch)
+        if len(statement.encode()) > longest:
+            starts = [batch[:size] for size in range(1, len(batch))]
+            fitting = bisect_right(starts, longest, key=lambda each: len(written(each).encode()))
+            own = batch[: fitting or 1]
+            statement = written(own)
+        yield _Written(own, statement)
+        batch = batch[len(own) :]
+
+
+def _tuned(
+    dataset: Dataset, scan: Scan, keys: Sequence[Key], limit: int | None
+) -> Iterator[Answered]:
+    """Keys that were expected to be small, and are not, are counted again with folding."""
+    small = dataset.stored_rows <= _SMALL_TABLE
+    batches = _side_by_side(keys) if small else _packed(dataset, scan, keys)
+    while batches:
+        statements = [_tuned_statement(scan, keys, batch, limit) for batch in batches]
+        for batch in batches:
+            dataset.note_scan(keys[position].column for position in batch.positions)
+        overflowed = []
+        answers = dataset.engine.run(statements, "Counting", side_by_side=small)
+        for batch, answer in zip(batches, answers, strict=True):
+            if _may_overflow(batch, keys) and len(answer["n"]) == _MOST_UNFOLDED:
+                overflowed += batch.positions
+            else:
+                yield Answered(batch.positions, answer)
+        batches = [_Batch([position], fold=True) for position in overflowed]
+
+
+def _tuned_statement(scan: Scan, keys: Sequence[Key], batch: _Batch, limit: int | None) -> Sql:
+    own = [keys[position] for position in batch.positions]
+    fold_below = own[0].fold_below if batch.fold else 0
+    statement = tuned_counts(scan, own, batch.packed, fold_below, batch.fewest_values)
+    most = _MOST_UNFOLDED if _may_overflow(batch, keys) else limit
+    return limited(statement, most) if most else statement
+
+
+def _may_overflow(batch: _Batch, keys: Sequence[Key]) -> bool:
+    return not batch.fold and any(keys[position].fold_below for position in batch.positions)
+
+
+def _side_by_side(keys: Sequence[Key]) -> list[_Batch]:
+    """For a small table: many short statements, which keep all the cores busy."""
+    batches = [_Batch([position]) for position, key in enumerate(keys) if key.extent]
+    for foldable in (False, True):
+        alike = [
+            p for p, key in enumerate(keys) if not key.extent and bool(key.fold_below) == foldable
+        ]
+        starts = range(0, len(alike), _KEYS_PER_STATEMENT)
+        batches += [_Batch(alike[start : start + _KEYS_PER_STATEMENT]) for start in starts]
+    return batches
+
+
+def _packed(dataset: Dataset, scan: Scan, keys: Sequence[Key]) -> list[_Batch]:
+    """Small keys share a scan, the largest first into the first statement with room."""
+    sizes = _expected_values(dataset, scan, keys)
+    batches: list[_Batch] = []
+    shared: list[_Batch] = []
+    for position in sorted(range(len(keys)), key=lambda position: -sizes[position]):
+        key = keys[position]
+        if sizes[position] * scan.parts > _MOST_COMBINATIONS or key.extent:
+            seen = 0 if key.most_values else sizes[position]
+            batches.append(_Batch([position], fold=bool(key.fold_below), fewest_values=seen))
+            continue
+        # Whole numbers keep DuckDB's perfect hash table only among themselves.
+        for batch in (
+            each for each in shared if keys[each.positions[0]].wire_type == key.wire_type
+        ):
+            if _fit([sizes[p] for p in [*batch.positions, position]], key.wire_type, scan):
+                batch.positions.append(position)
+                break
+        else:
+            shared.append(_Batch([position], packed=True))
+            batches.append(shared[-1])
+    return batches
+
+
+def _fit(sizes: list[int], wire_type: WireType, scan: Scan) -> bool:
+    """Whether one GROUP BY over keys with so many values stays quick."""
+    if wire_type == "whole" and scan.target and scan.target.is_stored_number:
+        # With one count to a slot, a whole perfect hash table is quick. NULL takes a slot too.
+        grouped = [*sizes, scan.parts, len(scan.target.classes)]
+        return sum((size + 1).bit_length() for size in grouped) <= PERFECT_HASH_BITS
+    return math.prod(sizes) * scan.parts <= _MOST_COMBINATIONS
+
+
+def _expected_values(dataset: Dataset, scan: Scan, keys: Sequence[Key]) -> list[int]:
+    """What is not known is guessed from the first rows."""
+    sizes = [key.most_values or dataset.stored_rows for key in keys]
+    unknown = [p for p, key in enumerate(keys) if key.fold_below and not key.most_values]
+    if unknown:
+        statement = early_values(scan, [keys[position] for position in unknown], _FIRST_ROWS)
+        found = dataset.engine.row(statement, "Planning").values()
+        for position, values in zip(unknown, found, strict=True):
+            sizes[position] = values or 0
+    return [max(size, 2) for size in sizes]
