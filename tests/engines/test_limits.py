@@ -193,7 +193,7 @@ def test_a_wide_parquet_file_may_have_a_column_without_a_name(tmp_path, monkeypa
 def test_a_long_table_gets_a_statement_a_column_but_a_join_does_not(
     databases, engine, capsys, monkeypatch
 ):
-    monkeypatch.setattr("sqlimp.counting.core._SMALL_TABLE", 100)
+    monkeypatch.setattr("sqlimp.counting.plans._SMALL_TABLE", 100)
     database, numbers = databases(engine), np.arange(500)
     table = pa.table(
         {"a": (numbers % 7).astype(str), "b": (numbers % 4).astype(str), "y": numbers % 2}
