@@ -38,13 +38,6 @@ def app_for(name: str | None = None) -> typer.Typer:
     return app
 
 
-def __getattr__(name: str) -> typer.Typer:
-    """Programs may import the whole `app`, which is built only for them."""
-    if name != "app":
-        raise AttributeError(name)
-    return app_for()
-
-
 def run(arguments: list[str]) -> int:
     arguments = arguments or ["--help"]
     try:
