@@ -64,6 +64,8 @@ def run_counts(
 def _portable(
     dataset: Dataset, scan: Scan, keys: Sequence[Key], limit: int | None
 ) -> Iterator[Answered]:
+    """Each row is joined to the keys' numbers, so that one scan and one GROUP BY count them all."""
+
     def written(batch: list[int]) -> Sql:
         statement = portable_counts(scan, [keys[position] for position in batch])
         return limited(statement, limit) if limit else statement
