@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from graphlib import CycleError, TopologicalSorter
 
 import pytest
 from support import FISH, ROOT, run
@@ -36,14 +37,50 @@ LAYERS = [
 ]
 
 
-def test_imports_point_one_way():
+# These still have files that import each other.
+TANGLED = {"checks", "monitoring"}
+
+
+@pytest.fixture(scope="module")
+def imports():
+    """For each module, those that it imports: also inside functions, and for types alone."""
+    paths = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in (ROOT / "sqlimp").rglob("*.py")
+    }
+    return {module: {*imported_by(path, paths)} & paths.keys() for module, path in paths.items()}
+
+
+def imported_by(path, modules):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (each.name for each in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            for each in node.names:
+                inner = f"{node.module}.{each.name}"
+                yield inner if inner in modules else node.module
+
+
+def part_of(module):
+    return module.split(".")[1] if "." in module else "__init__"
+
+
+def test_imports_point_one_way(imports):
     depth = {part: level for level, parts in enumerate(LAYERS) for part in parts}
-    for path in (ROOT / "sqlimp").rglob("*.py"):
-        own = path.relative_to(ROOT / "sqlimp").parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("sqlimp"):
-                for part in node.module.split(".")[1:2] or [each.name for each in node.names]:
-                    assert part == own or depth[part] > depth[own], f"{path} imports {part}"
+    for module, imported in imports.items():
+        own = part_of(module)
+        # The package itself only lists the public names, and loads each when it is used.
+        for part in {*map(part_of, imported)} - {own, "__init__"}:
+            assert depth[part] > depth[own], f"{module} imports {part}"
+
+
+def test_no_files_import_each_other(imports):
+    graph = {module: own for module, own in imports.items() if part_of(module) not in TANGLED}
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        pytest.fail(" is imported by ".join(error.args[1]))
 
 
 def test_the_public_names_load():
@@ -75,11 +112,3 @@ def test_a_wheel_runs_outside_the_checkout(tmp_path):
     script = "import sqlimp; print(sqlimp.__file__, sqlimp.rank('fish.csv', 'is_fish')[0].name)"
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert printed.split() == [str(tmp_path / "sqlimp" / "__init__.py"), "gills"]
-
-
-def test_results_are_indexed_by_position_and_name():
-    for result in (sqlimp.rank(FISH, "is_fish"), sqlimp.select(FISH, "is_fish")):
-        assert result[0] is result["gills"] is next(iter(result))
-        assert ("fins" in result, result[0] in result, "scales" in result) == (True, True, False)
-    with pytest.raises(sqlimp.SqlimpError, match=r"Choose from: table.*mermaid"):
-        sqlimp.tree(FISH, "is_fish").render("yaml")

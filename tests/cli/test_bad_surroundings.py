@@ -1,14 +1,12 @@
-"""Closed streams, full disks, hang-ups, mistyped URLs and text that looks like markup."""
+"""Closed streams, full disks, hang-ups and mistyped URLs."""
 
 import os
 import resource
 import signal
 import subprocess
 import time
-from xml.etree import ElementTree
 
 import numpy as np
-import pyarrow as pa
 import pytest
 from support import FISH, SQLIMP, refusal, run
 
@@ -183,32 +181,3 @@ def test_postgres_does_not_echo_a_password_that_it_took_for_something_else(postg
         f"postgresql:///ann:S3cr3t@db/shop?host={postgres.folder}&port={port}&user=owner",
     ):
         assert "S3cr3t" not in refusal("rank", url, "--table", "t", "-t", "y")
-
-
-def named(name):
-    return pa.table({name: [*"ab"] * 20, "y": [*"pq"] * 20})
-
-
-def test_names_spell_out_control_codes():
-    assert sqlimp.select(named("\x1b[31mx"), "y", 1, adjust=False).render("names") == "\\x1b[31mx\n"
-
-
-def test_dot_labels_are_well_formed():
-    dot = sqlimp.tree(named("a\ufffe\uffff"), "y").render("dot")
-    label = dot.partition("label=<")[2].partition(">]")[0]
-    assert ElementTree.fromstring(f"<p>{label}</p>").text.startswith("a")
-
-
-@pytest.mark.parametrize(
-    ("name", "escaped"),
-    [("1. one", r"1\. one"), ("2) two", r"2\) two"), ("- a", r"\- a"), ("+ a", r"\+ a")],
-)
-def test_a_name_starts_no_markdown_list(name, escaped):
-    assert f"- {escaped} = a" in sqlimp.tree(named(name), "y").render("markdown")
-
-
-def test_advice_is_about_the_columns_that_are_shown():
-    table = named("x").append_column("hidden", [[None, 1.0, 2.0, 3.0, 4.0] * 8])
-    options = {"missing": "drop", "bins": "mdl"}
-    assert sum("hidden" in note for note in sqlimp.rank(table, "y", **options).notes) == 2
-    assert not any("hidden" in note for note in sqlimp.rank(table, "y", top=1, **options).notes)

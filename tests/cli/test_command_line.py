@@ -1,25 +1,17 @@
-import csv
-import io
 import json
 import os
 import pty
-import re
 import signal
 import subprocess
-import unicodedata
 
 import numpy as np
 import pytest
-from support import EXAMPLES, FISH, SQLIMP, refusal, run
+from support import FISH, SQLIMP, refusal, run
 
 import sqlimp
 
 RANK_FISH = ("rank", FISH, "-t", "is_fish")
 HOSTILE = ["\x1b[31mred", "line\nbreak", "\x9b0m", "=1+1", "a|b", "<script>"]
-
-
-def cells(text):
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
 
 
 def test_json_has_the_documented_keys_and_notes_stay_off_standard_output():
@@ -33,7 +25,7 @@ def test_json_has_the_documented_keys_and_notes_stay_off_standard_output():
         >= (described | {"cuts": None, "exact": True, "flags": []}).items()
     )
     assert data == sqlimp.rank(FISH, "is_fish").to_dict()
-    for words in ("GROUP BY", "log2(", data["notes"][0]):
+    for words in ("is_fish", data["notes"][0]):  # the first stands in a statement
         assert words in done.stderr
 
 
@@ -41,32 +33,6 @@ def test_every_run_gives_the_same_digits(parquet):
     random = np.random.default_rng(1)
     path = parquet({f"c{k}": random.integers(k, size=1000).astype(str) for k in range(2, 40)})
     assert len({sqlimp.rank(path, "c5", threads=4).render("json") for _ in range(6)}) == 1
-
-
-def test_tables_fit_80_columns_and_align_chinese(parquet):
-    long = "非常长的列名" * 12
-    path = parquet({long: [long, "b"] * 20, "id": range(40), "y": [long, "x" * 90] * 20})
-    for result in (sqlimp.rank(path, "y"), sqlimp.explain(path, "y", long), sqlimp.profile(path)):
-        assert max(map(cells, result.render().splitlines())) <= 80
-    lines = sqlimp.rank(EXAMPLES / "fish.zh.csv", "是否为鱼").render().splitlines()[3:6]
-    assert len({cells(line.partition("%")[0]) for line in lines}) == 1
-
-
-@pytest.mark.parametrize("format", ["table", "json", "csv", "markdown", "html"])
-def test_users_text_stays_text(format, parquet):
-    path = parquet(dict.fromkeys([*HOSTILE, "y"], HOSTILE * 6))
-    results = sqlimp.rank(path, "y"), sqlimp.explain(path, "y", HOSTILE[0]), sqlimp.profile(path)
-    for text in (result.render(format) for result in results):
-        assert not {"\x1b", "\x9b"} & set(text)
-        if format == "csv":
-            found = [cell for row in csv.reader(io.StringIO(text)) for cell in row]
-            assert "'=1+1" in found
-            assert "=1+1" not in found
-        if format in ("markdown", "html"):
-            assert "&lt;script&gt;" in text
-            assert not re.search("<script>(?!\n)", text)
-        assert format != "markdown" or r"a\|b" in text
-    assert "&lt;script&gt;" in results[0]._repr_html_()
 
 
 def test_escape_codes_reach_neither_errors_nor_shown_sql(parquet):

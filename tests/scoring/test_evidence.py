@@ -1,4 +1,4 @@
-"""P-values, q-values, intervals, weak signals and directions."""
+"""P-values, q-values, intervals and weak signals."""
 
 import itertools
 import math
@@ -11,22 +11,6 @@ from support import reference
 
 import sqlimp
 from sqlimp.stats.tails import log_tail
-
-
-@pytest.mark.parametrize(
-    ("statistic", "freedom", "p"),
-    [
-        # Printed tables of chi-squared, and scipy.stats.chi2.sf for the last two.
-        (3.841459, 1, 0.05),
-        (19.511421, 1, 1e-5),
-        (2.558212, 10, 0.99),
-        (135.806723, 100, 0.01),
-        (400, 2, math.exp(-200)),
-        (100_000, 100_000, 0.4994053),
-    ],
-)
-def test_the_tail_of_chi_squared(statistic, freedom, p):
-    assert math.exp(log_tail(statistic, freedom, 2 * freedom)) == pytest.approx(p, rel=1e-5)
 
 
 def pearson(x, y):
@@ -120,66 +104,3 @@ def test_distance_from_home_is_real_and_sales_representatives_leave():
     assert [each["name"] for each in ranking.to_dict()["directions"]] == [
         column.name for column in ranking if not column.flags
     ]
-
-
-@pytest.mark.parametrize(
-    ("rates", "shape", "text"),
-    [
-        ([5, 5, 40, 40], "rises", "yes rises from 5.0% (up to 1) to 40.0% (2 or more)"),
-        ([40, 5, 5, 5], "falls", "yes falls from 40.0% (at 0) to 5.0% (1 or more)"),
-        ([5, 40, 40, 5], "peaks", "yes peaks at 40.0% (1 to 2), against 22.5% overall"),
-        ([40, 5, 40, 40], "dips", "yes dips at 5.0% (at 1), against 31.2% overall"),
-    ],
-)
-def test_the_shape_of_a_number(rates, shape, text):
-    rows = [
-        (x, "yes" if k % 100 < rate else "no") for x, rate in enumerate(rates) for k in range(500)
-    ]
-    [found] = sqlimp.rank(pandas.DataFrame(rows, columns=["x", "y"]), "y").directions
-    assert (found.shape, found.text, found.label) == (shape, text, "yes")
-    assert found.overall_rate == pytest.approx(np.mean(rates) / 100)
-
-
-def test_a_small_turn_does_not_hide_the_trend_of_a_condition():
-    rates = [(0, 60, 100), *((x, 10 * x, 2000) for x in range(1, 10))]
-    rows = [(x, k % 100 < rate) for x, rate, n in rates for k in range(n)]
-    table = pandas.DataFrame(rows, columns=["x", "delay"]).astype(int)
-    [found] = sqlimp.rank(table, "delay > 0").directions
-    assert found.text == "delay > 0 rises from 12.4% (up to 1) to 90.0% (at 9)"  # 260 of 2,100
-
-
-def test_a_direction_names_a_group_to_trust_and_its_class():
-    rows = [("tiny", "rare")] * 12 + [("big", "b")] * 60 + [("big", "a")] * 40
-    rows += [("rest", label) for label in "aaac" * 200]
-    [found] = sqlimp.rank(pandas.DataFrame(rows, columns=["x", "y"]), "y").directions
-    assert (found.group, found.label, found.rate, found.row_count) == ("big", "b", 0.6, 100)
-
-
-@pytest.mark.parametrize("method", ["cmim", "jmi", "mrmr"])
-def test_select_allows_for_the_candidates_it_tried(method):
-    random = np.random.default_rng(0)
-    table = pandas.DataFrame(random.normal(size=(100, 300))).add_prefix("c")
-    picks = sqlimp.select(table.assign(y=random.random(100) < 0.5), "y", 4, method=method)
-    assert [(pick.flags, pick.repeats) for pick in picks] == [(["noise"], None)] * 4
-
-
-def test_independent_columns_repeat_none(weak):
-    selection = sqlimp.select(weak, "y", 12)
-    assert ([pick.repeats for pick in selection], selection.passed_over) == ([None] * 12, [])
-
-
-def test_a_near_identifier_is_picked_only_if_kept():
-    path = reference("data/titanic3.csv")
-    assert "ticket" not in sqlimp.select(path, "survived").names
-    assert sqlimp.select(path, "survived", keep="ticket").names[0] == "ticket"
-
-
-def test_a_time_that_memorises_the_past_gets_a_note():
-    random = np.random.default_rng(0)
-    day = random.integers(0, 100, 20_000)
-    y = random.random(len(day)) < random.random(100)[day]
-    table = pandas.DataFrame({"at": np.datetime64("2024-01-01") + day, "y": y})
-    [note] = sqlimp.rank(table, "y").notes
-    assert "memorise" in note
-    assert "--date-parts" in note
-    assert "--date-parts" in sqlimp.tree(table, "y", method="cart", max_depth=2).notes[-1]

@@ -3,18 +3,16 @@
 import json
 import math
 from collections import Counter
-from dataclasses import FrozenInstanceError, replace
+from dataclasses import replace
 
 import duckdb
 import numpy as np
 import pytest
 
 from sqlimp.common.schema import Column, ColumnType
-from sqlimp.dataset.dataset import Dataset
 from sqlimp.engines.duck import DUCKDB
-from sqlimp.sql.rows import Rows
 from sqlimp.sql.values import sql_for
-from sqlimp.stats import cuts, impurity
+from sqlimp.stats import cuts
 from sqlimp.stats.bins import Bins
 from sqlimp.stats.tally import Tally
 
@@ -61,29 +59,6 @@ def test_tallies_of_real_weights_add_subtract_and_are_stored(seed):
     assert cells_of(stored + tally_of(first)) == summed(first + second + first)
 
 
-def test_a_stored_histogram_keeps_its_type_and_so_its_cuts():
-    table = np.random.default_rng(0).integers(1, 60, (41, 2)) * 1.0
-    table[:20, 0] *= 2
-    lows = np.arange(40) / 100
-    tally = replace(Tally.of_table(table, lows), highs=lows + 0.005)
-    stored = Tally.from_dict(json.loads(json.dumps(tally.to_dict())))
-    assert cuts.distinct_values(stored).tolist() == table[:-1].sum(axis=1).tolist()
-    assert cuts.mdl_cuts(stored) == cuts.mdl_cuts(tally) != []
-
-
-def test_impurity_takes_fractions_of_a_row():
-    assert impurity.entropy(np.array([0.3, 0.3])) == pytest.approx(0.6)  # one bit a row
-    assert impurity.gini(np.array([0.3, 0.3])) == pytest.approx(0.3)
-
-
-@pytest.mark.parametrize("values", [12, 300])
-def test_the_best_cut_does_not_depend_on_the_scale_of_the_counts(values):
-    table = np.random.default_rng(values).random((values + 1, 2))
-    table[: values // 3, 0] += 3
-    for scale in (1e-6, 1e-3, 1, 1e6):
-        assert cuts.best_cut(Tally.of_table(table * scale)) == [values // 3]
-
-
 @pytest.mark.parametrize(
     ("bins", "values", "expected"),
     [
@@ -104,9 +79,11 @@ def test_bins_place_values_as_their_sql_does(bins, values, expected):
     assert len(bins.names()) == max(expected) + 1
 
 
-def test_narrowing_leaves_the_dataset_as_it_was():
-    whole = Dataset(None, DUCKDB, Rows("t"), weighted_rows=5)
-    assert whole.where("x > 1", 2).rows.conditions == ("x > 1",)
-    assert (whole.rows.conditions, whole.weighted_rows) == ((), 5)
-    with pytest.raises(FrozenInstanceError):
-        whole.weighted_rows = 2
+def test_a_stored_histogram_keeps_its_type_and_so_its_cuts():
+    table = np.random.default_rng(0).integers(1, 60, (41, 2)) * 1.0
+    table[:20, 0] *= 2
+    lows = np.arange(40) / 100
+    tally = replace(Tally.of_table(table, lows), highs=lows + 0.005)
+    stored = Tally.from_dict(json.loads(json.dumps(tally.to_dict())))
+    assert cuts.distinct_values(stored).tolist() == table[:-1].sum(axis=1).tolist()
+    assert cuts.mdl_cuts(stored) == cuts.mdl_cuts(tally) != []

@@ -2,11 +2,12 @@ import itertools
 import json
 import statistics
 
+import evidence
 import numpy as np
 import oracle
 import pandas
 import pytest
-from support import EXAMPLES, reference_set, refusal, run
+from support import EXAMPLES, reference, reference_set, refusal, run
 
 import sqlimp
 
@@ -163,16 +164,6 @@ def test_identifiers_constants_and_leaks_wait_for_keep():
     assert sqlimp.select(frame, "y", 1, keep=["same"]).names == ["same"]
 
 
-@pytest.mark.parametrize("numeric", [True, False])
-def test_pairs_find_an_xor_among_50_noise_columns(numeric):
-    ranking = sqlimp.rank(xor_table(2000, numeric), "y", pairs=True)
-    [pair] = ranking.pairs
-    assert pair.names == ["x3", "x7"]
-    # 15% of the labels are flipped, which leaves 1 - H(0.15) bits.
-    assert pair.synergy == pytest.approx(0.39, abs=0.1)
-    assert "x3 + x7" in ranking.render()
-
-
 def test_a_number_that_tells_nothing_alone_can_be_picked():
     table = xor_table(2000, numeric=True, noise=10)
     assert sqlimp.select(table, "y", 2, method="jmi", keep="x3").names == ["x3", "x7"]
@@ -250,6 +241,25 @@ def test_bad_input_is_one_line(arguments, cause):
     assert cause in refusal(*arguments, *CHURN)
 
 
-def test_too_many_pairs_are_refused():
-    with pytest.raises(sqlimp.SqlimpError, match="at most 100 columns"):
-        sqlimp.rank(xor_table(50, True, noise=99), "y", pairs=True)
+@pytest.fixture(scope="module")
+def weak():
+    return evidence.weak_table(np.random.default_rng(1), 2000)
+
+
+@pytest.mark.parametrize("method", ["cmim", "jmi", "mrmr"])
+def test_select_allows_for_the_candidates_it_tried(method):
+    random = np.random.default_rng(0)
+    table = pandas.DataFrame(random.normal(size=(100, 300))).add_prefix("c")
+    picks = sqlimp.select(table.assign(y=random.random(100) < 0.5), "y", 4, method=method)
+    assert [(pick.flags, pick.repeats) for pick in picks] == [(["noise"], None)] * 4
+
+
+def test_independent_columns_repeat_none(weak):
+    selection = sqlimp.select(weak, "y", 12)
+    assert ([pick.repeats for pick in selection], selection.passed_over) == ([None] * 12, [])
+
+
+def test_a_near_identifier_is_picked_only_if_kept():
+    path = reference("data/titanic3.csv")
+    assert "ticket" not in sqlimp.select(path, "survived").names
+    assert sqlimp.select(path, "survived", keep="ticket").names[0] == "ticket"

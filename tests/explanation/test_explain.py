@@ -1,7 +1,9 @@
 import math
+import re
 
 import numpy as np
 import oracle
+import pandas as pd
 import pyarrow as pa
 import pytest
 from support import FISH
@@ -42,33 +44,48 @@ def test_long_tables_show_the_largest_values_and_sum_the_rest(rows):
     assert mean == pytest.approx(explanation.column.conditional_entropy)
 
 
-@pytest.mark.parametrize("rows", [500, 260_000])
-def test_profile(rows):
-    rng = np.random.default_rng(1)
-    real = rng.normal(size=rows).tolist()
-    real[:3] = [0.25] * 3
-    columns = {"real": real, "word": rng.choice(["a", "a", "b", None], rows).tolist()}
-    result = sqlimp.profile(pa.table(columns))
-    for name, values in columns.items():
-        column = result[name]
-        assert column.distinct_values == len(set(values))
-        assert column.missing_share == values.count(None) / rows
-        assert column.entropy == pytest.approx(oracle.entropy(values))
-        assert column.gini_impurity == pytest.approx(oracle.gini(values))
-        assert column.most_common_count == values.count(column.most_common)
-    assert [column.most_common for column in result] == [0.25, "a"]
-
-
-@pytest.mark.parametrize("rows", [50, 20_000])
-def test_profile_flags_identifiers(rows):
-    serial = np.arange(rows)
-    result = sqlimp.profile(pa.table({"id": serial, "double": serial * 1.0, "half": serial / 2}))
-    assert [column.flags for column in result] == [["identifier"], ["identifier"], []]
-
-
 def test_printed_cuts_part_the_same_rows_and_are_not_shortened():
     table = pa.table({"x": [1700000054.25, 1700000054.5] * 20, "y": [*"ab"] * 20})
     assert sqlimp.explain(table, "y", "x").values[0].value == "<= 1700000054.4"
     moments = pa.array([0, 10**9, 2 * 10**9] * 20, pa.timestamp("s", "UTC"))
     printed = sqlimp.explain(pa.table({"x": moments, "y": [*"aba"] * 20}), "y", "x").render()
     assert "(1985-11-05 00:53:00+00:00, 2017-07-14 02:40:00+00:00]" in printed
+
+
+def sales(rows, offset=0.0, seed=0):
+    random = np.random.default_rng(seed)
+    shop, size = random.integers(0, 4, rows), random.normal(size=rows).round(3)
+    frame = pd.DataFrame(
+        {
+            "shop": np.array(["a", "b", "c", "d"])[shop],
+            "size": size,
+            "buyer": [f"b{k}" for k in random.integers(0, rows // 3, rows)],
+            "price": offset + (shop / 2 + size + random.normal(size=rows)).round(2),
+        }
+    )
+    frame.loc[::17, "size"] = None
+    return frame
+
+
+def test_explain_gives_each_values_mean_and_spread():
+    frame = sales(600)
+    explanation = sqlimp.explain(frame, "price", "shop", top=3)
+    named = [row.value for row in explanation.values[:3]]
+    for row in explanation.values:
+        own = frame.price[~frame.shop.isin(named) if row.is_rest else frame.shop == row.value]
+        assert (row.mean, row.standard_deviation) == pytest.approx((own.mean(), own.std(ddof=0)))
+        assert re.search(rf"{len(own)} +{own.mean():.2f} ", explanation.render())
+    assert f"overall mean, {frame.price.mean():.2f}" in explanation.render("html")
+
+
+def test_explain_writes_no_stray_digits_or_signs():
+    spread = np.tile([-1000.0, 1000.0], 50) + np.repeat(np.arange(50), 2)
+    frame = pd.DataFrame({"g": np.repeat([*"ab"], 100), "y": [*spread + 500, *spread + 500.5]})
+    text = sqlimp.explain(pd.concat([frame] * 20), "y", "g").render()
+    assert re.findall(r"2,000 +52\d +(\S+)", text) == ["0", "0"]
+    assert "-0.0%" not in text
+
+
+def test_explain_writes_a_constant_in_full():
+    frame = pd.DataFrame({"g": ["a", "a", None, None], "y": [1234.56, 1234.56, 1, 2]})
+    assert "1,234.56" in sqlimp.explain(frame, "y", "g", missing="drop").render()

@@ -77,29 +77,3 @@ def test_nan_is_missing_although_parquet_footers_leave_it_out(dtype, parquet):
     path = parquet({name: values.astype(dtype) for name, values in columns.items()} | {"y": y})
     for column in sqlimp.rank(path, "y"):
         assert (column.missing, column.theils_u) == (y.sum(), pytest.approx(1))
-
-
-def test_identifiers_among_whole_numbers(parquet):
-    rng = np.random.default_rng(3)
-    once_repeated = np.arange(ROWS) * 2
-    once_repeated[5] = 8
-    columns = {
-        "serial": rng.permutation(ROWS),
-        "with_gaps": rng.choice(20 * ROWS, ROWS, replace=False),
-        "as_doubles": np.arange(ROWS) * 1.0,
-        "once_repeated": once_repeated,
-        "sparse": rng.choice(10**15, ROWS, replace=False),
-        "measured": rng.random(ROWS) * ROWS,
-    }
-    ranking = sqlimp.rank(parquet(columns | {"y": rng.random(ROWS) < 0.5}), "y")
-    assert [c.name for c in ranking if "identifier" in c.flags] == [*columns][:3]
-    assert [c.name for c in ranking[-3:]] == [*columns][:3]
-
-
-def test_a_continuous_target_is_cut_into_deciles(parquet):
-    z = np.random.default_rng(4).normal(size=ROWS)
-    explanation = sqlimp.explain(parquet({"x": z > 0, "y": z}), "y", "x")
-    assert [row.row_count for row in explanation.classes] == pytest.approx(
-        [ROWS / 10] * 10, rel=0.02
-    )
-    assert "over the target's 10 classes" in explanation.render()

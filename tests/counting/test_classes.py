@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import pytest
+from support import FISH, refusal
+
+import sqlimp
+
+ROWS = 150_000
+
+
+def test_a_continuous_target_is_cut_into_deciles(parquet):
+    z = np.random.default_rng(4).normal(size=ROWS)
+    explanation = sqlimp.explain(parquet({"x": z > 0, "y": z}), "y", "x")
+    assert [row.row_count for row in explanation.classes] == pytest.approx(
+        [ROWS / 10] * 10, rel=0.02
+    )
+    assert "over the target's 10 classes" in explanation.render()
+
+
+def sales(rows, offset=0.0, seed=0):
+    random = np.random.default_rng(seed)
+    shop, size = random.integers(0, 4, rows), random.normal(size=rows).round(3)
+    frame = pd.DataFrame(
+        {
+            "shop": np.array(["a", "b", "c", "d"])[shop],
+            "size": size,
+            "buyer": [f"b{k}" for k in random.integers(0, rows // 3, rows)],
+            "price": offset + (shop / 2 + size + random.normal(size=rows)).round(2),
+        }
+    )
+    frame.loc[::17, "size"] = None
+    return frame
+
+
+def test_classes_have_no_variance_and_a_few_whole_numbers_are_classes_unless_asked():
+    assert {score.variance_explained for score in sqlimp.rank(FISH, "is_fish")} == {None}
+    frame = pd.DataFrame({"g": [*"aabb"], "stars": [1, 2, 4, 5]})
+    assert sqlimp.rank(frame, "stars")[0].adjusted_variance_explained is None
+    for options in ({"numeric": "stars"}, {"sort": "variance_explained"}):
+        assert sqlimp.rank(frame, "stars", **options)[0].variance_explained == pytest.approx(0.9)
+
+
+def claims(rows=20_000):
+    random = np.random.default_rng(1)
+    kind = random.choice(["home", "car", "boat"], rows)
+    size = random.lognormal(np.where(kind == "boat", 8.6, 5.6), 0.5).round(2)
+    return pd.DataFrame({"kind": kind, "claim": (random.random(rows) < 0.05) * size})
+
+
+def test_ties_leave_their_classes_to_the_other_rows():
+    frame = claims()
+    ranking = sqlimp.rank(frame, "claim")
+    assert (ranking.target.classes, ranking[0].flags) == (10, [])
+    zeros, *others = [row.row_count for row in sqlimp.explain(frame, "claim", "kind").classes]
+    assert zeros == (frame.claim == 0).sum()
+    assert max(others) - min(others) <= 2
+    [direction] = ranking.directions
+    assert direction.group == "boat"
+    assert direction.mean == pytest.approx(frame.claim[frame.kind == "boat"].mean())
+    assert f"mean claim is {direction.mean:.0f} for boat" in ranking.render()
+
+
+def test_an_infinite_target_is_refused_and_wild_values_get_a_note(parquet):
+    frame = sales(600)
+    assert not any("variance" in note for note in sqlimp.rank(frame, "price").notes)
+    frame.loc[5, "price"] = 99_999
+    assert any(
+        "1 row, with values as far out as 99,999" in n for n in sqlimp.rank(frame, "price").notes
+    )
+    frame.loc[5, "price"] = np.inf
+    assert "'price' is infinite in 1 row" in refusal("rank", parquet(frame), "-t", "price")

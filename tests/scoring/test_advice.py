@@ -1,0 +1,30 @@
+import numpy as np
+import pandas
+import pyarrow as pa
+
+import sqlimp
+
+
+def test_a_time_that_memorises_the_past_gets_a_note():
+    random = np.random.default_rng(0)
+    day = random.integers(0, 100, 20_000)
+    y = random.random(len(day)) < random.random(100)[day]
+    table = pandas.DataFrame({"at": np.datetime64("2024-01-01") + day, "y": y})
+    [note] = sqlimp.rank(table, "y").notes
+    assert "memorise" in note
+    assert "--date-parts" in note
+    assert "--date-parts" in sqlimp.tree(table, "y", method="cart", max_depth=2).notes[-1]
+
+
+PASSES, FAILS = (f"check {name}.parquet --baseline b.json" for name in ("t", "bad"))
+
+
+def named(name):
+    return pa.table({name: [*"ab"] * 20, "y": [*"pq"] * 20})
+
+
+def test_advice_is_about_the_columns_that_are_shown():
+    table = named("x").append_column("hidden", [[None, 1.0, 2.0, 3.0, 4.0] * 8])
+    options = {"missing": "drop", "bins": "mdl"}
+    assert sum("hidden" in note for note in sqlimp.rank(table, "y", **options).notes) == 2
+    assert not any("hidden" in note for note in sqlimp.rank(table, "y", top=1, **options).notes)

@@ -1,0 +1,21 @@
+import math
+
+import pytest
+
+from sqlimp.stats.tails import log_tail
+
+
+@pytest.mark.parametrize(
+    ("statistic", "freedom", "p"),
+    [
+        # Printed tables of chi-squared, and scipy.stats.chi2.sf for the last two.
+        (3.841459, 1, 0.05),
+        (19.511421, 1, 1e-5),
+        (2.558212, 10, 0.99),
+        (135.806723, 100, 0.01),
+        (400, 2, math.exp(-200)),
+        (100_000, 100_000, 0.4994053),
+    ],
+)
+def test_the_tail_of_chi_squared(statistic, freedom, p):
+    assert math.exp(log_tail(statistic, freedom, 2 * freedom)) == pytest.approx(p, rel=1e-5)
