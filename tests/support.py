@@ -6,7 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
+
+import sqlimp
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "examples"
@@ -45,6 +48,14 @@ def refusal(*arguments, **more):
     [line] = done.stderr.splitlines()
     assert "Unexpected" not in line
     return line
+
+
+def ranked(data, **options):
+    return sqlimp.rank(pa.table(data), "y", **options)
+
+
+def names(ranking):
+    return [column.name for column in ranking]
 
 
 def assert_same_scores(found, expected, tolerance=1e-12):

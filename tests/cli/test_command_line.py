@@ -7,11 +7,11 @@ import subprocess
 import numpy as np
 import pytest
 from support import FISH, SQLIMP, refusal, run
+from toy_tables import HOSTILE
 
 import sqlimp
 
 RANK_FISH = ("rank", FISH, "-t", "is_fish")
-HOSTILE = ["\x1b[31mred", "line\nbreak", "\x9b0m", "=1+1", "a|b", "<script>"]
 
 
 def test_json_has_the_documented_keys_and_notes_stay_off_standard_output():

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from support import FISH, refusal
+from toy_tables import sales
 
 import sqlimp
 
@@ -15,21 +16,6 @@ def test_a_continuous_target_is_cut_into_deciles(parquet):
         [ROWS / 10] * 10, rel=0.02
     )
     assert "over the target's 10 classes" in explanation.render()
-
-
-def sales(rows, offset=0.0, seed=0):
-    random = np.random.default_rng(seed)
-    shop, size = random.integers(0, 4, rows), random.normal(size=rows).round(3)
-    frame = pd.DataFrame(
-        {
-            "shop": np.array(["a", "b", "c", "d"])[shop],
-            "size": size,
-            "buyer": [f"b{k}" for k in random.integers(0, rows // 3, rows)],
-            "price": offset + (shop / 2 + size + random.normal(size=rows)).round(2),
-        }
-    )
-    frame.loc[::17, "size"] = None
-    return frame
 
 
 def test_classes_have_no_variance_and_a_few_whole_numbers_are_classes_unless_asked():

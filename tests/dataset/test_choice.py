@@ -1,15 +1,6 @@
-import pyarrow as pa
-from support import FISH
+from support import FISH, names, ranked
 
 import sqlimp
-
-
-def ranked(data, **options):
-    return sqlimp.rank(pa.table(data), "y", **options)
-
-
-def names(ranking):
-    return [column.name for column in ranking]
 
 
 def test_choosing_rows_and_columns():

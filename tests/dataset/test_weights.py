@@ -1,27 +1,9 @@
 import numpy as np
-import pandas
 import pytest
 from support import refusal
+from toy_tables import survey
 
 import sqlimp
-
-
-def survey(seed=0, rows=1500):
-    random = np.random.default_rng(seed)
-    y = random.random(rows) < 0.3
-    return pandas.DataFrame(
-        {
-            "id": np.arange(rows),
-            "code": [f"c{k}" for k in range(rows)],
-            "region": np.where(
-                random.random(rows) < 0.3 * y, "north", random.choice([*"abc"], rows)
-            ),
-            "income": np.where(random.random(rows) < 0.1, np.nan, random.normal(y).round(2)),
-            "luck": random.random(rows),
-            "y": np.where(y, "yes", "no"),
-            "w": random.lognormal(size=rows),
-        }
-    )
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from support import FISH
+from toy_tables import sales
 
 import sqlimp
 
@@ -50,21 +51,6 @@ def test_printed_cuts_part_the_same_rows_and_are_not_shortened():
     moments = pa.array([0, 10**9, 2 * 10**9] * 20, pa.timestamp("s", "UTC"))
     printed = sqlimp.explain(pa.table({"x": moments, "y": [*"aba"] * 20}), "y", "x").render()
     assert "(1985-11-05 00:53:00+00:00, 2017-07-14 02:40:00+00:00]" in printed
-
-
-def sales(rows, offset=0.0, seed=0):
-    random = np.random.default_rng(seed)
-    shop, size = random.integers(0, 4, rows), random.normal(size=rows).round(3)
-    frame = pd.DataFrame(
-        {
-            "shop": np.array(["a", "b", "c", "d"])[shop],
-            "size": size,
-            "buyer": [f"b{k}" for k in random.integers(0, rows // 3, rows)],
-            "price": offset + (shop / 2 + size + random.normal(size=rows)).round(2),
-        }
-    )
-    frame.loc[::17, "size"] = None
-    return frame
 
 
 def test_explain_gives_each_values_mean_and_spread():

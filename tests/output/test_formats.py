@@ -4,17 +4,11 @@ import re
 import unicodedata
 from xml.etree import ElementTree
 
-import pyarrow as pa
 import pytest
 from support import EXAMPLES
+from toy_tables import HOSTILE, named
 
 import sqlimp
-
-PASSES, FAILS = (f"check {name}.parquet --baseline b.json" for name in ("t", "bad"))
-
-
-def named(name):
-    return pa.table({name: [*"ab"] * 20, "y": [*"pq"] * 20})
 
 
 def test_names_spell_out_control_codes():
@@ -33,9 +27,6 @@ def test_dot_labels_are_well_formed():
 )
 def test_a_name_starts_no_markdown_list(name, escaped):
     assert f"- {escaped} = a" in sqlimp.tree(named(name), "y").render("markdown")
-
-
-HOSTILE = ["\x1b[31mred", "line\nbreak", "\x9b0m", "=1+1", "a|b", "<script>"]
 
 
 def cells(text):

@@ -2,6 +2,7 @@ import numpy as np
 import pandas
 import pandas as pd
 import pytest
+from toy_tables import sales
 
 import sqlimp
 
@@ -37,21 +38,6 @@ def test_a_direction_names_a_group_to_trust_and_its_class():
     rows += [("rest", label) for label in "aaac" * 200]
     [found] = sqlimp.rank(pandas.DataFrame(rows, columns=["x", "y"]), "y").directions
     assert (found.group, found.label, found.rate, found.row_count) == ("big", "b", 0.6, 100)
-
-
-def sales(rows, offset=0.0, seed=0):
-    random = np.random.default_rng(seed)
-    shop, size = random.integers(0, 4, rows), random.normal(size=rows).round(3)
-    frame = pd.DataFrame(
-        {
-            "shop": np.array(["a", "b", "c", "d"])[shop],
-            "size": size,
-            "buyer": [f"b{k}" for k in random.integers(0, rows // 3, rows)],
-            "price": offset + (shop / 2 + size + random.normal(size=rows)).round(2),
-        }
-    )
-    frame.loc[::17, "size"] = None
-    return frame
 
 
 def test_a_column_that_moves_only_the_spread_says_so():

@@ -1,21 +1,7 @@
-import numpy as np
-import pandas
 import pytest
+from toy_tables import xor_table
 
 import sqlimp
-
-
-def blurred(random, values, share, kinds=2):
-    return np.where(
-        random.random(len(values)) < share, random.integers(0, kinds, len(values)), values
-    )
-
-
-def xor_table(rows, numeric, seed=0, noise=50):
-    random = np.random.default_rng(seed)
-    table = pandas.DataFrame(random.normal(size=(rows, noise + 2))).add_prefix("x")
-    label = blurred(random, (table["x3"] > 0) ^ (table["x7"] > 0), 0.3)
-    return (table if numeric else (table > 0).astype(str)).assign(y=label)
 
 
 @pytest.mark.parametrize("numeric", [True, False])

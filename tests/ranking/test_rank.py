@@ -4,19 +4,10 @@ import math
 
 import numpy as np
 import oracle
-import pyarrow as pa
 import pytest
+from support import names, ranked
 
-import sqlimp
 from sqlimp import SqlimpError
-
-
-def ranked(data, **options):
-    return sqlimp.rank(pa.table(data), "y", **options)
-
-
-def names(ranking):
-    return [column.name for column in ranking]
 
 
 def test_dropping_missing_rows_discounts_the_order():

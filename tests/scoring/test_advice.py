@@ -1,6 +1,6 @@
 import numpy as np
 import pandas
-import pyarrow as pa
+from toy_tables import named
 
 import sqlimp
 
@@ -14,13 +14,6 @@ def test_a_time_that_memorises_the_past_gets_a_note():
     assert "memorise" in note
     assert "--date-parts" in note
     assert "--date-parts" in sqlimp.tree(table, "y", method="cart", max_depth=2).notes[-1]
-
-
-PASSES, FAILS = (f"check {name}.parquet --baseline b.json" for name in ("t", "bad"))
-
-
-def named(name):
-    return pa.table({name: [*"ab"] * 20, "y": [*"pq"] * 20})
 
 
 def test_advice_is_about_the_columns_that_are_shown():

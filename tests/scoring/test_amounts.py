@@ -9,23 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import servers
+from toy_tables import sales
 
 import sqlimp
-
-
-def sales(rows, offset=0.0, seed=0):
-    random = np.random.default_rng(seed)
-    shop, size = random.integers(0, 4, rows), random.normal(size=rows).round(3)
-    frame = pd.DataFrame(
-        {
-            "shop": np.array(["a", "b", "c", "d"])[shop],
-            "size": size,
-            "buyer": [f"b{k}" for k in random.integers(0, rows // 3, rows)],
-            "price": offset + (shop / 2 + size + random.normal(size=rows)).round(2),
-        }
-    )
-    frame.loc[::17, "size"] = None
-    return frame
 
 
 def between_share(frame, score, offset=0.0, weights=None, drop=False):

@@ -3,16 +3,7 @@ import math
 import numpy as np
 import pyarrow as pa
 import pytest
-
-import sqlimp
-
-
-def ranked(data, **options):
-    return sqlimp.rank(pa.table(data), "y", **options)
-
-
-def names(ranking):
-    return [column.name for column in ranking]
+from support import names, ranked
 
 
 def test_best_split_is_charged_for_its_thresholds():

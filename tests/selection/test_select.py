@@ -8,6 +8,7 @@ import oracle
 import pandas
 import pytest
 from support import EXAMPLES, reference, reference_set, refusal, run
+from toy_tables import blurred, xor_table
 
 import sqlimp
 
@@ -31,19 +32,6 @@ PRAZNIK = {
     # By JMI, 2 and 3 tie for second place.
     "weather.nominal": ("0 2 3 1", "0 2 3 1", "0 2 3 1"),
 }
-
-
-def blurred(random, values, share, kinds=2):
-    return np.where(
-        random.random(len(values)) < share, random.integers(0, kinds, len(values)), values
-    )
-
-
-def xor_table(rows, numeric, seed=0, noise=50):
-    random = np.random.default_rng(seed)
-    table = pandas.DataFrame(random.normal(size=(rows, noise + 2))).add_prefix("x")
-    label = blurred(random, (table["x3"] > 0) ^ (table["x7"] > 0), 0.3)
-    return (table if numeric else (table > 0).astype(str)).assign(y=label)
 
 
 @pytest.mark.parametrize("name", PRAZNIK)

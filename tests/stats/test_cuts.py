@@ -1,8 +1,7 @@
 import numpy as np
-import pyarrow as pa
 import pytest
+from support import ranked
 
-import sqlimp
 from sqlimp.stats import cuts
 from sqlimp.stats.tally import Tally
 
@@ -13,10 +12,6 @@ def test_the_best_cut_does_not_depend_on_the_scale_of_the_counts(values):
     table[: values // 3, 0] += 3
     for scale in (1e-6, 1e-3, 1, 1e6):
         assert cuts.best_cut(Tally.of_table(table * scale)) == [values // 3]
-
-
-def ranked(data, **options):
-    return sqlimp.rank(pa.table(data), "y", **options)
 
 
 def test_quantiles_keep_equal_values_together():
