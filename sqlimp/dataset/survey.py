@@ -33,7 +33,8 @@ def survey(source: Source, choice: Choice) -> tuple[Dataset, Feature | None]:
     for name, doubt in source.doubts.items():
         if name in names or name.casefold() in choice.filtered_by:
             raise SqlimpError(doubt)
-    dataset = Dataset(source.engine, source.dialect, choice.rows, tuple(used))
+    chosen = source.skipping_files(choice.rows)
+    dataset = Dataset(source.engine, source.dialect, chosen, tuple(used))
     for name, word in stray_words(dataset, used).items():
         raise SqlimpError(
             f"'{name}' cannot be --numeric: it holds '{word}'."

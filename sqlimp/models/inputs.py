@@ -63,6 +63,7 @@ class Inputs:
                 raise SqlimpError(doubt)
         source = self.reading.with_added_columns(session.source)
         rows, _ = filtered(source.relation, source.columns, source.dialect, session.settings)
+        rows = source.skipping_files(rows)
         dataset = Dataset(source.engine, source.dialect, rows)
         columns = {column.name: column for column in source.columns}
         features = [self._feature(each, columns, dataset) for each in self.columns]

@@ -1,6 +1,6 @@
 """An opened source."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,7 +9,8 @@ from sqlimp.common.notes import Note
 from sqlimp.common.schema import Column
 from sqlimp.engines.base import Engine
 from sqlimp.sql.dialect import Dialect
-from sqlimp.sql.text import Sql
+from sqlimp.sql.rows import Rows
+from sqlimp.sql.text import Sql, compose
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,21 @@ class Source:
     # The text options that the cells themselves settled.
     settled: dict[str, str] = field(default_factory=dict)
     definitions: list[Definition] = field(default_factory=list)  # of the added columns
+    # For a source that can skip files. Given conditions, it makes a view to read in place of
+    # `source`, which has at least the rows that meet them. It gives None if they skip nothing.
+    view_for: Callable[[Sequence[Sql]], Sql | None] | None = None
 
     @property
     def dialect(self) -> Dialect:
         return self.engine.dialect
+
+    def skipping_files(self, rows: Rows) -> Rows:
+        """The same rows of this source, read without the files that their conditions rule out."""
+        if not (self.view_for and rows.conditions and (view := self.view_for(rows.conditions))):
+            return rows
+        # The view stands for `source` in the relation alone. A condition's subquery sees all rows.
+        template = "(WITH source AS NOT MATERIALIZED (FROM {view}) FROM {relation}) AS source"
+        return replace(rows, relation=compose(template, view=view, relation=rows.relation))
 
 
 def with_own_names(columns: Iterable[Column], names: Iterable[str]) -> list[Column]:

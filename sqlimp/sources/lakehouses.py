@@ -19,7 +19,7 @@ from sqlimp.sources.base import Source
 from sqlimp.sources.library_errors import reading
 
 if TYPE_CHECKING:
-    from sqlimp.sources.streams import Condition
+    from sqlimp.sources.pushdown import Comparison
 
 
 class _Mark(NamedTuple):
@@ -133,10 +133,10 @@ def _delta(table: Any, local: DuckDB) -> Source:
             return f"DATE '{value}'"
         return "'" + value.replace("'", "''") + "'" if isinstance(value, str) else str(value)
 
-    def read(columns: list[str], conditions: "list[Condition]") -> Any:
+    def read(columns: list[str], comparisons: "list[Comparison]") -> Any:
         tests = (
             f"{DUCKDB.identifier(name)} {operator} {literal(value)}"
-            for name, operator, value in conditions
+            for name, operator, value in comparisons
             # The log cuts a file's latest time to the millisecond, so a live row could be skipped.
             if not isinstance(value[0] if operator == "in" else value, datetime)
         )
@@ -214,9 +214,9 @@ def _iceberg(metadata: Any, io: Any, local: DuckDB) -> Source:
         "in": expressions.In,
     }
 
-    def read(columns: list[str], conditions: "list[Condition]") -> Iterator[Any]:
+    def read(columns: list[str], comparisons: "list[Comparison]") -> Iterator[Any]:
         scan = DataScan(metadata, io)
-        for name, operator, value in conditions:
+        for name, operator, value in comparisons:
             scan = scan.filter(tests[operator](name, value))
         rows = ArrowScan(metadata, io, metadata.schema().select(*columns), expressions.AlwaysTrue())
         # Given all the files at once, it would hold them all in memory.

@@ -14,7 +14,7 @@ from sqlimp.sql.text import Sql, compose, join
 _MAGIC = b"PAR1"
 # A view keeps statements short, but binds every column each time.
 _MOST_FILES_INLINE = 8
-_WIDE_FOOTER = 1_000_000  # bytes, which is several thousand columns
+WIDE_FOOTER = 1_000_000  # bytes, which is several thousand columns
 
 
 def open_parquet(files: list[Path], root: Path, local: DuckDB, filtered: bool) -> Source:
@@ -56,7 +56,7 @@ def _require_whole(path: Path) -> None:
 
 def _from_footer(path: Path, local: DuckDB) -> list[Column] | None:
     """For a wide file of plain columns, since DESCRIBE takes time in the square of their number."""
-    if _footer_bytes(path) < _WIDE_FOOTER:
+    if _footer_bytes(path) < WIDE_FOOTER:
         return None
     statement = """SELECT name, duckdb_type FROM parquet_schema({path})
   WHERE num_children IS NULL AND repetition_type <> 'REPEATED'

@@ -4,11 +4,19 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from sqlglot import exp
+
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.schema import T
 from sqlimp.sources.base import Source
 from sqlimp.sources.databases import query_notes
 from sqlimp.sql import user
+from sqlimp.sql.dialect import Dialect
+from sqlimp.sql.rows import Rows
+from sqlimp.sql.text import Sql
+
+# Each of these changes a table's rows or columns before a WHERE sees them.
+_BEFORE_WHERE = ("joins", "laterals", "pivots", "sample")
 
 
 def row_names(origin: object) -> list[str]:
@@ -20,7 +28,8 @@ def row_names(origin: object) -> list[str]:
 
 
 def queried(source: Source, query: str, names: list[str]) -> Source:
-    relation = user.query_on(query, source.dialect, names, source.relation)
+    rows = Rows(source.relation, _conditions_on(names, query, source.dialect))
+    relation = user.query_on(query, source.dialect, names, source.skipping_files(rows).relation)
     used = user.columns_named(query, source.dialect)
     for name, doubt in source.doubts.items():
         if name.casefold() in used:
@@ -39,4 +48,23 @@ def queried(source: Source, query: str, names: list[str]) -> Source:
         columns=columns,
         notes=[*source.notes, *query_notes(query, source.dialect)],
         doubts={name: doubt for name, doubt in source.doubts.items() if name in kept},
+        view_for=None,  # later conditions are on the query's columns, not the source's
     )
+
+
+def _conditions_on(names: list[str], query: str, dialect: Dialect) -> tuple[Sql, ...]:
+    """The WHERE that every row from the source must pass, if one SELECT reads it once and alone."""
+    tree, folded = user.read_only(query, dialect, "--query")[0], {*map(str.casefold, names)}
+    tables = [table for table in tree.find_all(exp.Table) if table.name.casefold() in folded]
+    if len(tables) != 1 or not isinstance(tables[0].parent, exp.From):
+        return ()
+    table, select = tables[0], tables[0].parent_select
+    if table.alias_column_names or not (select and select.args.get("where")):
+        return ()
+    if any(each.args.get(part) for each in (table, select) for part in _BEFORE_WHERE):
+        return ()
+    condition = select.args["where"].this
+    for column in condition.find_all(exp.Column):
+        if column.table.casefold() == table.alias_or_name.casefold():
+            column.set("table", None)
+    return (Sql(condition.sql(dialect.grammar)),)

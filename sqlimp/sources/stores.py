@@ -18,7 +18,7 @@ from sqlimp.sources.base import Source
 from sqlimp.sources.library_errors import reading
 
 if TYPE_CHECKING:
-    from sqlimp.sources.streams import Condition
+    from sqlimp.sources.pushdown import Comparison
 
 _URL = re.compile(r"(?is)(s3a?|gs|gcs|abfss?)://([^/]*)/?(.*)")
 _PARTITION_TYPES = {
@@ -204,8 +204,8 @@ def _open_parquet(store: _Store, root: str, keys: list[str], local: DuckDB) -> S
 
     files = local.call(dataset, "Opening")
 
-    def read(columns: list[str], conditions: "list[Condition]") -> Any:
-        test = pq.filters_to_expression(conditions) if conditions else None
+    def read(columns: list[str], comparisons: "list[Comparison]") -> Any:
+        test = pq.filters_to_expression(comparisons) if comparisons else None
         return files.to_batches(columns=columns, filter=test)
 
     return open_stream(files.schema, read, local)

@@ -1,57 +1,83 @@
 """Rows that another library reads afresh for each statement, with only what the statement needs."""
 
+import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.dataset as ds
 
+from sqlimp.common.schema import Column
 from sqlimp.engines.duck import DUCKDB, DuckDB
 from sqlimp.sources.base import Source, with_own_names
 from sqlimp.sources.library_errors import cause_of
 from sqlimp.sql.text import Sql, compose, join
 
-Condition = tuple[str, str, Any]  # a column, an operator and a value, or a list of values for `in`
-# Gives batches with these columns. It may leave out rows that fail a condition, and need not.
-Reader = Callable[[list[str], list[Condition]], Iterable[Any]]
+if TYPE_CHECKING:
+    from sqlimp.sources.pushdown import Comparison
 
-_OPERATORS = {
-    "equal": "=",
-    "less": "<",
-    "less_equal": "<=",
-    "greater": ">",
-    "greater_equal": ">=",
-    "is_in": "in",
-}
+# Gives batches with these columns. It may leave out rows that fail a comparison, and need not.
+Reader = Callable[[list[str], "list[Comparison]"], Iterable[Any]]
+
 # The types that every reader compares as DuckDB does.
-_COMPARABLE = re.compile(r"int\d+|(large_)?string|date32.*|timestamp\[us.*")
+_COMPARABLE = re.compile(r"int\d+|(large_)?string(_view)?|date32.*|timestamp\[us.*")
 
 
 def open_stream(schema: Any, read: Reader, local: DuckDB) -> Source:
-    local.share("stream", _Rows(schema, read))
-    columns = local.describe("stream")
-    # DuckDB 1 would leave a condition on a real to Arrow, for which NaN is not the greatest.
-    # It keeps a condition on an expression.
-    selected = join(
-        compose(
-            "-(-{x}) AS {x}" if column.type_name in ("FLOAT", "DOUBLE") else "{x}",
-            x=DUCKDB.identifier(column.name),
+    local.share("stream", _Rows(schema, read, []))
+    stream = _Stream(schema, read, with_own_names(local.describe("stream"), schema.names), local)
+    stream.create_view(Sql("source"), over=Sql("stream"))
+    return Source(local, Sql("source"), stream.columns, view_for=stream.view_for)
+
+
+@dataclass(frozen=True)
+class _Stream:
+    schema: Any
+    read: Reader
+    columns: list[Column]
+    local: DuckDB
+
+    def view_for(self, conditions: Sequence[Sql]) -> Sql | None:
+        from sqlimp.sources.pushdown import comparisons_in  # sqlglot is slow to import
+
+        # A reader may take a dot in a name for a field of a struct.
+        comparable = [
+            column
+            for column, field in zip(self.columns, self.schema, strict=True)
+            if re.fullmatch(r"\w+", field.name) and _COMPARABLE.fullmatch(str(field.type))
+        ]
+        if not (comparisons := comparisons_in(conditions, comparable, self.local)):
+            return None
+        tag = os.urandom(6).hex()
+        rows, view = Sql(f"stream_{tag}"), Sql(f"source_{tag}")
+        self.local.share(rows, _Rows(self.schema, self.read, comparisons))
+        self.create_view(view, over=rows)
+        return view
+
+    def create_view(self, name: Sql, over: Sql) -> None:
+        # DuckDB 1 would leave a condition on a real to Arrow, for which NaN is not the greatest.
+        # It keeps a condition on an expression.
+        selected = join(
+            compose(
+                "-(-{x}) AS {x}" if column.type_name in ("FLOAT", "DOUBLE") else "{x}",
+                x=DUCKDB.identifier(column.stored_name),
+            )
+            for column in self.columns
         )
-        for column in columns
-    )
-    local.answer(compose("CREATE VIEW source AS SELECT {all} FROM stream", all=selected), "Opening")
-    return Source(local, Sql("source"), with_own_names(columns, schema.names))
+        statement = "CREATE VIEW {name} AS SELECT {all} FROM {rows}"
+        self.local.answer(compose(statement, name=name, all=selected, rows=over), "Opening")
 
 
 class _Rows(ds.Dataset):  # type: ignore[misc]
     """DuckDB tells a dataset which columns and rows it wants, and can scan it many times."""
 
-    def __init__(self, schema: Any, read: Reader) -> None:
+    def __init__(self, schema: Any, read: Reader, comparisons: "list[Comparison]") -> None:
         self._schema = pa.schema((field.name, _plain(field.type)) for field in schema)
         self._read = read
+        self._comparisons = comparisons
 
     @property
     def schema(self) -> Any:
@@ -62,12 +88,10 @@ class _Rows(ds.Dataset):  # type: ignore[misc]
         # A column that only happens to be spelled in the filter is read too, which does no harm.
         text = "" if filter is None else str(filter)
         needed = pa.schema(f for f in self._schema if f.name in wanted or f.name in text)
-        plain = text and "\n" not in "".join(needed.names)
-        conditions = [*_conditions(_parsed(filter), needed)] if plain else []
 
         def batches() -> Iterator[Any]:
             try:
-                for batch in self._read(needed.names, conditions):
+                for batch in self._read(needed.names, self._comparisons):
                     rows = pa.table(pa.record_batch(batch)).select(needed.names).cast(needed)
                     yield from (rows.filter(filter) if text else rows).select(wanted).to_batches()
             except Exception as error:
@@ -87,44 +111,3 @@ def _plain(kind: Any) -> Any:
         return pa.float64()
     views = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
     return views.get(str(kind), kind)
-
-
-@dataclass
-class _Call:
-    function: str
-    arguments: list[Any]  # calls, names of columns and Arrow's scalars
-
-
-def _parsed(expression: Any) -> Any:
-    """An expression shows its parts only when pickled, as steps that refer to a row of values."""
-    stored = pa.ipc.open_file(expression.__reduce__()[1][0]).read_all()
-    # The steps are metadata with repeated keys, which only the printed schema keeps.
-    printed = stored.schema.to_string(truncate_metadata=False)
-    calls = [_Call("", [])]
-    for step, value in re.findall(r"(?m)^(\w+): '(.*)'$", printed):
-        if step == "call":
-            calls.append(_Call(value, []))
-            calls[-2].arguments.append(calls[-1])
-        elif step == "end":
-            calls.pop()
-        elif step in ("field_ref", "literal", "options"):
-            calls[-1].arguments.append(value if step == "field_ref" else stored[int(value)][0])
-        else:
-            return None  # such as a field of a struct
-    return next(iter(calls[0].arguments), None)
-
-
-def _conditions(tree: Any, schema: Any) -> Iterator[Condition]:
-    """Simple conditions that every row which passes the filter meets."""
-    match tree:
-        case _Call("and_kleene", parts):
-            for part in parts:
-                yield from _conditions(part, schema)
-        case _Call("if_else", [_, part, pa.Scalar(is_valid=False)]):
-            yield from _conditions(part, schema)
-        case _Call(function, [str(name), pa.Scalar() as scalar]) if function in _OPERATORS:
-            if re.fullmatch(r"\w+", name) and _COMPARABLE.fullmatch(str(schema.field(name).type)):
-                listed = function == "is_in"
-                values = scalar["value_set"].as_py() if listed else [scalar.as_py()]
-                if values and None not in values:
-                    yield name, _OPERATORS[function], values if listed else values[0]

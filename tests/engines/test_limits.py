@@ -1,7 +1,7 @@
 """What a database charges for or refuses: scans, long statements, wide ones and slow ones."""
 
 import re
-import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from decimal import Decimal
 
@@ -13,10 +13,6 @@ import pytest
 from support import assert_same_scores, scans_of
 
 import sqlimp
-from sqlimp.common.settings import Settings
-from sqlimp.engines.mysql import MySQL
-from sqlimp.engines.supervision import Supervision
-from sqlimp.engines.urls import Url
 
 ROWS = 100_500
 
@@ -130,16 +126,15 @@ def test_a_tree_too_long_for_its_dialect_has_a_note():
 def test_a_cancel_that_reaches_another_server_kills_nothing(databases, engine):
     """Behind a balancer, our session's number may there be someone else's."""
     database = databases(engine)
-    ours = MySQL(Supervision(print), Url.parse(database.source))
-    other = MySQL(Supervision(print), Url.parse(database.source))
-    with closing(ours), closing(other):
-        ours.open(Settings())
-        other.open(Settings())
-        ours._connection.server_thread_id = other._connection.server_thread_id
-        sleeping = other._start(other._fetch, "SELECT SLEEP(1.5) AS killed")
-        time.sleep(0.5)
-        ours._cancel()
-        assert sleeping.result()["killed"].tolist() == [0]
+    with closing(database.connect()) as ours, closing(database.connect()) as other:
+        ours.server_thread_id = other.server_thread_id
+        cursor = other.cursor()
+        with ThreadPoolExecutor() as pool:
+            sleeping = pool.submit(cursor.execute, "SELECT SLEEP(4) AS killed")
+            with pytest.raises(sqlimp.SqlimpError, match="Cancelled after"):
+                sqlimp.profile(ours, query="SELECT SLEEP(100) AS x", timeout=2)
+            sleeping.result()
+        assert cursor.fetchall() == ((0,),)
 
 
 @pytest.mark.parametrize("engine", ["mariadb", "mysql"])
@@ -184,7 +179,7 @@ def test_a_table_of_genes_is_ranked_and_other_commands_name_their_limit(tmp_path
 
 
 def test_a_wide_parquet_file_may_have_a_column_without_a_name(tmp_path, monkeypatch):
-    monkeypatch.setattr("sqlimp.sources.parquet._WIDE_FOOTER", 0)
+    monkeypatch.setattr("sqlimp.sources.parquet.WIDE_FOOTER", 0)
     pq.write_table(pa.table({"y": [0, 1], "": ["a", "b"]}), path := tmp_path / "genes.parquet")
     assert sqlimp.rank(path, "y")["C1"].gain == 1
 
@@ -200,11 +195,15 @@ def test_a_long_table_gets_a_statement_a_column_but_a_join_does_not(
     )
     name = database.load(table)
     joined = f"SELECT s.a AS a, t.b AS b, t.y AS y FROM {name} AS s JOIN {name} AS t ON s.a = t.a"
-    found = sqlimp.rank(database.source, "y", table=name, show_sql=True)
-    assert (found["a"].distinct_values, found["b"].gain) == (7, pytest.approx(1))
-    assert "WHEN 1 THEN" not in capsys.readouterr().err
-    sqlimp.rank(database.source, "y", query=joined, show_sql=True)
-    assert "WHEN 1 THEN" in capsys.readouterr().err
+
+    def statements(**options):
+        found = sqlimp.rank(database.source, "y", show_sql=True, **options)
+        assert found["a"].distinct_values == 7
+        return sum(name in each for each in capsys.readouterr().err.split(";\n"))
+
+    assert sqlimp.rank(database.source, "y", table=name)["b"].gain == pytest.approx(1)
+    assert statements(table=name) == statements(table=name, columns="a") + 1
+    assert statements(query=joined) == statements(query=joined, columns="a")
 
 
 def test_postgres_says_why_it_refuses_a_condition(postgres):
@@ -218,6 +217,9 @@ def test_duckdb_reads_a_file_once_for_each_statement(parquet, capsys):
     codes = random.integers(0, 20_000, 260_000)
     path = parquet({"code": codes, "y": random.integers(0, 2, 260_000)})
     sqlimp.rank(path, "y", categorical="code", show_sql=True)
-    [folding] = (each for each in capsys.readouterr().err.split(";\n") if "key_cells" in each)
-    [(_, plan)] = duckdb.sql(f"EXPLAIN (FORMAT json) {folding}").fetchall()
-    assert len(re.findall(r'"name": "(READ_PARQUET|PARQUET_SCAN)', plan)) == 1
+    statements = capsys.readouterr().err.split(";\n")
+    scans = [each for each in statements if str(path) in each and not each.startswith("DESCRIBE")]
+    assert len(scans) > 1
+    for statement in scans:
+        [(_, plan)] = duckdb.sql(f"EXPLAIN (FORMAT json) {statement}").fetchall()
+        assert len(re.findall(r'"name": "(READ_PARQUET|PARQUET_SCAN)', plan)) <= 1

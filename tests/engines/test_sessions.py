@@ -225,12 +225,13 @@ def test_a_large_narrow_table_is_counted_a_column_at_a_time(postgres, capsys):
         found = sqlimp.rank(postgres.source, target, show_sql=True, **options)
         shared = {key: options[key] for key in options.keys() - {"table", "query"}}
         assert_same_scores(found, sqlimp.rank(table, target, **shared), 1e-9)
-        return capsys.readouterr().err
+        return len(scans_of(name, capsys.readouterr().err))
 
-    assert "CROSS JOIN" not in statements(table=name)
-    assert "CROSS JOIN" not in statements("risk", table=name, columns="plan,new,visits")
     # A scan that leaves out most rows is too dear to repeat for each column.
-    assert "CROSS JOIN" in statements(table=name, where="id < 1000", weight="visits")
+    few = statements(table=name, where="id < 1000", weight="visits")
+    assert few <= 4
+    assert statements(table=name) > few
+    assert statements("risk", table=name, columns="plan,new,visits") > few
 
 
 def test_50_columns_cost_at_most_3_scans(postgres):

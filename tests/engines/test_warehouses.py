@@ -354,10 +354,14 @@ def test_redshift_gives_a_lent_connection_back_usable(lent):
 
 @pytest.mark.parametrize("means", ["cancel", "the server's timeout"])
 def test_redshift_stops_a_statement_by_either_means(redshift, lent, monkeypatch, means):
+    def lose(*_):
+        raise OSError("the cancel is lost")
+
     if means == "cancel":
         monkeypatch.setattr("sqlimp.engines.supervision.Supervision.server_seconds", lambda _: None)
     else:
-        monkeypatch.setattr("sqlimp.engines.redshift.Redshift._cancel", lambda _: None)
+        monkeypatch.setattr(socket, "create_connection", lose)
+        monkeypatch.setattr(lent, "cancel_safe", lose, raising=False)
     slow = "SELECT 1 AS x FROM pg_sleep(30)"
     started = time.monotonic()
     with pytest.raises(SqlimpError, match="--timeout"):

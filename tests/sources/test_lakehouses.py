@@ -48,6 +48,14 @@ CONDITIONS = {
     "day >= '2024-01-03'": lambda row: row["id"] >= 40,
     "seen >= '2024-01-03 00:00:00.0005'": lambda row: row["id"] >= 48,
     "price > 20": lambda row: not row["price"] <= 20,  # in DuckDB, NaN is the greatest number
+    "(50 > ID) AND id BETWEEN 20 AND 200": lambda row: 20 <= row["id"] < 50,
+    "id > 29.5 AND NOT id IN (40, 41)": lambda row: row["id"] >= 30 and row["id"] not in (40, 41),
+    "id IN (15, 16, 17, 18, NULL) AND id < 1e3": lambda row: 15 <= row["id"] <= 18,
+    "id > -1 AND id < 99999999999999999999": lambda row: True,
+    "region = 'NORTH' COLLATE NOCASE": lambda row: row["region"] == "north",
+    "day < TIMESTAMP '2024-01-02 12:00' AND day < 'infinity'": lambda row: row["id"] < 40,
+    "seen < '2024-01-03 02:00:00+02'": lambda row: row["id"] < 48,
+    "id < 60 AND (SELECT max(id) FROM source) = 119": lambda row: row["id"] < 60,
 }
 
 
@@ -103,11 +111,39 @@ def test_conditions_mean_what_they_do_in_a_file(lake):
         assert_holds(lake[0], [*filter(test, LIVE)], where=where)
 
 
-@pytest.mark.parametrize("where", ["region = 'north'", "region IN ('north', 'west')"])
-def test_files_that_a_condition_rules_out_are_not_opened(lake, where):
+def test_a_querys_condition_skips_only_rows_that_it_does_not_use(lake):
+    early, others = LIVE[:50], "colour, y FROM source"
+    for query, where, rows in [
+        ("FROM source WHERE id < 60 UNION ALL FROM source", None, early + LIVE),
+        (f"SELECT 200 - id AS id, {others}", "id > 140", early),
+        (f"FROM (SELECT 200 - id AS id, {others}) WHERE id > 140", None, early),
+        ("SELECT colour, y FROM source AS s(n, id) WHERE id > '0'", None, LIVE),
+    ]:
+        assert_holds(lake[0], rows, query=query, where=where)
+
+
+def test_monitor_does_not_open_the_files_of_periods_that_it_has(tmp_path):
+    library, folder = pytest.importorskip("deltalake"), tmp_path / "table"
+    library.write_deltalake(folder, TABLE, partition_by="day")
+    options = {"time": "day", "history": tmp_path / "history.json", "columns": "colour"}
+    assert len(sqlimp.monitor(folder, **options).periods) == 6
+    shutil.rmtree(folder / "day=2024-01-01")
+    assert [period.row_count for period in sqlimp.monitor(folder, **options).periods] == [20]
+
+
+def test_files_that_a_condition_rules_out_are_not_opened(lake):
+    model = sqlimp.tree(lake[0], "y", columns="colour")
     for path in lake[0].rglob("region=south/*.parquet"):
         path.unlink()
-    assert_holds(lake[0], [row for row in LIVE if row["region"] == "north"], where=where)
+    north = [row for row in LIVE if row["region"] == "north"]
+    for options in [
+        {"where": "region = 'north'"},
+        {"where": "region IN ('north', 'west') AND twice > 0", "derive": "twice = 2 * id"},
+        {"where": "('o' > \"REGION\") AND day > DATE '2024-01-01' - 7"},
+        {"query": "SELECT colour, y FROM source AS s WHERE s.region = 'north'"},
+    ]:
+        assert_holds(lake[0], north, **options)
+    assert len(sqlimp.predict(model, lake[0], where="region = 'north'")) == len(north)
     line = refusal("rank", lake[0], "-t", "y")
     assert "region=south" in line
     assert "Traceback" not in line
@@ -317,6 +353,7 @@ def test_s3_parquet(bucket):
     for key in ("one file.parquet", "*.parquet", "hive", "hive/", "hive/half=*", "hive/h*/**"):
         assert_holds(f"{url}/{key}", ROWS)
     assert_holds(f"{url}/hive", ROWS[60:], where="month(half) = 7 AND price IS NOT NULL")
+    assert_holds(f"{url}/hive", ROWS[60:], where="half > '2024-03-01'")
     for row in ROWS[:2]:  # some writers keep a partition's column in the files too
         put(f"kept/id={row['id']}/code=00{row['id']}/part.parquet", pa.Table.from_pylist([row]))
     assert sqlimp.profile(f"{url}/kept", where="id = 1 AND length(code) = 3").row_count == 1
