@@ -14,7 +14,7 @@ import sqlimp
 LAYERS = [
     {"__init__", "__main__"},
     {"cli"},
-    {"monitoring", "prediction", "sklearn"},
+    {"prediction", "sklearn"},
     {
         "ranking",
         "selection",
@@ -23,7 +23,7 @@ LAYERS = [
         "snippets",
         "trees",
         "scorecards",
-        "checks",
+        "quality",
     },
     {"models"},
     {"session"},
@@ -35,10 +35,6 @@ LAYERS = [
     {"sql", "output"},
     {"common"},
 ]
-
-
-# These still have files that import each other.
-TANGLED = {"checks", "monitoring"}
 
 
 @pytest.fixture(scope="module")
@@ -76,9 +72,8 @@ def test_imports_point_one_way(imports):
 
 
 def test_no_files_import_each_other(imports):
-    graph = {module: own for module, own in imports.items() if part_of(module) not in TANGLED}
     try:
-        TopologicalSorter(graph).prepare()
+        TopologicalSorter(imports).prepare()
     except CycleError as error:
         pytest.fail(" is imported by ".join(error.args[1]))
 

@@ -19,7 +19,7 @@ from sqlimp.common.options import (
 from sqlimp.output.files import STANDARD_OUTPUT
 
 if TYPE_CHECKING:
-    from sqlimp.checks.reports import Report
+    from sqlimp.quality.reports.report import Report
 
 _Target = Annotated[str, Flag("The column, or SQL expression, to tell about.", "COLUMN", "-t", ...)]
 _OptionalTarget = Annotated[

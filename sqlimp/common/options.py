@@ -131,7 +131,7 @@ def check_options(options: Mapping[str, Any], declared: type) -> None:
             raise SqlimpError(f"{name} takes a string, not a {type(value).__name__}.")
 
 
-def as_list(names: Names) -> list[str]:
+def as_list(names: object) -> list[str]:
     if isinstance(names, str) or not isinstance(names, Iterable):
         return [] if names is None else [str(names)]
     return [*map(str, names)]

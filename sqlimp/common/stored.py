@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.options import PathName
@@ -13,8 +14,21 @@ S = TypeVar("S")
 
 
 def as_data(content: object, kind: str, version: int) -> dict[str, Any]:
-    plain = msgspec.json.decode(msgspec.json.encode(content))
+    plain = msgspec.json.decode(msgspec.json.encode(content, enc_hook=_listed))
     return {"format": f"sqlimp-{kind}", "version": version, **plain}
+
+
+def _listed(array: np.ndarray) -> Any:
+    """Whole numbers lose their point, and a table goes column by column, in fewer brackets."""
+    is_whole = not (array % 1).any() and abs(array).max(initial=0) < 2**53
+    return (array.astype(np.int64) if is_whole else array).T.tolist()
+
+
+def _array(_kind: type, listed: Any) -> np.ndarray:
+    array = np.array(listed, np.float64).T
+    if not np.isfinite(array).all():
+        raise ValueError("a list of numbers holds something else")
+    return array
 
 
 def holds(path: PathName, kind: str) -> bool:
@@ -51,7 +65,7 @@ def load(
                 f"'{path}' has format version {data['version']}, from a newer sqlimp."
                 " Upgrade sqlimp to read it."
             )
-        return msgspec.convert(migrate(data), shape)
+        return msgspec.convert(migrate(data), shape, dec_hook=_array, str_keys=True)
     except OSError as error:
         raise SqlimpError(f"Cannot read '{path}': {error.strerror}. {remedy}") from None
     except (ValueError, RecursionError, msgspec.MsgspecError) as error:

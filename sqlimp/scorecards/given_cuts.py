@@ -23,7 +23,7 @@ class AskedCuts(NamedTuple):
 
 def parse_cuts(cuts: Cuts) -> list[AskedCuts]:
     if isinstance(cuts, Mapping):
-        lists = {str(name): as_list(own) for name, own in cuts.items()}  # type: ignore[arg-type]
+        lists = {str(name): as_list(own) for name, own in cuts.items()}
         return [AskedCuts(name, ",".join(own).split(",")) for name, own in lists.items()]
     found = []
     for item in as_list(cuts):

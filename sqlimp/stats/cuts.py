@@ -150,7 +150,7 @@ def _cost(left: Floats, right: Floats, least: Floats | int, criterion: Criterion
 
 def quantile_cuts(tally: Tally, bins: int) -> list[int]:
     """Each value goes, with all its rows, to the quantile in which its middle row falls."""
-    return _quantile_starts(tally.sizes, bins)
+    return quantile_starts(tally.sizes, bins)
 
 
 def full_quantile_cuts(tally: Tally, bins: int) -> list[int]:
@@ -160,10 +160,10 @@ def full_quantile_cuts(tally: Tally, bins: int) -> list[int]:
     falling = np.sort(tally.sizes)[::-1]
     rest = falling[::-1].cumsum()[::-1][:bins]
     most = (rest / (bins - np.arange(len(rest)))).min()
-    return _quantile_starts(np.minimum(tally.sizes, most), bins)
+    return quantile_starts(np.minimum(tally.sizes, most), bins)
 
 
-def _quantile_starts(sizes: Floats, bins: int) -> list[int]:
+def quantile_starts(sizes: Floats, bins: int) -> list[int]:
     quantile = np.floor((sizes.cumsum() - sizes / 2) * bins / max(sizes.sum(), TINY) + _NUDGE)
     return [int(position) + 1 for position in np.flatnonzero(np.diff(quantile))]
 

@@ -9,6 +9,7 @@ from sqlimp.stats.impurity import TINY
 
 _EMPTY_SHARE = 1e-4
 _FEWEST_EXPECTED = 10
+_WIDE_GAP = 0.05  # of the range
 
 
 def psi_terms(before: Floats, after: Floats) -> Floats:
@@ -48,3 +49,33 @@ def agreement(tables: Floats) -> Floats:
     lift -= (by_class * lift).sum(axis=2, keepdims=True)
     scale = np.sqrt((expected * lift**2).sum(axis=(1, 2)))
     return np.asarray((excess * lift).sum(axis=(1, 2)) / np.maximum(scale, 1e-12))
+
+
+def agreement_with(before: Floats, after: Floats) -> tuple[float, float, float]:
+    """The same for one table of bins and classes against another.
+
+    Returns the agreement that `after` is due, the one that it has, and the deviation of one row.
+    """
+    tables = np.array([before, after])
+    shares = tables / np.maximum(tables.sum(axis=(1, 2), keepdims=True), TINY)
+    by_bin, by_class = shares.sum(axis=2, keepdims=True), shares.sum(axis=1, keepdims=True)
+    expected = by_bin * by_class
+    excess, damped = shares - expected, expected[0] + _FEWEST_EXPECTED / max(before.sum(), 1)
+    lift = excess[0] / damped
+    lift = lift - (by_bin * lift).sum(axis=1, keepdims=True)
+    lift = lift - (by_class * lift).sum(axis=2, keepdims=True)
+    scale = np.maximum(np.sqrt((expected * lift**2).sum(axis=(1, 2))), 1e-12)
+    usual, now = (excess * lift).sum(axis=(1, 2)) / scale
+    # The noise in `before` agrees with itself. A class that has become rarer leaves less to tell.
+    noise = expected[0] * (1 - by_bin[0]) * (1 - by_class[0]) / max(before.sum(), 1)
+    usual -= (noise / damped).sum() / scale[0]
+    mixed = 1 - (by_class**2).sum(axis=(1, 2))
+    usual *= math.sqrt(min(mixed[1] / max(mixed[0], TINY), 1))
+    deviation = np.sqrt((shares[0] * lift[0] ** 2).sum()) / scale[0]
+    return float(usual), float(now), max(float(deviation), 1)
+
+
+def wide_gaps(lows: Floats, highs: Floats) -> Indices:
+    """Of ranges in order of their low ends, those that follow a wide stretch with no values."""
+    reach = np.maximum.accumulate(highs)
+    return np.flatnonzero(lows[1:] - reach[:-1] > _WIDE_GAP * (reach[-1] - lows[0])) + 1

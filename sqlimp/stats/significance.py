@@ -150,21 +150,6 @@ def two_means_differ(
     return abs(gap) > -NormalDist().inv_cdf(risk / 2) * error
 
 
-def gain_fell(
-    before: float, rows_before: float, after: float, rows: float, freedom: int, risk: float
-) -> bool:
-    """Whether an adjusted gain fell by more than sampling explains.
-
-    The root of a noncentral chi-squared has a variance of about 1.
-    """
-    then, due, now = (
-        TO_CHI_SQUARED * n * max(gain, 0) + freedom / 2
-        for n, gain in ((rows_before, before), (rows, before), (rows, after))
-    )
-    variance = 1 + (rows / rows_before) ** 2 * then / max(due, 1)
-    return math.sqrt(due) - math.sqrt(now) > -NormalDist().inv_cdf(risk) * math.sqrt(variance)
-
-
 def psi_exceeds(index: float, limit: float, before: Floats, after: Floats, risk: float) -> bool:
     """Whether a population stability index lies further past its limit than sampling explains.
 

@@ -1,13 +1,13 @@
 """The one shape of counts: rows by value and class, as reals."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from sqlimp.stats.amounts import Sums
-from sqlimp.stats.arrays import DENSE, Flags, Floats, Indices, Values, plain_counts, total_by
+from sqlimp.stats.arrays import DENSE, Flags, Floats, Indices, Values, total_by
 from sqlimp.stats.cells import Cells, Folded
 
 # What is left of a sum of reals below this share of the largest is rounding.
@@ -134,27 +134,6 @@ class Tally:
 
     def _values_with(self, cells: Flags) -> Flags:
         return np.bincount(self.index[cells], minlength=len(self.values)) > 0
-
-    def to_dict(self) -> dict[str, Any]:
-        """For a stored file. It is meant for a tally of few values, with no parts or squares."""
-        data = {"values": self.values.tolist(), "counts": plain_counts(self.table().T)}
-        data |= {} if self.exact else {"highs": self.highs.tolist()}
-        own = self.folded
-        folded = [*map(plain_counts, (own.label.astype(float), own.n, own.value_n, own.repeats))]
-        return data | ({"folded": folded} if len(self.folded.n) else {})
-
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> "Tally":
-        is_real = {*map(type, data["values"])} == {float}
-        values, highs = (
-            np.array(data.get(end, data["values"]), np.float64 if is_real else object)
-            for end in ("values", "highs")
-        )
-        label, *reals = np.array(data.get("folded", [[]] * 4), np.float64)
-        tally = cls.of_table(np.array(data["counts"], np.float64).T, values)
-        if not len(values) == len(highs) == len(data["counts"][0]) - 1:
-            raise ValueError("its values do not fit its counts")
-        return replace(tally, highs=highs, folded=Folded(label.astype(np.intp), *reals))
 
     @property
     def classes(self) -> int:

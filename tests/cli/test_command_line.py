@@ -77,8 +77,8 @@ def test_output_takes_its_format_from_the_suffix(tmp_path):
 
 @pytest.mark.parametrize("command", [("rank", "--format", "json"), ("baseline",)])
 def test_a_dash_for_the_output_prints(command):
-    printed = run(*command, FISH, "-t", "is_fish", "-o", "-").stdout
-    assert json.loads(printed)["target"]["name"] == "is_fish"
+    printed = json.loads(run(*command, FISH, "-t", "is_fish", "-o", "-").stdout)
+    assert printed.get("schema", printed)["target"]["name"] == "is_fish"
 
 
 def test_long_work_shows_progress_and_ctrl_c_stops_it_and_cleans_up(tmp_path):

@@ -266,7 +266,7 @@ def test_a_check_says_what_its_bars_and_its_fold_hold():
         for name in ("tuesday.csv", "monday.csv")
     )
     assert "Share of the rows" in failed
-    assert "<summary>8 other checks<" in failed
+    assert "<summary>9 other checks<" in failed
     assert "<summary>9 checks<" in passed
 
 

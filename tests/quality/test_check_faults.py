@@ -56,7 +56,7 @@ def test_inverted_labels_fail_on_the_target(baseline):
     ("column", "value", "rule"),
     [
         ("id", 0, "unique"),
-        ("at", pandas.Timestamp(0), "values"),
+        ("at", pandas.Timestamp(0), "dates"),
         ("order", None, "nulls"),
         ("order", "unknown", "drift"),
         ("wait", lambda minutes: minutes * 60, "drift"),
@@ -148,7 +148,6 @@ def test_booleans_match_however_they_are_spelled(tmp_path, spelling, group_by):
 
 def test_a_baseline_at_the_column_limit_is_checked(monkeypatch):
     monkeypatch.setattr(names, "MOST_COLUMNS", 6)
-    monkeypatch.setattr("sqlimp.checks.matching.MOST_COLUMNS", 6)
     baseline = sqlimp.baseline(trips(0), "late")
     assert [*alarms(sqlimp.check(trips(1).assign(more=1), baseline))] == [("more", "new")]
 

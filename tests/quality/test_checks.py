@@ -192,7 +192,7 @@ def test_rules_and_reports(folder):
         ('[[rules]]\nmeasure = "gain"\ncolumns = []\nmin = 1', "names none"),
         ('[[rules]]\ncheck = "drift"\nfail_on = "warn"', "above the first"),
         ('[[rules]]\ncheck = "missing_share"\nmax = 0.1', 'measure = "missing_share"'),
-        ("version = 2", "newer sqlimp"),
+        ("version = 3", "newer sqlimp"),
         ("what", "not TOML"),
     ],
 )
@@ -206,9 +206,9 @@ def test_unfit_rules_are_refused(folder, baseline, text, cause):
     "damage",
     [
         lambda text: text[: len(text) // 2],
-        lambda text: text.replace('"version": 1', '"version": 2'),
+        lambda text: text.replace('"version": 2', '"version": 3'),
         lambda text: text.replace('"row_count": 5000', '"row_count": 5001'),
-        lambda text: json.dumps(json.loads(text) | {"columns": []}),
+        lambda text: json.dumps(json.loads(text) | {"whole": {"row_count": 5000}}),
     ],
 )
 def test_an_unfit_baseline_never_passes(folder, damage):

@@ -364,7 +364,7 @@ def test_runs_side_by_side_lose_no_period(history, parquet):
     runs = [subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=ROOT) for command in commands]
     assert [each.wait() for each in runs] == [0, 0, 0]
     stored = json.loads(history.read_text())["periods"]
-    assert [each["period"] for each in stored[-3:]] == [*map(label, numbers)]
+    assert [each["row_count"] for each in stored.values()][-3:] == [len(day(n)) for n in numbers]
 
 
 def test_the_page_plots_columns_with_their_alarms(history):
@@ -426,7 +426,7 @@ def test_columns_that_roam_step_or_name_orders_are_normal_but_a_stuck_label_is_n
 
     table = pandas.concat(map(varied, range(51)))
     result = sqlimp.monitor(table, time="at", history=tmp_path / "history.json")
-    assert [*map(alarms, result.periods)] == [set()] * 50 + [{("late", "values")}]
+    assert [*map(alarms, result.periods)] == [set()] * 50 + [{("late", "collapse")}]
 
 
 def test_a_stale_copy_fails_but_does_not_spoil_the_history(history):

@@ -79,12 +79,12 @@ def history(learned, tmp_path):
 def test_a_baseline_has_the_mean_and_spread_of_the_table_and_of_each_group(baseline):
     table = orders(0)
     stored = sqlimp.baseline(table, "price", group_by="shop").to_dict()
-    found = [stored["target"], *(group["columns"]["price"] for group in stored["groups"])]
+    found = [rows["columns"]["price"] for rows in (stored["whole"], *stored["groups"])]
     parts = [table, *(table[table.shop == group["name"]] for group in stored["groups"])]
     for column, part in zip(found, parts, strict=True):
         assert column["amount"]["mean"] == pytest.approx(part.price.mean())
         assert column["amount"]["deviation"] == pytest.approx(part.price.std(ddof=0))
-    scores = baseline.to_dict()["columns"][0]["scores"]
+    scores = baseline.to_dict()["whole"]["columns"]["shop"]["scores"]
     assert scores["variance_explained"] == pytest.approx(between_shops(table))
 
 
@@ -142,8 +142,8 @@ def test_a_rule_sets_the_move_that_matters(baseline, tmp_path, rule, statuses):
 
 def test_an_older_baseline_has_no_mean_but_takes_rules_on_variance(baseline, tmp_path):
     stored = baseline.to_dict()
-    del stored["target"]["amount"]
-    stored["target"]["flags"] = []
+    del stored["whole"]["columns"]["price"]["amount"]
+    stored["schema"]["target"]["flags"] = []
     (tmp_path / "old.json").write_text(json.dumps(stored))
     file = rules(tmp_path, 'measure = "variance_explained"\ncolumns = "shop"\nmin = 0.5')
     with sqlite3.connect(":memory:") as connection:
@@ -185,8 +185,8 @@ def test_monitor_fails_a_new_mean_until_it_is_accepted(history, tmp_path):
 
 def test_an_older_history_learns_the_mean_from_now_on(history):
     stored = json.loads(history.read_text())
-    for period in stored["periods"]:
-        del period["amounts"]
+    for period in stored["periods"].values():
+        del period["columns"]["price"]["amount"]
     stored["schema"]["target"]["flags"] = []
     history.write_text(json.dumps(stored))
     result = sqlimp.monitor(days(19, 34), time="at", history=history)

@@ -108,7 +108,7 @@ def test_a_baseline_keeps_its_weights_and_its_bins(tmp_path):
     path = tmp_path / "baseline.json"
     sqlimp.baseline(survey(), "y", sample_weight="w", output=path)
     stored = json.loads(path.read_text())
-    assert (stored["sample_weight"], stored["bins"]) == ("w", "auto")
+    assert (stored["schema"]["sample_weight"], stored["bins"]) == ("w", "auto")
     today = survey(1)
     assert sqlimp.check(today.assign(w=today["w"] * 1e6), path).passed
     tilted = today.assign(w=today["w"] * np.where(today["region"] == "a", 20, 1))

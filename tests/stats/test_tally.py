@@ -1,6 +1,5 @@
 """The statistics' own types, against plain Python on the rows."""
 
-import json
 import math
 from collections import Counter
 from dataclasses import replace
@@ -55,8 +54,7 @@ def test_tallies_of_real_weights_add_subtract_and_are_stored(seed):
     assert cells_of(left) == summed(first)
     assert left.values.tolist() == tally_of(first).values.tolist()
     assert (left.missing > 0).tolist() == (tally_of(first).missing > 0).tolist()
-    stored = Tally.from_dict(json.loads(json.dumps(both.to_dict())))
-    assert cells_of(stored + tally_of(first)) == summed(first + second + first)
+    assert cells_of(both + tally_of(first)) == summed(first + second + first)
 
 
 @pytest.mark.parametrize(
@@ -79,11 +77,10 @@ def test_bins_place_values_as_their_sql_does(bins, values, expected):
     assert len(bins.names()) == max(expected) + 1
 
 
-def test_a_stored_histogram_keeps_its_type_and_so_its_cuts():
+def test_a_bucket_may_hold_as_many_values_as_rows():
     table = np.random.default_rng(0).integers(1, 60, (41, 2)) * 1.0
     table[:20, 0] *= 2
     lows = np.arange(40) / 100
     tally = replace(Tally.of_table(table, lows), highs=lows + 0.005)
-    stored = Tally.from_dict(json.loads(json.dumps(tally.to_dict())))
-    assert cuts.distinct_values(stored).tolist() == table[:-1].sum(axis=1).tolist()
-    assert cuts.mdl_cuts(stored) == cuts.mdl_cuts(tally) != []
+    assert cuts.distinct_values(tally).tolist() == table[:-1].sum(axis=1).tolist()
+    assert cuts.mdl_cuts(tally) != []

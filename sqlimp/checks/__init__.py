@@ -1,1 +1,0 @@
-"""Baselines, rules and verdicts."""

@@ -1,1 +1,0 @@
-"""`monitor`: nightly checks that learn what is normal from a table's own past."""

@@ -1,0 +1,1 @@
+"""One way to judge a table: `baseline`, `check` and `monitor`."""

@@ -1,0 +1,145 @@
+"""What does a sound table look like?"""
+
+import dataclasses
+import secrets
+from typing import Unpack
+
+import numpy as np
+from msgspec.structs import replace
+
+from sqlimp.common.errors import SqlimpError
+from sqlimp.common.names import find_column
+from sqlimp.common.options import BaselineOptions
+from sqlimp.common.schema import ColumnType, Number, value_name
+from sqlimp.common.settings import Scoring, Settings
+from sqlimp.counting.classes import quantile_note, require_classes
+from sqlimp.counting.columns import Counted, count_columns
+from sqlimp.dataset.dataset import Dataset
+from sqlimp.dataset.feature import Feature
+from sqlimp.quality.condensed import Detail
+from sqlimp.quality.labels import Labels, find_labels
+from sqlimp.quality.match import forced_columns, new_schema, with_usual_values
+from sqlimp.quality.references.pinned import FEWEST_ROWS_TO_NAME, MOST_NAMED
+from sqlimp.quality.reports.baseline import Baseline
+from sqlimp.quality.schema import ISO_DATE, KnownColumn, disguised
+from sqlimp.quality.slices import SliceCounter
+from sqlimp.quality.stored.baseline import BaselineRecord, Group
+from sqlimp.session import Session, opened
+from sqlimp.sources.base import Needs
+from sqlimp.stats.bins import short_cut
+from sqlimp.stats.cuts import distinct_values
+from sqlimp.stats.tally import Tally
+
+_BINS = 20
+
+
+def baseline(
+    source: object,
+    target: str | None = None,
+    *,
+    hide_values: bool = False,
+    group_by: str | None = None,
+    **options: Unpack[BaselineOptions],
+) -> Baseline:
+    """Each column's bins, counts and scores, for `check` to compare later tables with.
+
+    `output` stores them. `hide_values` keeps hashes in place of category values. With `group_by`,
+    `check` compares each group with itself. Raises `SqlimpError` on bad input.
+    """
+    settings = Settings.parse(options, BaselineOptions)
+    salt = secrets.token_hex(16) if hide_values else None
+    with opened(source, settings, ["json"], needs=Needs([target], spellings=True)) as session:
+        record, scans = _recorded(session, target, group_by, salt)
+        result = Baseline(record, scans, [] if salt else session.notes)  # the notes quote values
+        return session.deliver(result, hide_values=hide_values)
+
+
+def _recorded(
+    session: Session, target: str | None, group_by: str | None, salt: str | None
+) -> tuple[BaselineRecord, int]:
+    choice, forced = session.choose(target), forced_columns(session)
+    dataset, target_column = session.survey(choice)
+    schema = new_schema(session, choice, salt)
+    labels = find_labels(dataset, target_column, schema) if target_column else None
+    if labels:
+        require_classes(labels.target)
+        session.note(*quantile_note(labels.target))
+    counted = count_columns(dataset, None, Scoring("quantile", _BINS), keep_histograms=True)
+    schema = replace(schema, columns=[_binned(each, forced, salt) for each in counted])
+    features = [*map(with_usual_values, dataset.features, schema.columns)]
+    if labels:
+        schema = replace(schema, target=_classes(labels, forced), classes=labels.classes)
+        features.append(_as_classes(labels))
+    watched = dataset.with_features(features)
+    columns = {column.name: column for column in schema.columns_and_target}
+    counter = SliceCounter(columns, Detail.BASELINE, salt, session.local, labels, Scoring())
+    record = BaselineRecord(schema=schema, whole=counter.count(watched)[0])
+    if group_by is not None:
+        name = find_column(str(group_by), [column.name for column in session.source.columns])
+        record = replace(record, group_by=name, groups=_groups(session, watched, counter, name))
+    return record, dataset.scans
+
+
+def _groups(session: Session, dataset: Dataset, counter: SliceCounter, name: str) -> list[Group]:
+    target = counter.labels.target.name if counter.labels else None
+    if name not in counter.columns or name == target:
+        raise SqlimpError(f"--group-by takes one of the stored columns, and '{name}' is not one.")
+    if counter.columns[name].is_date:
+        raise SqlimpError(f"Later tables have other dates in '{name}'. Give --group-by to check.")
+    if not counter.columns.keys() - {name, target}:
+        raise SqlimpError(f"No column is left to store beside '{name}'. Leave out --group-by.")
+    dataset, groups = session.grouped(dataset, name)
+    salt = counter.salt if counter.columns[name].categorical else None
+    names = [None if each is None else disguised(each, salt) for each in groups.names]
+    slices = sorted(counter.count(dataset, groups.number).items())
+    found = [Group(rows.row_count, rows.columns, name=names[k]) for k, rows in slices]
+    return sorted(found, key=lambda group: group.name or "") if salt else found
+
+
+def _binned(counted: Counted, forced: set[str], salt: str | None) -> KnownColumn:
+    feature, tally = counted.feature, counted.histogram or counted.tally
+    values = tally.value_count() if tally.exact else int(distinct_values(tally).sum())
+    kind = feature.sql.type, feature.categorical, feature.name in forced
+    column = KnownColumn(feature.name, *kind, values, counted.flags)
+    if not feature.categorical:
+        return replace(column, edges=_edges(tally, counted.tally, column.type))
+    examples = tally.values.tolist() or [tally.folded.commonest]
+    if all(ISO_DATE.fullmatch(str(value)) for value in examples):
+        return replace(column, flags=[*column.flags, "dates"])
+    if counted.identifier:
+        return column
+    named = tally.values
+    if values > MOST_NAMED:
+        named = named[tally.sizes >= max(tally.total / MOST_NAMED, FEWEST_ROWS_TO_NAME)]
+    names = [disguised(value_name(value, column.type), salt) for value in named.tolist()]
+    return replace(column, values=sorted(names) if salt else names)
+
+
+def _edges(histogram: Tally, binned: Tally, column_type: ColumnType) -> list[Number]:
+    ends = np.concatenate([histogram.values, histogram.highs])
+    finite = ends[np.isfinite(ends.astype(np.float64))].tolist()
+    if not finite:
+        return []
+    low, high = min(finite), max(finite)
+    gaps = zip(binned.highs[:-1].tolist(), binned.values[1:].tolist(), strict=True)
+    cuts = (short_cut(below, above, column_type) for below, above in gaps)
+    return [low, *(cut for cut in cuts if low <= cut < high), high]
+
+
+def _classes(labels: Labels, forced: set[str]) -> KnownColumn:
+    target = labels.target
+    return KnownColumn(
+        target.name,
+        target.column.sql.type,
+        categorical=not target.bins,
+        forced=target.name in forced,
+        distinct_values=len(labels.classes),
+        flags=["amount"] if target.amount else [],
+        values=[] if target.bins else labels.classes,
+        class_cuts=[*target.bins.cuts] if target.bins else [],
+    )
+
+
+def _as_classes(labels: Labels) -> Feature:
+    """A few numbers are each a class, and so a category."""
+    return dataclasses.replace(labels.target.column, categorical=not labels.target.bins)

@@ -1,0 +1,28 @@
+"""The built-in checks. Each file has one, which serves both `check` and `monitor`."""
+
+from importlib import import_module
+
+from sqlimp.quality.cases import Check
+
+# In the order in which they run. A check may stay silent on a fault that an earlier one reports.
+_NAMES = (
+    "rows",
+    "volume",
+    "gone",
+    "kind",
+    "new",
+    "nulls",
+    "collapse",
+    "drift",
+    "values",
+    "unique",
+    "dates",
+    "mean",
+    "signal",
+    "direction",
+    "leak",
+    "suspect",
+    "age",
+)
+
+CHECKS: dict[str, Check] = {name: import_module(f"{__name__}.{name}").CHECK for name in _NAMES}

@@ -1,0 +1,96 @@
+"""A column's whole mix of values has changed."""
+
+import numpy as np
+
+from sqlimp.quality.cases import Check, ColumnCase
+from sqlimp.quality.finding import Finding
+from sqlimp.quality.periods import Period
+from sqlimp.quality.references.learned import LARGE_MOVE, Learned
+from sqlimp.quality.references.mix import Mix
+from sqlimp.quality.references.past import SPREADS
+from sqlimp.quality.references.pinned import Pinned
+from sqlimp.quality.references.shared_bins import LEAST_MOVE
+from sqlimp.quality.shifts import with_shift
+from sqlimp.stats.arrays import Floats
+from sqlimp.stats.significance import psi_exceeds
+from sqlimp.stats.usual import as_share, median, steady
+
+MOST_PSI = 0.25
+_LEAST_SPREAD = 0.2  # of the logarithm of a distance
+
+
+def judge(case: ColumnCase) -> Finding | None:
+    reference = case.reference
+    if not reference.has_usual_mix:
+        return None
+    if isinstance(reference, Learned):
+        return reference.lacks_values() or _against_past(case, reference)
+    return _against_baseline(case, reference)
+
+
+def _against_baseline(case: ColumnCase, pinned: Pinned) -> Finding:
+    most = MOST_PSI if (allowed := case.allowed("drift")) is None else allowed
+    expected = f"PSI at most {most:g}"
+    # A jump in NULLs is said once, so then drift is about the other rows.
+    mix = pinned.mix.known_only() if case.is_target or case.has_failed("nulls") else pinned.mix
+    if why := _unfit(case, pinned, mix):
+        return Finding(None, expected, why)
+    index, pooled = mix.psi(), mix.pooled()
+    sound = pinned.holds(index > most, *pooled)
+    # The index of a small group is inflated, and there are many groups.
+    if (
+        sound is False
+        and pinned.is_own_group
+        and not psi_exceeds(index, most, *pooled, pinned.risk)
+    ):
+        sound = None
+    found = f"{index:.3f}"
+    if sound is None and index > most:
+        found += ", within sampling noise"
+    return with_shift(Finding(sound, expected, found, index, most), case, mix)
+
+
+def _unfit(case: ColumnCase, pinned: Pinned, mix: Mix) -> str | None:
+    if case.is_target and (why := case.lacks_labels(classes=1)):
+        return why
+    if not (mix.before.any() and mix.after.any()):
+        return "no values"
+    return "numbers that carry on, as a key's do" if pinned.carries_on else None
+
+
+def _against_past(case: ColumnCase, learned: Learned) -> Finding:
+    spreads, mix = _surprise(learned), learned.mix.known_only()
+    allowed = case.allowed("drift")
+    sound = spreads <= SPREADS or (allowed is not None and mix.psi() <= allowed)
+    now = mix.shares[1][:-1]
+    rows_moved = abs(now - as_share(learned.usual_shares.nearest(steady(now)))).sum() / 2
+    found = Finding(
+        sound,
+        f"the distribution within {SPREADS:g} usual spreads",
+        f"{spreads:.1f}",
+        spreads,
+        SPREADS,
+        mild=not sound and (rows_moved < LARGE_MOVE or learned.wanders()),
+    )
+    return with_shift(found, case, mix)
+
+
+def _surprise(learned: Learned) -> float:
+    """How unusually far the shares lie from the usual ones, in spreads."""
+
+    def distances(periods: list[Period]) -> Floats:
+        binned = learned.binned(periods)
+        roots = steady(binned.shares)
+        centre = median(roots[:-1])
+        sampling = np.count_nonzero(centre) / 4 / binned.known.sum(axis=1)
+        # Each period is given the sampling noise that today's rows have.
+        squared = np.maximum(((roots - centre) ** 2).sum(axis=1) - sampling, 0) + sampling[-1]
+        return np.asarray(np.log(squared + LEAST_MOVE**2)[:, None] / 2)
+
+    usual, today = learned.past_with_values.usual(distances, _LEAST_SPREAD)
+    return max(float(usual.surprise(today).item()), 0)
+
+
+CHECK = Check.on_each_column(
+    "drift", "its units, codes and defaults, and at any new filter", judge, takes_max=True
+)

@@ -1,0 +1,90 @@
+"""A column is missing more often. The target is not checked, since labels often come late."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from sqlimp.common.text import percent
+from sqlimp.quality.cases import Check, ColumnCase
+from sqlimp.quality.finding import Affected, Finding, Move
+from sqlimp.quality.references.learned import LARGE_MOVE, LEAST_RISE, Learned
+from sqlimp.quality.references.past import SPREADS
+from sqlimp.quality.references.pinned import Pinned
+from sqlimp.quality.references.shared_bins import LEAST_MOVE
+from sqlimp.stats.usual import Usual, as_share, median, spread_of, steady
+
+MOST_RISE = 0.05
+_FIRST_NULLS = 2.5  # rows, in a column that never had one
+
+
+def judge(case: ColumnCase) -> Finding:
+    then, now = case.usual(lambda summary: summary.missing_share), case.now.missing_share
+    if isinstance(case.reference, Pinned):
+        found = _against_baseline(case.reference, then, case.allowed("nulls"))
+    else:
+        found = case.reference.lacks_rows() or _against_past(case, case.reference, then)
+    if found.sound is not False:
+        return found
+    return replace(
+        found,
+        change=f"is missing in {percent(now)} of rows,"
+        f" against {percent(then)} {case.reference.when}",
+        moved=[Move("(missing)", then, now)],
+        affected=Affected(lambda _, feature: feature.sql.missing, then) if now > then else None,
+    )
+
+
+def _within(sound: bool | None, now: float, limit: float, mild: bool = False) -> Finding:
+    expected = f"at most {percent(min(limit, 1))} missing"
+    return Finding(sound, expected, percent(now), now, limit, mild=mild)
+
+
+def _against_baseline(pinned: Pinned, then: float, allowed: float | None) -> Finding:
+    """Unless a rule sets the limit, a smaller rise warns in a column that was never missing."""
+    now, most = pinned.now.missing_share, MOST_RISE if allowed is None else allowed
+    are_first = most == MOST_RISE and not then and LEAST_RISE < now <= most
+    limit = LEAST_RISE if are_first else then + most
+    before, after = (np.array([each.missing, each.known]) for each in (pinned.was, pinned.now))
+    return _within(pinned.holds(now > limit, before, after), now, limit, mild=are_first)
+
+
+def _against_past(case: ColumnCase, learned: Learned, then: float) -> Finding:
+    now, rows, past = case.now.missing_share, case.now.rows, learned.past
+    least = min(each.missing_share for each in learned.summaries) - LARGE_MOVE
+    if now < least:  # a default may have taken the place of NULL
+        expected = f"at least {percent(least)} missing"
+        return Finding(False, expected, percent(now), now, least, mild=True)
+    limit = learned.most(lambda summary: summary.missing_share, past, rows)
+    if now > then + LEAST_MOVE:
+        limit = min(limit, _limit_beside_others(learned))
+    if not any(each.missing for each in learned.of(past.older + past.periods)):
+        limit = min(limit, max(LEAST_RISE, _FIRST_NULLS / rows))
+    if (allowed := case.allowed("nulls")) is not None:
+        limit = max(limit, then + allowed)
+    return _within(now <= limit, now, limit)
+
+
+def _limit_beside_others(learned: Learned) -> float:
+    """Columns that bad days always empty together are normal only together."""
+    past, noise = learned.past, 0.5 / math.sqrt(learned.now.rows)
+    periods = [*past.periods, past.today]
+    names = [name for name in past.today.columns if all(name in p.columns for p in periods)]
+    shares = steady(np.array([[p.columns[n].missing_share for n in names] for p in periods]))
+    own = names.index(learned.column.name)
+    gaps = Usual.of((shares[:, [own]] - shares)[:-1], np.zeros(len(past.periods), bool), noise)
+    is_close = gaps.spread < 2 * noise
+    is_close &= spread_of(shares[:-1] - median(shares[:-1])) > noise
+    is_close[own] = False
+    if not is_close.any() or len(past.periods) < past.every.fewest:
+        return 1
+    return float(as_share(shares[-1] + gaps.band(SPREADS)[1])[is_close].max())
+
+
+CHECK = Check.on_each_column(
+    "nulls",
+    "the join or feed that fills it",
+    judge,
+    takes_max=True,
+    applies=lambda case: not (case.is_new or case.is_target),
+)

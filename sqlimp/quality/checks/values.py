@@ -1,0 +1,112 @@
+"""One value, range or group has appeared, vanished, or gained or lost many rows."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from sqlimp.common.text import percent, visible
+from sqlimp.quality.cases import Check, ColumnCase, TableCase, Turnover
+from sqlimp.quality.finding import Finding, Move
+from sqlimp.quality.references.learned import LARGE_MOVE, LEAST_RISE, Learned
+from sqlimp.quality.references.past import SPREADS
+from sqlimp.quality.references.pinned import RISK, Pinned
+from sqlimp.quality.references.shared_bins import LEAST_MOVE
+from sqlimp.quality.shifts import with_shift
+from sqlimp.stats.arrays import Flags, Floats
+from sqlimp.stats.significance import differ
+from sqlimp.stats.usual import as_share, steady
+
+# A value has come or gone if one of its two shares is under this part of the other.
+_NEARLY_NONE = 0.15
+
+
+def judge(case: ColumnCase) -> Finding | None:
+    reference = case.reference
+    if not reference.has_usual_mix or case.lacks_values():
+        return None
+    if isinstance(reference, Learned):
+        return _against_past(case, reference)
+    return _against_baseline(case, reference)
+
+
+def _came_or_went(then: Floats, now: Floats) -> Flags:
+    return np.asarray(np.minimum(then, now) <= _NEARLY_NONE * np.maximum(then, now))
+
+
+def _against_baseline(case: ColumnCase, pinned: Pinned) -> Finding | None:
+    """One sound table cannot show which values come and go by themselves, so this only warns."""
+    drift = case.findings.get("drift")
+    if not drift or not drift.sound or case.has_failed("collapse") or case.allowed("drift"):
+        return None
+    mix = pinned.mix.known_only()
+    then, now = mix.shares
+    moves = abs(now - then) * _came_or_went(then, now)
+    k, rows = int(moves.argmax()), (pinned.was.known, pinned.now.known)
+    before, after = (np.array([s[k], 1 - s[k]]) * n for s, n in zip(mix.shares, rows, strict=True))
+    is_sure = moves[k] >= LEAST_MOVE and differ(before, after, pinned.risk / len(moves))
+    expected = f"no value with {percent(LEAST_MOVE)} of rows to come or go"
+    found = Finding(not is_sure, expected, percent(moves[k]), moves[k], LEAST_MOVE, mild=True)
+    return with_shift(found, case, mix, k)
+
+
+def _against_past(case: ColumnCase, learned: Learned) -> Finding:
+    mix, usual = learned.mix.known_only(), learned.usual_shares
+    now = mix.shares[1][:-1]
+    nearest = as_share(usual.nearest(steady(now)))
+    moves, came_or_went = abs(now - nearest), _came_or_went(nearest, now)
+    # A few numbers in a range that had none are worth a warning.
+    is_new_range = came_or_went & (now > nearest) & (mix.bins.groups is None)
+    is_large_enough = moves >= np.where(is_new_range, LEAST_RISE, LEAST_MOVE)
+    surprises = np.where(is_large_enough, abs(usual.surprise(steady(now))), 0)
+    is_grave = (surprises > SPREADS) & (moves >= np.where(came_or_went, LEAST_MOVE, LARGE_MOVE))
+    k = int((np.where(is_grave, surprises, 0) if is_grave.any() else surprises).argmax())
+    spreads, allowed = float(surprises[k]), case.allowed("drift")
+    sound = spreads <= SPREADS or (allowed is not None and mix.psi() <= allowed)
+    found = Finding(
+        sound,
+        f"each share within {SPREADS:g} usual spreads",
+        f"{spreads:.1f}",
+        spreads,
+        SPREADS,
+        mild=not sound and (not is_grave.any() or learned.wanders()),
+    )
+    return with_shift(found, case, mix, k)
+
+
+def _on_groups(groups: Turnover) -> Iterator[Finding]:
+    """The groups that have rows on only one side."""
+    totals = sum(groups.before.values()), sum(groups.after.values())
+    names = [*groups.before, *(groups.after if groups.has_own_pasts else ())]
+    for name in dict.fromkeys(names):
+        then, now = groups.before.get(name, 0), groups.after.get(name, 0)
+        if then and now:
+            continue
+        before, after = np.array([then, totals[0] - then]), np.array([now, totals[1] - now])
+        move = Move(name, then / totals[0], now / totals[1])
+        change = f"has lost the group {visible(name)}, which had {percent(move.before)} of rows"
+        if now:
+            change = f"has the new group {visible(name)}, with nothing to compare it with"
+        yield Finding(
+            False if differ(before, after, RISK / len(groups.before)) else None,
+            f"about {percent(move.before)} of rows",
+            "a new group" if now else "no rows",
+            move.after,
+            change=change,
+            moved=[move],
+            mild=bool(now),
+            column=groups.column,
+            group=name,
+        )
+
+
+_ON_COLUMNS = Check.on_each_column("values", "the feed behind those rows", judge)
+
+
+def _on_table(table: TableCase) -> Iterator[Finding]:
+    yield from _ON_COLUMNS.judge(table)
+    if table.turnover:
+        yield from _on_groups(table.turnover)
+
+
+CHECK = replace(_ON_COLUMNS, judge=_on_table)

@@ -1,0 +1,201 @@
+"""From a rules file and arguments to a job for each table, and from their results to reports."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from sqlimp.common.errors import SqlimpError, first_line, unknown, without_passwords
+from sqlimp.common.notes import Note
+from sqlimp.common.options import PathName, PlainOptions, check_options
+from sqlimp.common.settings import Settings
+from sqlimp.output import files
+from sqlimp.quality.reports.report import FORMATS, Report, Tables, Unread
+from sqlimp.quality.request import Request
+from sqlimp.quality.rules import Rule, Rulebook
+from sqlimp.quality.stored.rules_file import Entry, RulesFile, read_rules
+from sqlimp.sources.descriptions import described, short_name, statement_of
+
+Command = Literal["check", "monitor"]
+R = TypeVar("R", bound=Report)
+
+_MEMORY = {"check": "baseline", "monitor": "history"}
+
+
+class ReportFiles:
+    """The files that a run is to write, none of which may replace what it reads."""
+
+    def __init__(self, request: Request, options: Mapping[str, Any]) -> None:
+        self.output = options.get("output")
+        self.format = files.choose_format(options.get("format"), self.output, FORMATS)
+        paths = [request.report] if isinstance(request.report, str) else request.report or []
+        self._formats: dict[PathName, str] = {path: _format_of(path) for path in paths}
+        if self.output:
+            self._formats[self.output] = self.format
+        if len({*map(_resolved, self._formats)}) < len({*paths}) + bool(self.output):
+            raise SqlimpError("Give --output and each --report a file of its own.")
+        self._sources: list[Path] = []
+
+    def require_apart(self, inputs: Sequence[object], role: str) -> None:
+        """A history that is yet to be made counts too."""
+        read = {_resolved(path) for path in inputs if isinstance(path, str | os.PathLike)}
+        for path in self._formats:
+            files.require_writable(path, [*filter(os.path.exists, read)], "the report", role)
+            if path != files.STANDARD_OUTPUT and _resolved(path) in read:
+                raise SqlimpError(f"'{path}' is {role}. Give the report another name.")
+
+    def protect(self, source_files: Sequence[Path] = ()) -> None:
+        """These, and those of the tables before."""
+        self._sources.extend(source_files)
+        for path in self._formats:
+            files.require_writable(path, self._sources, "the report")
+
+    def write(self, result: Report) -> None:
+        self.protect()
+        files.write_all({path: result.render(format) for path, format in self._formats.items()})
+
+
+@dataclass(frozen=True)
+class Job:
+    """One table."""
+
+    request: Request
+    settings: Settings
+    shared_rules: list[Rule]  # of all the tables
+    own_rules: list[Rule]
+    reports: ReportFiles
+
+    def __post_init__(self) -> None:
+        if self.fail_on not in ("fail", "warn"):
+            raise unknown("--fail-on level", str(self.fail_on), ["fail", "warn"])
+
+    @property
+    def fail_on(self) -> str:
+        return self.request.fail_on or "fail"
+
+    def rulebook(self, columns: Sequence[str] | None) -> Rulebook:
+        """`columns` is None where they are not known."""
+        if columns is None:
+            return Rulebook(self.shared_rules + self.own_rules, [], [])
+        return Rulebook(self.shared_rules, self.own_rules, [*columns])
+
+
+def run(
+    command: Command,
+    rules: PathName | None,
+    request: Request,
+    options: Mapping[str, Any],
+    work: Callable[[Job], R],
+) -> R | Tables:
+    """Do the `work` on each table, and write the reports. Arguments override the file."""
+    check_options(options, PlainOptions)
+    file = read_rules(rules, command) if rules else RulesFile()
+    given = Entry(request, {k: v for k, v in options.items() if v is not None and v is not False})
+    reports = ReportFiles(request.over(file.top.request), file.top.options | given.options)
+    every_job = _jobs(file, given, reports)
+    jobs = [job for job in every_job if file.tables is None or _is_for(command, job.request)]
+    if not jobs:
+        raise SqlimpError(f"No table in '{rules}' has a {_MEMORY[command]}. Give one a file.")
+    inputs = ([j.request.baseline, j.request.history, j.settings.init] for j in every_job)
+    reports.require_apart([rules, *(path for own in inputs for path in own)], "an input")
+    reports.require_apart([job.request.source for job in every_job], "the source")
+
+    started = datetime.now(UTC).isoformat(timespec="seconds")
+    result: R | Tables
+    if file.tables is None:
+        result = _labelled(work(jobs[0]), command, jobs[0], started)
+    else:
+        result = _on_each(jobs, work, command, started)
+    result = replace(result, _format=reports.format, _output=reports.output)
+    reports.write(result)
+    return result
+
+
+def _jobs(file: RulesFile, given: Entry, reports: ReportFiles) -> list[Job]:
+    top, shared = file.top, file.top.rules
+    if file.tables is None:
+        top, shared = Entry(), []
+    jobs = []
+    for table in [file.top] if file.tables is None else file.tables:
+        request = given.request.over(table.request.over(top.request))
+        settings = Settings.parse(top.options | table.options | given.options, PlainOptions)
+        settings = replace(settings, output=None, format=None)  # they are the whole run's
+        jobs.append(Job(request, settings, shared, table.rules, reports))
+    return jobs
+
+
+def _is_for(command: Command, request: Request) -> bool:
+    is_timed = bool(request.history or request.time or request.period)
+    has_baseline = request.baseline is not None
+    if command == "check":
+        return has_baseline or not is_timed
+    return bool(request.history) or (is_timed and not has_baseline)
+
+
+def _on_each(
+    jobs: list[Job], work: Callable[[Job], Report], command: Command, started: str
+) -> Tables:
+    reports = {
+        name: _labelled(_attempt(work, job), command, job, started, name)
+        for name, job in zip(_names(jobs, described), jobs, strict=True)
+    }
+    notes = [Note(f"{name}: {note}") for name, report in reports.items() for note in report.notes]
+    titles = _names(jobs, short_name)
+    return Tables(reports, notes, titles, _origin={"run_at": started}, _command=command)
+
+
+def _attempt(work: Callable[[Job], Report], job: Job) -> Report:
+    try:
+        return work(job)
+    except SqlimpError as error:
+        return Unread(str(error))
+    except Exception as error:
+        if os.environ.get("SQLIMP_DEBUG"):
+            raise
+        return Unread(without_passwords(f"Unexpected {type(error).__name__}: {first_line(error)}."))
+
+
+def _names(jobs: list[Job], name_of: Callable[[object], str | None]) -> list[str]:
+    names: list[str] = []
+    for job in jobs:
+        name = job.request.name or job.settings.table or name_of(job.request.source)
+        names.append(f"{name} ({len(names) + 1})" if name in names else name or "(unnamed)")
+    return names
+
+
+def _labelled(report: R, command: Command, job: Job, started: str, name: str | None = None) -> R:
+    """With what it is about, for the page and for the other formats."""
+    memory = _MEMORY[command]
+    remembered = getattr(job.request, memory)
+    origin = {"source": _source_of(job), memory: described(remembered), "run_at": started}
+    said = [statement_of(job.request.source, job.settings, report._hides_values)]
+    if short_name(remembered):
+        said.append(f"{memory.capitalize()}: {short_name(remembered)}.")
+    said.append(f"Run at {datetime.fromisoformat(started):%Y-%m-%d %H:%M} UTC.")
+    origin = {"name": name, **origin} if name else origin
+    return replace(report, _origin=origin, _about=" ".join(said), _command=command)
+
+
+def _source_of(job: Job) -> str:
+    """--where and --query are only mentioned, since they may quote values that are to be hidden."""
+    source, settings = job.request.source, job.settings
+    parts = [
+        described(settings.init if source is None else source),
+        settings.table and f"table {settings.table}",
+        settings.query and "with --query",
+        settings.where and "with --where",
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def _format_of(report: str) -> str:
+    format = files.choose_format(None, report, FORMATS)
+    if format == "table" and Path(report).suffix.lower() != ".txt":
+        raise SqlimpError(f"Name the report '{report}' with .xml, .md, .json or .html.")
+    return format
+
+
+def _resolved(path: PathName) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))

@@ -1,0 +1,43 @@
+"""Today's target, with its classes named as a baseline or a history names them."""
+
+from dataclasses import dataclass, replace
+
+from sqlimp.counting.classes import count_classes
+from sqlimp.dataset.dataset import Dataset
+from sqlimp.dataset.feature import Feature
+from sqlimp.dataset.target import Target
+from sqlimp.quality.amounts import summed_as_before
+from sqlimp.quality.schema import KnownColumn, Schema, disguised
+from sqlimp.stats.bins import Bins
+
+
+@dataclass(frozen=True)
+class Labels:
+    target: Target
+    classes: list[str]  # the schema's, then any that are new
+    places: list[int]  # for each of the target's classes, its column in a summary's counts
+
+
+def find_labels(dataset: Dataset, column: Feature, schema: Schema) -> Labels:
+    target = _as_before(dataset, column, schema.target, schema.classes)
+    names = target.class_names
+    if not target.bins:
+        names = [disguised(name, schema.salt) for name in names]
+    classes = [*dict.fromkeys([*schema.classes, *names])]
+    place = {name: k for k, name in enumerate(classes, 1)}
+    return Labels(target, classes, [place[name] for name in names])
+
+
+def _as_before(
+    dataset: Dataset, column: Feature, was: KnownColumn | None, classes: list[str]
+) -> Target:
+    if was is None:
+        return count_classes(dataset, column)
+    if was.class_cuts and not column.categorical:
+        bins = Bins(column.sql.type, tuple(was.class_cuts))
+        numbers = tuple(range(bins.count))
+        # Its rows are not counted, so some may lack a label.
+        target = Target(column, column.by_bin(bins), bins, numbers, classes, unlabelled=1)
+    else:  # values that were the classes while they were few stay so
+        target = count_classes(dataset, replace(column, categorical=True))
+    return summed_as_before(target, column, was)

@@ -1,0 +1,196 @@
+"""Finds a schema's columns in today's table, and reads them as it did."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from sqlimp.common import names
+from sqlimp.common.definitions import text_inputs
+from sqlimp.common.names import find_columns, find_stored
+from sqlimp.common.schema import CATEGORIES, Column, T, kind_of
+from sqlimp.common.settings import Settings
+from sqlimp.dataset.choice import Choice, choose
+from sqlimp.dataset.dataset import Dataset
+from sqlimp.dataset.feature import Feature
+from sqlimp.dataset.survey import stray_words
+from sqlimp.dataset.type_changes import BOOLEAN_SPELLINGS, conformed
+from sqlimp.quality.cases import Changes
+from sqlimp.quality.schema import KnownColumn, Schema, disguised, suffix_of
+from sqlimp.session import Session, opened
+from sqlimp.sql.text import compose
+from sqlimp.sql.values import ColumnSql
+
+
+@dataclass(frozen=True)
+class Match:
+    choice: Choice
+    columns: dict[str, KnownColumn]  # by today's names, with the target and those that are new
+    changes: Changes
+
+    @classmethod
+    def of_unknown(cls, choice: Choice) -> "Match":
+        features = [*choice.features, *filter(None, [choice.target])]
+        return cls(choice, {each.name: _unknown(each) for each in features}, Changes())
+
+
+@contextmanager
+def opened_as_before(
+    source: object, settings: Settings, schema: Schema | None
+) -> Iterator[tuple[Session, dict[str, str]]]:
+    """With the schema's text options and added columns, and why any of those could not be made."""
+    if schema is None:
+        with opened(source, settings) as session:
+            yield session, {}
+        return
+    if schema.suffix == suffix_of(source):
+        settings = replace(settings, text=settings.text.over(schema.text_options))
+    texts = [
+        c.name for c in schema.columns_and_target if c.type in CATEGORIES and c.distinct_values
+    ]
+    # The schema's added columns come first, since the options may repeat or use them.
+    as_written = (*texts, *text_inputs(schema.derived))
+    opening = replace(settings, derive=(), date_parts=False, as_written=as_written)
+    with opened(source, opening) as session:
+        yield session, session.add_columns(settings, schema.derived)
+
+
+def new_schema(session: Session, choice: Choice, salt: str | None) -> Schema:
+    """How the session reads its source. It has no columns yet."""
+    source, weight = session.source, choice.weight.name if choice.weight else None
+    used = {each.name for each in (*choice.features, choice.target) if each}
+    return Schema(
+        columns=[],
+        target=None,
+        classes=[],
+        ignored=[column.name for column in source.columns if column.name not in used],
+        weight=None if choice.rows.sampled else weight,
+        sample_weight=weight if choice.rows.sampled else None,
+        derived=source.definitions,
+        suffix=suffix_of(session.origin),
+        text_options=source.settled | session.settings.text.as_options(),
+        salt=salt,
+    )
+
+
+def forced_columns(session: Session) -> set[str]:
+    asked = [*session.settings.categorical, *session.settings.numeric]
+    return find_columns(asked, [column.name for column in session.source.columns])
+
+
+def match_columns(session: Session, schema: Schema, unmade: Mapping[str, str]) -> Match:
+    """`unmade` says why an added column has gone."""
+    today = {column.name: column for column in session.source.columns}
+    called = {c.name: _called_today(c.name, today) for c in schema.columns_and_target}
+    wanted = _wanted(session.settings, [*dict.fromkeys([*today, *called])])
+    expected = [column for column in schema.columns if column.name in wanted]
+    if schema.target:
+        expected.append(schema.target)
+    present = {name: column for column in expected if (name := called[column.name])}
+    new = _new(schema, today, wanted - {*called.values()})
+    choice = _every_column(session, schema, new)
+    features, changed = _read_as_before(session, schema, choice, present)
+    changes = Changes(
+        expected=[column.name for column in expected],
+        gone={c.name: unmade.get(c.name) for c in expected if not called[c.name]},
+        changed=changed,
+        new=[name for name in new if not (choice.weight and name == choice.weight.name)],
+    )
+    return _with_features(choice, features, present, schema, changes)
+
+
+def _with_features(
+    choice: Choice,
+    features: list[Feature],
+    present: dict[str, KnownColumn],
+    schema: Schema,
+    changes: Changes,
+) -> Match:
+    new = [each for each in choice.features if each.name in changes.new]
+    columns = {each.name: present[each.name] for each in features}
+    columns |= {each.name: _unknown(each) for each in new}
+    target = next((each for each in features if present[each.name] is schema.target), None)
+    others = [each for each in features if each is not target]
+    return Match(replace(choice, features=others + new, target=target, notes=[]), columns, changes)
+
+
+def _unknown(feature: Feature) -> KnownColumn:
+    return KnownColumn(feature.name, feature.sql.type, feature.categorical)
+
+
+def _called_today(name: str, today: Collection[str]) -> str | None:
+    """Warehouses change the case of names."""
+    if name in today:
+        return name
+    alike = [other for other in today if other.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _wanted(settings: Settings, known: list[str]) -> set[str]:
+    wanted = set(known) if settings.columns is None else find_columns(settings.columns, known)
+    return wanted - find_columns(settings.exclude, known)
+
+
+def _new(schema: Schema, today: Collection[str], unmatched: set[str]) -> list[str]:
+    ignored = find_stored(schema.ignored, [*today])
+    return [name for name in today if name in unmatched and name not in ignored]
+
+
+def _every_column(session: Session, schema: Schema, new: list[str]) -> Choice:
+    """With the schema's weights, unless others are given."""
+    source, settings = session.source, replace(session.settings, columns=None, exclude=())
+    if len(source.columns) > names.MOST_COLUMNS:  # the schema's own were within the limit
+        listed = dict.fromkeys([*new, *(column.name for column in source.columns)])
+        settings = replace(settings, columns=tuple(listed)[: names.MOST_COLUMNS])
+    if not (settings.weight or settings.sample_weight):
+        settings = replace(settings, weight=schema.weight, sample_weight=schema.sample_weight)
+    return choose(source.relation, source.columns, source.dialect, settings)
+
+
+def _read_as_before(
+    session: Session, schema: Schema, choice: Choice, present: dict[str, KnownColumn]
+) -> tuple[list[Feature], dict[str, tuple[str, str]]]:
+    """The columns that can be, and the kind that each of the others had and has."""
+    source = session.source
+    today = {column.name: column for column in source.columns}
+    dataset = Dataset(source.engine, source.dialect, choice.rows)
+    features = {n: _conformed(today[n], was, dataset, schema.salt) for n, was in present.items()}
+    for name in dataset.empty_among([today[name] for name in present if not features[name]]):
+        nothing = compose("CASE WHEN 1 = 0 THEN {x} END", x=source.dialect.literal(""))
+        features[name] = Feature(
+            today[name], ColumnSql(source.dialect, T.TEXT, "text", nothing), True
+        )
+    kinds = {name: kind_of(today[name].type) for name in present if not features[name]}
+    readable = [*filter(None, features.values())]
+    for name, word in stray_words(dataset, readable).items():
+        kinds[name] = "text" if schema.salt else f"text such as '{word}'"
+    changed = {present[n].name: (kind_of(present[n].type), now) for n, now in kinds.items()}
+    return [each for each in readable if each.name not in kinds], changed
+
+
+def _conformed(
+    column: Column, was: KnownColumn, dataset: Dataset, salt: str | None
+) -> Feature | None:
+    if not was.distinct_values:  # it had no kind to speak of
+        sql = conformed(column, column.type, dataset.dialect)
+        return Feature(column, sql, sql.wire_type == "text") if sql else None
+    words = (word for each in BOOLEAN_SPELLINGS.values() for word in each)
+    known = [word for word in words if disguised(word, salt) in was.values]
+    if not (was.forced or _is_same_kind(column, was, known)):
+        return None
+    if (sql := conformed(column, was.type, dataset.dialect, known)) is None:
+        return None
+    return with_usual_values(Feature(column, sql, sql.wire_type == "text" or was.categorical), was)
+
+
+def _is_same_kind(column: Column, was: KnownColumn, boolean_words: list[str]) -> bool:
+    """Some engines have no booleans, and store them as numbers."""
+    truths = [word for word in boolean_words if word.lower() in ("true", "false")]
+    was_boolean = was.type is T.BOOLEAN or len(truths) == was.distinct_values
+    is_number = column.type in (T.WHOLE, T.REAL, T.DECIMAL)
+    return (was_boolean and is_number) or kind_of(was.type) == kind_of(column.type)
+
+
+def with_usual_values(feature: Feature, column: KnownColumn) -> Feature:
+    if not (column.categorical and column.names_every_value):
+        return feature
+    return replace(feature, usual_values=len(column.values) + 2)

@@ -1,0 +1,45 @@
+"""The dates that loaders write for an unknown one."""
+
+from datetime import date
+
+from sqlimp.common.schema import ColumnType, T, Value
+from sqlimp.sql.text import Sql, compose, join
+from sqlimp.sql.values import ColumnSql
+from sqlimp.stats.arrays import Flags, Values
+
+# Seconds that are read as milliseconds land in January 1970.
+_SPANS = (("0001-01-01", "1900-01-02"), ("1969-12-31", "1970-02-01"), ("9000-01-01", None))
+_DAY = 86_400_000_000
+UNITS_IN_A_DAY = {T.DATE: 1, T.TIMESTAMP: _DAY, T.INSTANT: _DAY}
+
+
+def are_placeholders(lows: Values, highs: Values, column_type: ColumnType) -> Flags:
+    """Of buckets with these ends."""
+    first, second, third = (
+        (lows >= low) & (high is None or highs < high) for low, high in _spans(column_type)
+    )
+    found: Flags = first | second | third
+    return found
+
+
+def is_placeholder(column: ColumnSql, column_type: ColumnType) -> Sql:
+    tests = (
+        compose(
+            "({x} >= {low})" if high is None else "({x} >= {low} AND {x} < {high})",
+            x=column.value,
+            low=column.dialect.literal(low),
+            high=column.dialect.literal(high or 0),
+        )
+        for low, high in _spans(column_type)
+    )
+    return join(tests, " OR ")
+
+
+def _spans(column_type: ColumnType) -> list[tuple[Value, Value | None]]:
+    """In the column's own units, which for ISO text is text."""
+
+    def own(day: str) -> Value:
+        days = (date.fromisoformat(day) - date(1970, 1, 1)).days
+        return days * UNITS_IN_A_DAY[column_type] if column_type in UNITS_IN_A_DAY else day
+
+    return [(own(low), high and own(high)) for low, high in _SPANS]

@@ -1,0 +1,69 @@
+"""Today's values of a column beside the usual ones, in the same bins."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sqlimp.quality.finding import Move
+from sqlimp.quality.summary import MISSING, UNNAMED
+from sqlimp.stats import drift
+from sqlimp.stats.arrays import Floats, Indices, total_by
+from sqlimp.stats.bins import Bins
+from sqlimp.stats.impurity import TINY
+
+_MOVES_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Mix:
+    """`before` and `after` have the rows of each bin, and last the missing ones."""
+
+    bins: Bins
+    before: Floats
+    after: Floats
+    rest: str = "(other values)"  # what the categories with no bin are called
+    newcomers: dict[int, str] = field(default_factory=dict)  # by bin, what a new one is called
+
+    def known_only(self) -> "Mix":
+        before, after = (np.append(rows[:MISSING], 0) for rows in (self.before, self.after))
+        return Mix(self.bins, before, after, self.rest, self.newcomers)
+
+    @property
+    def shares(self) -> tuple[Floats, Floats]:
+        return self.before / max(self.before.sum(), TINY), self.after / max(self.after.sum(), TINY)
+
+    def pools(self, classes: int = 1) -> Indices:
+        """A number for each bin, which those that are too small to judge share."""
+        alone = [UNNAMED, MISSING, *self.newcomers]
+        if self.bins.bounded:
+            alone.append(0)
+        return drift.pools(self.before, self.after, alone, classes)
+
+    def pooled(self) -> tuple[Floats, Floats]:
+        pools = self.pools()
+        return total_by(pools, self.before), total_by(pools, self.after)
+
+    def psi(self) -> float:
+        return float(drift.psi_terms(*self.pooled()).sum())
+
+    def moves(self, first: int | None = None) -> list[Move]:
+        """The largest, after that of the bin `first`."""
+        names, (then, now) = [*self.bins.names(self.rest), "(missing)"], self.shares
+        gaps = abs(now - then).round(12)
+        order = [k for k in np.argsort(-gaps, kind="stable").tolist() if gaps[k] and k != first]
+        shown = (order if first is None else [first, *order])[:_MOVES_SHOWN]
+        return [Move(self.newcomers.get(k, names[k]), float(then[k]), float(now[k])) for k in shown]
+
+
+@dataclass(frozen=True)
+class Link:
+    """How closely the classes follow a column in the way that they usually do, as a correlation."""
+
+    usual: float
+    now: float
+    noise: float  # how far sampling moves it
+    lowest: float  # that would be no surprise
+
+    @property
+    def has_turned(self) -> bool:
+        return self.now < min(self.lowest, -3 * self.noise, -self.usual / 4)

@@ -1,0 +1,70 @@
+"""The normal periods that one is compared with."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from sqlimp.quality.finding import Finding, needs
+from sqlimp.quality.periods import Every, Period
+from sqlimp.stats.arrays import Flags, Floats
+from sqlimp.stats.usual import Usual, median, spread_of
+
+# How many usual spreads a figure may stray.
+SPREADS = 6.0
+_MOST_PERIODS = 56
+# Soon after an accepted change, periods are taken to differ a little more than they did before it.
+_CAUTION = 1.5
+
+
+@dataclass(frozen=True)
+class Past:
+    """Of one column, or of the table's rows. Periods are in order, oldest first."""
+
+    today: Period
+    every: Every
+    periods: list[Period]  # since the last change that was accepted
+    older: list[Period]  # they still show how much periods differ
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        today: Period,
+        earlier: Sequence[Period],
+        every: Every,
+        is_usable: Callable[[Period], bool] = bool,
+    ) -> "Past":
+        latest = (each for each in reversed(earlier) if each.is_normal(name) and is_usable(each))
+        normal = [*islice(latest, _MOST_PERIODS)][::-1]
+        changes = [k for k, each in enumerate(normal) if each.accepted and each.starts_anew(name)]
+        start = max(changes, default=0)
+        return cls(today, every, normal[start:], normal[:start])
+
+    @property
+    def is_long_enough(self) -> bool:
+        return bool(self.periods) and len(self.older) + len(self.periods) >= self.every.fewest
+
+    def too_short(self) -> Finding:
+        has = len(self.older) + len(self.periods)
+        return needs(f"{self.every.fewest} earlier periods to learn from", str(has))
+
+    def where(self, is_usable: Callable[[Period], bool]) -> "Past":
+        periods, older = ([*filter(is_usable, side)] for side in (self.periods, self.older))
+        return replace(self, periods=periods, older=older)
+
+    def in_season(self, periods: Sequence[Period]) -> Flags:
+        """Which of them fall on today's weekday, or on its hour of the week."""
+        gaps = (self.today.number - each.number for each in periods)
+        return np.array([gap % self.every.season == 0 for gap in gaps], bool)
+
+    def usual(
+        self, figures: Callable[[list[Period]], Floats], least_spread: float
+    ) -> tuple[Usual, Floats]:
+        """What is normal for some figures, and today's. `figures` gives a row for each period."""
+        if len(self.periods) < self.every.fewest and len(self.older) > 1:
+            old = figures(self.older)
+            least_spread = max(least_spread, _CAUTION * spread_of(old - median(old)).max())
+        found = figures([*self.periods, self.today])
+        return Usual.of(found[:-1], self.in_season(self.periods), least_spread), found[-1]

@@ -1,0 +1,89 @@
+"""Bins that the summaries of several periods are compared in."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+
+from sqlimp.common.schema import ColumnType, Value
+from sqlimp.quality.periods import Every, Period
+from sqlimp.quality.schema import KnownColumn
+from sqlimp.quality.summary import Summary
+from sqlimp.stats.arrays import Floats
+from sqlimp.stats.bins import Bins
+from sqlimp.stats.cuts import quantile_starts
+from sqlimp.stats.drift import wide_gaps
+
+# On very many rows any change is sure, so a share must also move by this much.
+LEAST_MOVE = 0.025
+_BINS, _SMALLEST_BIN = 20, 0.005
+_PERIODS_PER_BINS = 14
+_UNUSUAL_ARRIVAL = 5  # times the usual share of the largest new value
+
+
+class SharedBins:
+    """It remembers its work, since each summary is compared many times."""
+
+    def __init__(self, every: Every) -> None:
+        self._step = every.stride * _PERIODS_PER_BINS
+        self._for_categories, self._for_numbers = cache(_for_categories), cache(_for_numbers)
+        self._tables: dict[tuple[Bins, int], dict[Summary, Floats]] = defaultdict(dict)
+
+    def chosen(self, column: KnownColumn, periods: list[Period]) -> Bins:
+        """For the last period. They are chosen afresh now and then, to keep up with slow change."""
+        *before, last = periods
+        settled = [each for each in before if each.number < last.number // self._step * self._step]
+        chosen_from = (settled or before[:1])[-_PERIODS_PER_BINS:]
+        summaries = tuple(each.columns[column.name] for each in chosen_from)
+        if not column.categorical:
+            return self._for_numbers(summaries)
+        recent = [each.columns[column.name] for each in before[-_PERIODS_PER_BINS:]]
+        bins = self._for_categories(column.type, summaries)
+        return _with_arrivals(bins, recent, last.columns[column.name])
+
+    def stacked(self, summaries: list[Summary], bins: Bins, classes: int) -> Floats:
+        known = self._tables[bins, classes]
+        known |= {each: each.in_bins(bins, classes) for each in summaries if each not in known}
+        return np.array([known[each] for each in summaries])
+
+
+def _for_categories(column_type: ColumnType, summaries: tuple[Summary, ...]) -> Bins:
+    total: Counter[Value] = Counter()
+    for each in summaries:
+        total.update(each.shares)
+    common = sorted(v for v, share in total.items() if share >= _SMALLEST_BIN * len(summaries))
+    return Bins(column_type, groups=tuple((value,) for value in common))
+
+
+def _with_arrivals(bins: Bins, recent: list[Summary], today: Summary) -> Bins:
+    """With a bin for each value that is new and large."""
+    named = {value for (value,) in bins.groups or ()}
+    new = {v: share for v, share in today.shares.items() if share >= LEAST_MOVE and v not in named}
+    if not new:
+        return bins
+    # Where every period brings values of its own, as order numbers are, one more is normal.
+    arrivals = [
+        max((now[value] for value in now.keys() - then.keys() - named), default=0)
+        for then, now in pairwise(each.shares for each in recent)
+    ]
+    least = _UNUSUAL_ARRIVAL * np.median(arrivals or 0)
+    return replace(bins, groups=(*(bins.groups or ()), *((v,) for v in new if new[v] >= least)))
+
+
+def _for_numbers(summaries: tuple[Summary, ...]) -> Bins:
+    middle = sorted(summaries, key=lambda each: each.typical or 0)[len(summaries) // 2]
+    starts = list(range(1, len(middle.lows)))
+    if len(middle.lows) > _BINS:
+        starts = quantile_starts(middle.sizes, _BINS)
+    cuts = [middle.highs[start - 1] for start in starts]
+    lows = np.concatenate([each.lows for each in summaries])
+    highs = np.concatenate([each.highs for each in summaries])
+    lows, highs = np.sort(lows), np.maximum.accumulate(highs[np.argsort(lows)])
+    # An empty range gets a bin of its own, where a change of unit in a few rows would show.
+    for k in wide_gaps(lows, highs):
+        margin = (lows[k] - highs[k - 1]) / 10
+        cuts += [highs[k - 1] + margin, lows[k] - margin]
+    edges = [lows[0], *sorted(set(cuts)), highs[-1]]
+    return Bins(ColumnType.REAL, tuple(map(float, edges)), bounded=True)

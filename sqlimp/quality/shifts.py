@@ -1,0 +1,72 @@
+"""Says how a column's mix of values has moved, and which rows show it."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from sqlimp.common.text import percent
+from sqlimp.dataset.dataset import Dataset
+from sqlimp.dataset.feature import Feature
+from sqlimp.quality.cases import ColumnCase
+from sqlimp.quality.finding import Affected, Finding, Move
+from sqlimp.quality.references.mix import Mix
+from sqlimp.quality.summary import MISSING
+from sqlimp.sql.dialect import is_writable
+from sqlimp.sql.text import Sql, compose, join
+from sqlimp.sql.values import comparable
+from sqlimp.stats.bins import Bins
+
+_GROWTH = 3
+
+
+def with_shift(found: Finding, case: ColumnCase, mix: Mix, first: int | None = None) -> Finding:
+    """`first` is the bin to speak of, if not the one that moved most."""
+    if found.sound is not False:
+        return found
+    moves = mix.moves(first)
+    largest = _in_words(moves[0], mix.bins.groups is None, case.reference.when)
+    change = f"{_overall(case)}. {largest}"
+    return replace(found, change=change, moved=moves, affected=_grown(mix, moves[0]))
+
+
+def _overall(case: ColumnCase) -> str:
+    if case.column.categorical or case.now.typical is None:
+        return "has another mix of values"
+    before, after = map(_short, (case.usual(lambda summary: summary.typical), case.now.typical))
+    if before == after:
+        return f"has another spread, around the same typical value of {after}"
+    return f"has shifted: its typical value went from {before} to {after}"
+
+
+def _short(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:z.4g}"
+
+
+def _in_words(move: Move, is_range: bool, when: str) -> str:
+    subject = move.value if move.value.startswith("(") else f"'{move.value}'"
+    if is_range and move.value != "(missing)":
+        subject = f"The range {move.value}"
+    now, then = (percent(share) if share else "none" for share in (move.after, move.before))
+    return f"{subject} has {now} of the rows, against {then} {when}"
+
+
+def _grown(mix: Mix, largest: Move) -> Affected | None:
+    """The rows in the bins that grew severalfold, or else in the one that grew most."""
+    then, now = (shares[:MISSING] for shares in mix.shares)
+    grown = np.flatnonzero(now > _GROWTH * then).tolist()
+    if now[grown].sum() < (now - then).max() / 2:
+        if mix.bins.groups is not None and largest.after < largest.before:
+            return None
+        grown = [int((now - then).argmax())]
+    lead = f"The values that grew are in {percent(now[grown].sum())} of rows"
+    return Affected(partial(_among, mix.bins, grown), float(then[grown].sum()), lead)
+
+
+def _among(bins: Bins, chosen: list[int], _: Dataset, feature: Feature) -> Sql | None:
+    names = [name for group in bins.groups or () for name in group]
+    can_be_named = feature.sql.wire_type == "text" and all(map(is_writable, names))
+    if bins.groups is not None and not can_be_named:
+        return None
+    number = bins.sql(comparable(feature.sql))
+    return compose("{number} IN ({chosen})", number=number, chosen=join(map(Sql, chosen)))

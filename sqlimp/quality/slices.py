@@ -1,0 +1,146 @@
+"""Counts every column in each group or period, in the scans of one ranking."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from sqlimp.common.schema import WHOLE_NUMBERS
+from sqlimp.common.settings import Scoring
+from sqlimp.counting.columns import Counted, binned_column, folding_limit
+from sqlimp.counting.core import count_parts
+from sqlimp.counting.histograms import distributions
+from sqlimp.counting.identifiers import is_identifier
+from sqlimp.dataset.dataset import Dataset
+from sqlimp.dataset.feature import Feature
+from sqlimp.engines.duck import DuckDB
+from sqlimp.quality import leakage
+from sqlimp.quality.amounts import moments_of
+from sqlimp.quality.condensed import Detail, Rows, condensed
+from sqlimp.quality.labels import Labels
+from sqlimp.quality.schema import KnownColumn
+from sqlimp.quality.summary import Slice, Summary
+from sqlimp.scoring.columns import score_columns
+from sqlimp.sql.text import Sql, compose
+from sqlimp.stats.sample import as_sample
+from sqlimp.stats.tally import Tally
+
+
+class _Sides(NamedTuple):
+    """The tallies of one column in one slice."""
+
+    labelled: Tally | None = None
+    unlabelled: Tally | None = None
+
+    @property
+    def tallies(self) -> list[Tally]:
+        return [each for each in self if each]
+
+
+class _Unscored(NamedTuple):
+    number: int  # of the slice
+    name: str
+    counted: Counted
+
+
+@dataclass(frozen=True)
+class SliceCounter:
+    columns: Mapping[str, KnownColumn]  # by today's name, with the target
+    detail: Detail
+    salt: str | None
+    local: DuckDB
+    labels: Labels | None = None
+    scoring: Scoring | None = None  # with it, columns are also scored as `rank` scores them
+
+    def count(self, dataset: Dataset, part: Sql | None = None) -> dict[int, Slice]:
+        """By the whole number `part`, or as 0. The dataset's features include the target."""
+        slices: dict[int, Slice] = {}
+        unscored: list[_Unscored] = []
+        on_a_grid = []
+        for feature, by_slice in self._tallies(dataset, part):
+            name = self.columns[feature.name].name
+            for number, sides in by_slice.items():
+                rows = round(sum(each.total for each in sides.tallies))
+                summary, counted = self._summary(feature, sides)
+                slices.setdefault(number, Slice(rows)).columns[name] = summary
+                if counted:
+                    unscored.append(_Unscored(number, name, counted))
+            if self._hides_repeats(feature, by_slice):
+                on_a_grid.append(feature)
+        self._add_repeats(slices, dataset, on_a_grid, part)
+        self._add_scores(slices, unscored)
+        return slices
+
+    def _tallies(
+        self, dataset: Dataset, part: Sql | None
+    ) -> Iterator[tuple[Feature, dict[int, _Sides]]]:
+        """Where some rows lack a label, each slice has two parts, the labelled one first."""
+        target = self.labels.target if self.labels and self.labels.target.classes else None
+        parts_in_a_slice = 1
+        if target and target.unlabelled:
+            template = "2 * ({slice}) + CASE WHEN {missing} THEN 1 ELSE 0 END"
+            part = compose(template, slice=part or 0, missing=target.column.sql.missing)
+            target = target.read_as(target.class_number(unlabelled=0))
+            parts_in_a_slice = 2
+        features, fold_below = dataset.features, folding_limit(dataset)
+        for feature, parts in distributions(dataset, features, target, part, fold_below):
+            by_slice: dict[int, _Sides] = defaultdict(_Sides)
+            for key, tally in parts.items():
+                number, lacks_label = divmod(key, parts_in_a_slice)
+                side = "labelled" if target and not lacks_label else "unlabelled"
+                by_slice[number] = by_slice[number]._replace(**{side: tally})
+            yield feature, by_slice
+
+    def _summary(self, feature: Feature, sides: _Sides) -> tuple[Summary, Counted | None]:
+        """With the column to score, if there is one."""
+        column, labels, labelled = self.columns[feature.name], self.labels, sides.labelled
+        rows = [Rows(as_sample(labelled).counts, labels.places)] if labels and labelled else []
+        if sides.unlabelled:
+            rows.append(Rows(as_sample(sides.unlabelled).counts, [0] * sides.unlabelled.classes))
+        summary = condensed(rows, feature, column, self.detail, self.salt)
+        summary = replace(summary, repeats=_repeated_share(Tally.sum(sides.tallies)))
+        if not (labels and labelled):
+            return summary, None
+        if feature.name == labels.target.name:
+            return replace(summary, amount=moments_of(labels.target, rows[0].tally)), None
+        if not self.scoring:
+            return leakage.by_its_buckets(summary), None
+        identifier = is_identifier(feature, labelled, round(labelled.total)) is True
+        identifier |= "identifier" in column.flags
+        counted = binned_column(feature, labelled, identifier, self.scoring)
+        return replace(summary, purity=leakage.purity_of(labelled, counted)), counted
+
+    def _hides_repeats(self, feature: Feature, by_slice: dict[int, _Sides]) -> bool:
+        """A grid does. A baseline knows its keys, but in a history any whole number may be one."""
+        may_be_key = "identifier" in self.columns[feature.name].flags
+        if self.detail is Detail.PERIOD:
+            may_be_key = feature.sql.type in WHOLE_NUMBERS
+        return may_be_key and not all(t.exact for each in by_slice.values() for t in each.tallies)
+
+    def _add_repeats(
+        self, slices: dict[int, Slice], dataset: Dataset, features: list[Feature], part: Sql | None
+    ) -> None:
+        keys = [feature.by_value(folding_limit(dataset)) for feature in features]
+        for position, parts in count_parts(dataset, keys, None, part):
+            name = self.columns[features[position].name].name
+            for number, tally in parts.items():
+                columns = slices[number].columns
+                columns[name] = replace(columns[name], repeats=_repeated_share(tally))
+
+    def _add_scores(self, slices: dict[int, Slice], unscored: list[_Unscored]) -> None:
+        counted, numbers = [each.counted for each in unscored], [each.number for each in unscored]
+        scored = score_columns(counted, self.scoring or Scoring(), self.local, numbers)
+        for each, score in zip(unscored, scored, strict=True):
+            columns = slices[each.number].columns
+            columns[each.name] = leakage.with_scores(columns[each.name], score)
+
+
+def _repeated_share(tally: Tally) -> float | None:
+    """With sample weights, a value that has one row is worth one."""
+    if not tally.exact:
+        return None
+    worth = as_sample(tally).evened
+    known = worth.total - float(worth.missing.sum())
+    return max(round(1 - tally.value_count() / known, 12), 0) if known else None

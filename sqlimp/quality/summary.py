@@ -1,0 +1,130 @@
+"""What is kept of one column in some rows. It is small, however many rows there were."""
+
+from functools import cached_property
+
+import msgspec
+import numpy as np
+
+from sqlimp.common.schema import Value
+from sqlimp.quality.amounts import Moments
+from sqlimp.quality.schema import Schema
+from sqlimp.stats.arrays import Floats
+from sqlimp.stats.bins import Bins
+from sqlimp.stats.impurity import TINY
+
+# The last two rows of a table of counts. In bins, the values with no name are in the last bin.
+UNNAMED, MISSING = -2, -1
+# A column that gives away this share of the target is near to being a leak.
+NEAR_LEAK = 0.7
+
+
+def _nothing() -> Floats:
+    return np.zeros(0)
+
+
+class Summary(msgspec.Struct, frozen=True, eq=False, dict=True, omit_defaults=True):
+    """`counts` has a row for each name or bucket, then the unnamed values, then the missing.
+
+    Its first column has the unlabelled rows, and the schema's classes follow.
+    """
+
+    counts: np.ndarray
+    names: list[str] = []  # of categories
+    lows: np.ndarray = msgspec.field(default_factory=_nothing)  # of a number's buckets, in order
+    highs: np.ndarray = msgspec.field(default_factory=_nothing)
+    varies: bool = True  # it has more than one value
+    typical: float | None = None  # the median of a number
+    # Shares of the rows that have a value.
+    repeats: float | None = None  # whose value came before, where that was counted
+    placeholders: float = 0  # with a date such as 1970-01-01
+    # With a target.
+    given_away: float = 0  # the share of its entropy that the column removes, if that is large
+    purity: float = 0  # of the rows that come nearest to giving a class away
+    scores: dict[str, float | None] = {}  # as `rank` has them, where they were asked for
+    flags: list[str] = []
+    amount: Moments | None = None  # of a target that is one
+
+    def __post_init__(self) -> None:
+        size = len(self.names) + len(self.lows) + 2
+        fits = self.counts.ndim == 2 and len(self.counts) == size and self.counts.size
+        if not fits or self.lows.shape != self.highs.shape or self.lows.ndim != 1:
+            raise ValueError("a column's values do not fit its counts")
+        if not self.counts.min() >= 0:
+            raise ValueError("a count is below zero")
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """The rows of each name or bucket."""
+        return np.asarray(self.counts[:UNNAMED].sum(axis=1))
+
+    @cached_property
+    def known(self) -> float:
+        return float(self.counts[:MISSING].sum())
+
+    @cached_property
+    def missing(self) -> float:
+        return float(self.counts[MISSING].sum())
+
+    @property
+    def rows(self) -> float:
+        return self.known + self.missing
+
+    @cached_property
+    def missing_share(self) -> float:
+        return self.missing / max(self.rows, TINY)
+
+    @cached_property
+    def class_counts(self) -> Floats:
+        return np.asarray(self.counts[:, 1:].sum(axis=0))
+
+    @cached_property
+    def shares(self) -> dict[Value, float]:
+        """Of the rows that have a value, for the values that stand alone."""
+        shares = (self.sizes / max(self.known, TINY)).tolist()
+        if self.names:
+            return dict(zip(self.names, shares, strict=True))
+        buckets = zip(self.lows.tolist(), self.highs.tolist(), shares, strict=True)
+        return {low: share for low, high, share in buckets if low == high}
+
+    @cached_property
+    def mean_and_deviation(self) -> Floats:
+        """Of a number, roughly."""
+        middles = (self.lows / 2 + self.highs / 2).clip(-1e100, 1e100)
+        mean = np.average(middles, weights=self.sizes)
+        return np.array([mean, np.average((middles - mean) ** 2, weights=self.sizes) ** 0.5])
+
+    def in_bins(self, bins: Bins, classes: int) -> Floats:
+        """A row for each bin and a last for missing, with the unlabelled and so many classes."""
+        table = np.zeros((bins.count + 1, classes + 1))
+        own = table[:, : self.counts.shape[1]]
+        own[UNNAMED:] = self.counts[UNNAMED:]
+        if bins.groups is None:
+            own[:MISSING] += self._shares_in(bins) @ self.counts[:UNNAMED]
+        else:
+            number = {value: k for k, group in enumerate(bins.groups) for value in group}
+            places = [number.get(name, UNNAMED) for name in self.names]
+            np.add.at(own, places or np.full(len(self.lows), UNNAMED), self.counts[:UNNAMED])
+        return table
+
+    def _shares_in(self, bins: Bins) -> Floats:
+        """By bin and bucket. A bucket that spans a cut is taken to be evenly filled."""
+        past_low = np.array(bins.thresholds(), np.float64)[:, None] - self.lows
+        width = self.highs - self.lows
+        spans_cut = (past_low > 0) & (past_low < width)
+        below = np.zeros((bins.count + 1, len(self.lows)))
+        below[1:-1] = past_low >= width
+        np.divide(past_low, width, out=below[1:-1], where=spans_cut)
+        below[-1] = 1
+        return below[1:] - below[:-1]
+
+
+class Slice(msgspec.Struct, eq=False):
+    """Some rows of a table: all of them, a group or a period."""
+
+    row_count: int
+    columns: dict[str, Summary] = {}  # with the target
+
+    def require_fit(self, schema: Schema) -> None:
+        for name, summary in self.columns.items():
+            if summary.counts.shape[1] > len(schema.classes) + 1:
+                raise ValueError(f"the classes of '{name}' are not the target's")

@@ -1,0 +1,87 @@
+"""Runs the checks on a table, and turns their findings and the rules into verdicts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from sqlimp.common.text import visible
+from sqlimp.quality.cases import ColumnCase, TableCase
+from sqlimp.quality.checks import CHECKS
+from sqlimp.quality.finding import Finding, Move
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: str
+    rule: str
+    column: str | None
+    group: str | None
+    expected: str
+    found: str
+    moved: list[Move]
+    figure: float | None = None  # what was measured, and the limit that it was held to
+    limit: float | None = None
+    where: str | None = None  # a SQL condition, where the fault is confined to some rows
+    advice: str | None = None  # what to look at, and how to accept the change
+    summary: str | None = None  # what changed, in plain words
+
+    @property
+    def is_alarm(self) -> bool:
+        return self.status in ("fail", "warn")
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """A verdict, with what it was made from."""
+
+    verdict: Verdict
+    finding: Finding
+    case: ColumnCase | None = None
+
+    def amended(self, **changes: str | None) -> "Ruling":
+        return replace(self, verdict=replace(self.verdict, **changes))  # type: ignore[arg-type]
+
+
+def rulings(table: TableCase) -> list[Ruling]:
+    """Of the built-in checks: on the table, and then column by column."""
+    names = dict.fromkeys([None, *table.changes.expected, *(c.column.name for c in table.columns)])
+    order = {name: position for position, name in enumerate(names)}
+    return sorted(_rulings(table), key=lambda each: order.get(each.verdict.column, len(order)))
+
+
+def _rulings(table: TableCase) -> Iterator[Ruling]:
+    cases = {case.column.name: case for case in table.columns}
+    for name, check in CHECKS.items():
+        for found in check.judge(table):
+            severity = table.rules.severity(name, found.column) or check.severity
+            if severity != "off":
+                verdict = verdict_on(name, found, severity, table.group)
+                if verdict.is_alarm:
+                    verdict = replace(verdict, advice=advice_on(name, "make a new baseline"))
+                yield Ruling(verdict, found, cases.get(found.column or ""))
+
+
+def verdict_on(rule: str, found: Finding, severity: str, group: str | None) -> Verdict:
+    figure, limit = (None if x is None else float(x) for x in (found.figure, found.limit))
+    group = group if found.group is None else found.group
+    texts = found.expected, found.found
+    verdict = Verdict("pass", rule, found.column, group, *texts, [], figure, limit)
+    if found.sound:
+        return verdict
+    if found.sound is None:
+        too_few = None if figure is None else "There are too few rows to tell."
+        return replace(verdict, status="skipped", summary=found.why_unsure or too_few)
+    subject = "The table" if found.column is None else visible(found.column)
+    return replace(
+        verdict,
+        status="warn" if found.mild else severity,
+        moved=found.moved,
+        summary=found.change and f"{subject} {found.change}.",
+    )
+
+
+def advice_on(check: str, renewal: str) -> str:
+    """`renewal` is how to take the change as the new normal."""
+    ways = f'add a rule with check = "{check}" and severity = "off"'
+    if check not in ("rows", "age"):
+        ways = f"{renewal} or {ways}"
+    return f"Look at {CHECKS[check].look_at}. To accept it, {ways}."
