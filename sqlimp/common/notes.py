@@ -1,5 +1,6 @@
 """What sqlimp noticed along the way and wants the user to know."""
 
+from collections.abc import Iterable
 from enum import Enum, auto
 from typing import Self
 
@@ -19,12 +20,17 @@ class Note(str):
 
     kind: NoteKind
     column: str | None  # where it is about one column
+    quotes: tuple[str, ...]  # the text from cells that is in it, exactly as it stands there
 
     def __new__(
-        cls, text: str, kind: NoteKind = NoteKind.GENERAL, column: str | None = None
+        cls,
+        text: str,
+        kind: NoteKind = NoteKind.GENERAL,
+        column: str | None = None,
+        quotes: Iterable[str] = (),
     ) -> Self:
         note = super().__new__(cls, text)
-        note.kind, note.column = kind, column
+        note.kind, note.column, note.quotes = kind, column, tuple(quotes)
         return note
 
     @property
