@@ -1,5 +1,6 @@
 """Baselines and histories in files, of this release or an earlier one."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -54,12 +55,18 @@ def locked(path: PathName, seconds: float | None) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     file = Path(path).expanduser().resolve()
-    lock = FileLock(file.with_name(f".{file.name}.lock"), timeout=seconds or -1)
+    lock_file = file.with_name(f".{file.name}.lock")
+    # The file is empty, and it stays behind. Whoever runs next must be able to open it for writing.
+    lock = FileLock(lock_file, timeout=seconds or -1, mode=0o666)
     try:
         lock.acquire()
     except Timeout:
         raise SqlimpError(f"Another run is still using '{path}'. Try again later.") from None
     except OSError as error:
+        if isinstance(error, PermissionError) and os.path.exists(lock_file):
+            raise SqlimpError(
+                f"Cannot open the lock '{lock_file}'. Delete it while no run is using '{path}'."
+            ) from None
         raise SqlimpError(f"Cannot write beside '{path}': {error.strerror}.") from None
     try:
         yield
