@@ -33,6 +33,11 @@ def survey(source: Source, choice: Choice) -> tuple[Dataset, Feature | None]:
     for name, doubt in source.doubts.items():
         if name in names or name.casefold() in choice.filtered_by:
             raise SqlimpError(doubt)
+    if not choice.weight and any(column.name == source.weights for column in source.columns):
+        raise SqlimpError(
+            f"The file gives its rows weights. Add --weight {source.weights} if they count equal"
+            f" rows, or else --sample-weight {source.weights}."
+        )
     chosen = source.skipping_files(choice.rows)
     dataset = Dataset(source.engine, source.dialect, chosen, tuple(used))
     for name, word in stray_words(dataset, used).items():

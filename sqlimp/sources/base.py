@@ -37,6 +37,7 @@ class Source:
     notes: list[Note] = field(default_factory=list)
     # Why a column cannot be used until an option says how to read it.
     doubts: dict[str, str] = field(default_factory=dict)
+    weights: str | None = None  # a column by which the file itself says that its rows are weighted
     # The text options that the cells themselves settled.
     settled: dict[str, str] = field(default_factory=dict)
     definitions: list[Definition] = field(default_factory=list)  # of the added columns

@@ -32,6 +32,7 @@ class Format(NamedTuple):
 class _Table(NamedTuple):
     cells: _Cells
     labels: dict[str, dict[Any, str]]  # what a column's codes stand for
+    weights: str | None = None  # the column that was added for the rows' own weights
 
 
 _FORMATS = (
@@ -44,6 +45,9 @@ _FORMATS = (
 )
 _TYPES = {float: "DOUBLE", dt.date: "DATE", dt.datetime: "TIMESTAMP", dt.time: "TIME"}
 _ARFF_DATE = re.compile(r"""(?i)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*""")
+# A comment starts at any % outside quotes, so quoted text is matched too, and kept.
+_ARFF_COMMENT = re.compile(r"""('(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+")|%.*""")
+_ARFF_WEIGHTED = re.compile(r"(?P<row>.+?)(?<![\s,])[\s,]*+\{\s*(?P<weight>[^\s{}]+)\s*\}")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?")
 
 
@@ -66,7 +70,8 @@ def open_statistical(files: dict[str, Path], settings: TextSettings, local: Duck
         file = _unpacked(file, local.scratch)
     table = _read(file, found, settings.encoding)
     labelled = {name: _labelled(table.cells[name], own) for name, own in table.labels.items()}
-    return replace(_stored(table.cells | labelled, local), notes=[*_partly_labelled(table)])
+    stored = _stored(table.cells | labelled, local)
+    return replace(stored, notes=[*_partly_labelled(table)], weights=table.weights)
 
 
 def _unpacked(file: TextFile, scratch: Path) -> TextFile:
@@ -77,6 +82,8 @@ def _unpacked(file: TextFile, scratch: Path) -> TextFile:
 
 def _read(file: TextFile, format: Format, encoding: str | None) -> _Table:
     try:
+        if format.reader == "read_por":
+            return _portable(file)
         return _readstat(file, format.reader, encoding) if format.reader else _arff(file)
     except ImportError:
         raise SqlimpError(
@@ -113,7 +120,7 @@ def _partly_labelled(table: _Table) -> Iterator[Note]:
                 f"Only some values of '{column}' have labels, so its codes are used, such as"
                 f" {_text(code)} for '{labels[code]}'."
             )
-            yield Note(text, NoteKind.READING, column)
+            yield Note(text, NoteKind.READING, column, quotes=[_text(code), labels[code]])
 
 
 def _held(codes: list[Any]) -> set[Any]:
@@ -130,14 +137,27 @@ def _readstat(file: TextFile, reader: str, encoding: str | None) -> _Table:
     return _Table(plain, about.variable_value_labels)
 
 
+def _portable(file: TextFile) -> _Table:
+    """The file lists its own characters, so it takes no encoding. Any other character is lost."""
+    table = _readstat(file, "read_por", None)
+    for name, values in table.cells.items():
+        texts = [*values, *table.labels.get(name, {}).values()]
+        if any(isinstance(text, str) and "\ufffd" in text for text in texts):
+            raise SqlimpError(
+                f"In '{file.name}', '{name}' has characters that a portable file cannot hold,"
+                " whatever the --encoding. Save it from SPSS as .sav."
+            )
+    return table
+
+
 def _arff(file: TextFile) -> _Table:
     import arff
 
+    lines, weights = _arff_lines(file)
     # The library knows no dates, and cuts off the fraction of what is declared a whole number.
-    header = [*file.lines()]
-    lines = (_ARFF_DATE.sub(r"\1string", line) for line in header)
-    table = arff.load(re.sub(r"(?i)^(\s*@attribute\s.*\s)integer\s*$", r"\1real", x) for x in lines)
-    declared = [line for line in header if line.lstrip().lower().startswith("@attribute")]
+    plain = (_ARFF_DATE.sub(r"\1string", line) for line in lines)
+    table = arff.load(re.sub(r"(?i)^(@attribute\s.*\s)integer$", r"\1real", x) for x in plain)
+    declared = [line for line in lines if line.lower().startswith("@attribute")]
     cells = {}
     for position, (name, _) in enumerate(table["attributes"]):
         values = [row[position] for row in table["data"]]
@@ -146,7 +166,33 @@ def _arff(file: TextFile) -> _Table:
         ):
             values = [dt.datetime.fromisoformat(value) if value else None for value in values]
         cells[name] = values
-    return _Table(cells, {})
+    if set(weights) <= {1}:
+        return _Table(cells, {})
+    name = "row_weight"
+    while name in map(str.lower, cells):
+        name += "_"
+    return _Table(cells | {name: weights}, {}, name)
+
+
+class _ArffLines(NamedTuple):
+    lines: list[str]
+    weights: list[float]  # one for each row
+
+
+def _arff_lines(file: TextFile) -> _ArffLines:
+    """Without the comments and the rows' weights, which the library would take for values."""
+    lines, weights, in_data = [], [], False
+    for written in file.lines():
+        line = _ARFF_COMMENT.sub(r"\1", written).strip()
+        if in_data and line:
+            weighted = _ARFF_WEIGHTED.fullmatch(line) if line.endswith("}") else None
+            line = weighted["row"] if weighted else line
+            weights.append(float(weighted["weight"]) if weighted else 1.0)
+        elif line:
+            line = " ".join(line.split(maxsplit=1))  # the library takes no tab after a keyword
+            in_data = line.lower().startswith("@data")
+        lines.append(line)
+    return _ArffLines(lines, weights)
 
 
 def _stored(cells: _Cells, local: DuckDB) -> Source:

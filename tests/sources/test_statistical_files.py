@@ -83,6 +83,35 @@ def test_arff(tmp_path):
         sqlimp.profile(tmp_path / "t", delimiter=";")
 
 
+def test_arff_comments_and_row_weights(tmp_path):
+    (path := tmp_path / "t").write_text(
+        "@relation shop % it's a comment\n"
+        "@attribute\tsize\tinteger % in cm\n"
+        "@attribute offer string\n"
+        "@attribute y {no, yes} % the label\n"
+        "@data % follows\n"
+        "1,'5% {off}',yes,{3} % three alike\n"
+        "2,none,no% one\n"
+        "{0 2, 1 none} {2}\n"
+    )
+    with pytest.raises(SqlimpError, match="Add --weight row_weight"):
+        sqlimp.rank(path, "y")
+    ranking = sqlimp.rank(path, "y", weight="row_weight")
+    assert (ranking.target.row_count, ranking["offer"].gain) == (6, pytest.approx(1))
+    values = sqlimp.explain(path, "y", "offer", weight="row_weight").values
+    assert {each.value for each in values} == {"5% {off}", "none"}
+    tree = sqlimp.tree(path, "y", weight="row_weight", columns="size")
+    assert sqlimp.predict(tree, path)["prediction"].tolist() == ["yes", "no", "no"]
+
+
+def test_a_portable_file_has_its_own_characters(tmp_path):
+    pyreadstat.write_por(FRAME.assign(zip=["cafX", "cafY", "a", "a"]), str(path := tmp_path / "t"))
+    assert sqlimp.profile(path, encoding="cp1252")["ZIP"].distinct_values == 3
+    path.write_bytes(path.read_bytes().replace(b"cafX", b"caf\xe9").replace(b"cafY", b"caf\xe8"))
+    with pytest.raises(SqlimpError, match="'ZIP' has characters that a portable file cannot"):
+        sqlimp.profile(path, encoding="cp1252")
+
+
 @pytest.mark.parametrize("content", [ARFF + "green,1\n", "$FL2@(#) SPSS", "<stata_dta>"])
 def test_a_damaged_file_is_refused(content, tmp_path):
     (tmp_path / "t").write_text(content)
