@@ -32,7 +32,7 @@ class Format:
     kind: str
     version: int
     remedy: str  # for a file that cannot be read
-    # For each earlier version, what turns its data into that of the next.
+    # What turns an earlier version's data into that of the next, where defaults are not enough.
     migrations: Mapping[int, Callable[[Data], Data]] = field(default_factory=dict)
 
 

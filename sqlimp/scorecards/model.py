@@ -65,7 +65,7 @@ class Weighted(Input):
 
 @dataclass(frozen=True)
 class Scorecard:
-    FORMAT: ClassVar[Format] = Format("bins", 1, "Make one with sqlimp bins --save.")
+    FORMAT: ClassVar[Format] = Format("bins", 2, "Make one with sqlimp bins --save.")
 
     target: str
     positive: str

@@ -27,7 +27,7 @@ def _from_version_1(data: Data) -> Data:
 @dataclass(frozen=True)
 class TreeModel:
     FORMAT: ClassVar[Format] = Format(
-        "tree", 2, "Make one with sqlimp tree --save.", migrations={1: _from_version_1}
+        "tree", 3, "Make one with sqlimp tree --save.", migrations={1: _from_version_1}
     )
 
     method: str

@@ -39,10 +39,10 @@ def test_a_tree_of_version_1_opens():
     assert "score" not in predicted
 
 
-def test_every_tree_is_written_in_version_2():
+def test_every_tree_is_written_in_version_3():
     of_classes = sqlimp.tree(FISH, "is_fish").to_dict()
     of_amounts = sqlimp.tree(CHURN, "months", method="regression", max_depth=1).to_dict()
-    assert (of_classes["version"], of_amounts["version"], of_classes["score"]) == (2, 2, None)
+    assert (of_classes["version"], of_amounts["version"], of_classes["score"]) == (3, 3, None)
     assert of_amounts["root"].keys() - of_classes["root"].keys() == {"mean", "spread"}
 
 

@@ -143,7 +143,7 @@ def test_predict_writes_the_rows_in_order(tmp_path):
     ("damage", "cause"),
     [
         (lambda text: text[:200], "damaged"),
-        (lambda text: text.replace('"version": 2', '"version": 3'), "newer sqlimp"),
+        (lambda text: text.replace('"version": 3', '"version": 4'), "newer sqlimp"),
         (lambda text: re.sub(r'("counts": \[\s+)3', r"\g<1>4", text), "damaged"),
         (lambda text: text.replace('"gills"', '"lungs"'), "lacks"),
         (lambda text: text.replace('"yes"', "1", 1), "damaged"),
