@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from sqlimp.common import activity
+from sqlimp.common import activity, files_read
 from sqlimp.common.definitions import Definition
 from sqlimp.common.errors import (
     NO_ROOM,
@@ -238,7 +238,7 @@ def opened(
             print(*map(printable, lines), sep="\n", file=sys.stderr)
 
     supervision = Supervision(on_statement, settings.timeout)
-    with ExitStack() as cleanup:
+    with files_read.recording(), ExitStack() as cleanup:
         local = DuckDB(supervision, settings.threads, settings.memory_limit)
         cleanup.callback(local.close)
         try:

@@ -19,6 +19,7 @@ from sqlimp.common.file_guard import FileGuard
 from sqlimp.common.options import PathName
 from sqlimp.common.settings import Settings
 from sqlimp.engines.base import Answer, Engine, Types
+from sqlimp.engines.duck_files import noting_files
 from sqlimp.engines.supervision import Supervision
 from sqlimp.engines.urls import Url
 from sqlimp.sql.dialect import DAYS, Dialect, or_infinite
@@ -94,6 +95,10 @@ class _Duck(Engine):
 
     def scans_cheaply(self, rows: Rows) -> bool:
         return True
+
+    def note_files(self) -> None:
+        """From now on, since the user's SQL may read files that no output must replace."""
+        self._cleanup.enter_context(noting_files(self._connection))
 
     def set_up(self, init: PathName) -> None:
         """Run the user's own statements, which may hold secrets and so are never shown."""
@@ -210,6 +215,7 @@ class DuckDBConnection(_Duck):
     def open(self, settings: Settings) -> None:
         if self._owned:
             self.call(lambda: self._attach(settings), "Opening")
+        self.note_files()
         if init := settings.init:
             self.set_up(init)
         self.call(self._begin, "Opening")

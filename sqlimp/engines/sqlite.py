@@ -7,6 +7,8 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
+from sqlimp.common import files_read
+from sqlimp.common.settings import Settings
 from sqlimp.engines.base import Types
 from sqlimp.engines.dbapi import DbApi
 from sqlimp.sql.dialect import Dialect
@@ -73,6 +75,11 @@ class SQLite(DbApi):
         dates_can_be_invalid=True,
         own_schema="main",
     )
+
+    def open(self, settings: Settings) -> None:
+        super().open(settings)
+        attached = self.call(lambda: self._execute("PRAGMA database_list").rows, "Opening")
+        files_read.add(Path(file) for _, _, file in attached if file)
 
     def _connect(self, path: Path) -> Any:
         uri = f"{path.absolute().as_uri()}?mode=ro"

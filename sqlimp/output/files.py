@@ -4,11 +4,11 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from sqlimp.common import activity
+from sqlimp.common import activity, files_read
 from sqlimp.common.errors import SqlimpError, unknown
 from sqlimp.common.options import PathName
 from sqlimp.common.text import printable
@@ -47,10 +47,23 @@ def require_writable(
         raise SqlimpError(f"'{output}' is a folder. Give {option} a file name.")
     if not path.absolute().parent.is_dir():
         raise SqlimpError(f"Cannot write '{output}': its folder does not exist.")
-    if path.exists() and any(map(path.samefile, sources)):
+    if _is_among(path, sources):
         raise SqlimpError(f"'{output}' is {role}. Give {option} another name.")
     if folders := {*sources}.intersection(path.resolve().parents):
         raise SqlimpError(f"'{output}' is inside the table '{min(folders)}'. Write it elsewhere.")
+    require_unread(output)
+
+
+def require_unread(output: PathName) -> None:
+    """Some files turn out to be read only as the work is done, so writers ask again at its end."""
+    path = Path(output).expanduser()
+    if path.is_file() and _is_among(path, files_read.so_far()):
+        raise SqlimpError(f"This run reads '{output}', so it cannot write there. Use another name.")
+
+
+def _is_among(path: Path, files: Iterable[Path]) -> bool:
+    """By any of its names or links."""
+    return path.exists() and any(os.path.exists(each) and path.samefile(each) for each in files)
 
 
 def emit(text: str) -> None:
@@ -69,6 +82,7 @@ def write_all(texts: Mapping[PathName, str]) -> None:
     with ExitStack() as drafts:
         for output, text in texts.items():
             if output != STANDARD_OUTPUT:
+                require_unread(output)
                 draft = drafts.enter_context(replacing(output))
                 with draft.open("a", encoding="utf-8", newline="") as file:
                     file.write(text)
@@ -96,6 +110,7 @@ def replacing(output: PathName) -> Iterator[Path]:
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())
             if path.exists():
+                require_unread(output)
                 shutil.copymode(path, draft)
             draft.replace(path)
         finally:

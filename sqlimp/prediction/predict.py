@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
+from sqlimp.common import files_read
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.options import PathName, PredictOptions
 from sqlimp.common.settings import Settings
@@ -48,7 +49,7 @@ def predict(
     kind = _file_kind(output)
     opening = inputs.over(replace(settings, output=None))
     # The draft outlives the session, so that no statement is writing it when it is removed.
-    with ExitStack() as drafts, opened(source, opening) as session:
+    with files_read.recording(), ExitStack() as drafts, opened(source, opening) as session:
         if output:
             model_files = [] if isinstance(model, ModelResult) else [Path(model)]
             read = [*session.source.files, *model_files]

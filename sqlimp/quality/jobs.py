@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+from sqlimp.common import files_read
 from sqlimp.common.errors import SqlimpError, first_line, unknown, without_passwords
 from sqlimp.common.notes import Note
 from sqlimp.common.options import PathName, PlainOptions, check_options
@@ -82,6 +83,7 @@ class Job:
         return Rulebook(self.shared_rules, self.own_rules, [*columns])
 
 
+@files_read.recording()
 def run(
     command: Command,
     rules: PathName | None,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Unpack
 
+from sqlimp.common import files_read
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.options import Options, as_list, one_of
 from sqlimp.common.settings import Settings
@@ -15,6 +16,7 @@ from sqlimp.snippets.from_source import from_source
 from sqlimp.snippets.statement import Wanted
 
 
+@files_read.recording()
 def to_sql(
     source: object = None,
     target: str | None = None,

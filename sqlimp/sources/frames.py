@@ -1,10 +1,14 @@
 """Tables that are already in Python: pandas, Polars, Arrow and DuckDB relations."""
 
+import glob
 import math
+import re
 from decimal import Decimal
 from numbers import Real
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from sqlimp.common import files_read
 from sqlimp.common.decimals import decimal_type, digits_of
 from sqlimp.common.errors import SqlimpError
 from sqlimp.engines.duck import DUCKDB, DuckDB
@@ -35,6 +39,7 @@ class _Values(NamedTuple):
 
 
 def open_frame(frame: Any, local: DuckDB) -> Source:
+    files_read.add(map(Path, _files_behind(frame)))
     frame, casts = _plain(as_frame(frame))
     _share_as_source(frame, local)
     relation, columns = Sql("source"), local.describe("source")
@@ -48,6 +53,19 @@ def open_frame(frame: Any, local: DuckDB) -> Source:
         if len(set(names)) == len(columns):
             columns = with_own_names(columns, names)
     return Source(local, relation, columns)
+
+
+def _files_behind(frame: Any) -> list[str]:
+    """Of a table that is yet to be read, as far as its plan names them."""
+    kinds = kinds_of(frame)
+    if Kind("pyarrow", "FileSystemDataset") in kinds:
+        return [*frame.files]
+    if Kind("polars", "LazyFrame") in kinds:
+        return re.findall(r"SCAN \[(.*?)(?:, \.\.\. |\]$)", frame.explain(), re.MULTILINE)
+    if any(kind.name == "DuckDBPyRelation" for kind in kinds):
+        patterns = re.findall(r"'([^']*\.\w+)'", frame.sql_query())
+        return [path for each in patterns for path in glob.glob(each, recursive=True)]
+    return []
 
 
 def _plain(frame: Any) -> _Plain:

@@ -1,13 +1,14 @@
 """Tells what kind of source was given, and hands it to the reader of that kind."""
 
 import os
+import re
 import shutil
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from sqlimp.common import activity
+from sqlimp.common import activity, files_read
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.file_guard import FileGuard
 from sqlimp.common.settings import Settings
@@ -21,6 +22,7 @@ from sqlimp.sources.frames import open_frame
 from sqlimp.sources.parquet import open_parquet
 
 _DISK = lakehouses.Place()
+_SUBQUERY = re.compile(r"(?i)\b(select|from|table|(un)?pivot\w*|summarize|describe|show)\b")
 
 
 def open_source(
@@ -36,10 +38,14 @@ def open_source(
     if source is None and not settings.init:
         raise SqlimpError("Name a SOURCE: a file, or a database with --table. See --help.")
     name = _name_of(source)
+    if settings.init:
+        files_read.add([Path(settings.init).expanduser()])
     # A set-up script may hold a store's credentials, which only DuckDB can use.
     if is_database(source) or (stores.is_stored(name) and settings.init):
         return _open_database(_origin(source, name), settings, supervision, cleanup)
     _refuse_database_options(name, settings)
+    if settings.init or settings.query or _SUBQUERY.search(settings.where or ""):
+        local.note_files()
     if settings.init:
         local.set_up(settings.init)
     if name is None:
@@ -82,8 +88,10 @@ def _open_database(
     from sqlimp.sources.databases import rows_in  # sqlglot is slow to import
 
     _refuse_text_options(settings)
+    files = [origin] if isinstance(origin, Path) else []
+    files_read.add(files)
     found = rows_in(open_engine(origin, settings, supervision, cleanup), settings, supervision)
-    return replace(found, files=[origin] if isinstance(origin, Path) else [])
+    return replace(found, files=files)
 
 
 def _open_object(table: object, settings: Settings, local: DuckDB) -> Source:
@@ -104,6 +112,7 @@ def _open_name(name: str, settings: Settings, local: DuckDB, needs: Needs) -> So
         _refuse_text_options(settings)
         return opened
     files = [] if name == "-" or opened else paths.files_named(name)
+    files_read.add(files)
     readable = {str(path): _seekable(path, local.scratch) for path in files}
     readable = readable or opened or {"standard input": _standard_input(local.scratch)}
     parquet = [*map(paths.is_parquet, readable.values())]
@@ -159,6 +168,7 @@ def _seekable(path: Path, scratch: Path) -> Path:
 def _standard_input(scratch: Path) -> Path:
     if sys.stdin is None or sys.stdin.isatty():
         raise SqlimpError("Nothing is piped to standard input. Pipe a file in, or name one.")
+    files_read.add([Path("/dev/stdin")])  # a shell may have opened it on a file
     with (scratch / "stdin").open("wb") as file:
         while chunk := sys.stdin.buffer.read(1 << 20):
             activity.report("Reading standard input")
