@@ -14,6 +14,7 @@ from sqlimp.common.errors import (
     SqlimpError,
     masked_name,
     no_temporary_room,
+    some,
     without_passwords,
 )
 from sqlimp.common.names import find_columns
@@ -84,7 +85,10 @@ class Session:
 
     def note(self, *notes: str) -> None:
         """A plain string becomes a general note."""
-        self.notes.extend(each if isinstance(each, Note) else Note(each) for each in notes)
+        for each in notes:
+            self.notes.append(
+                each.without_personal_data() if isinstance(each, Note) else Note(each)
+            )
 
     def add_columns(self, settings: Settings, stored: Sequence[Definition] = ()) -> dict[str, str]:
         """Those that were `stored`, then those asked for. Says why a stored one is not made."""
@@ -162,11 +166,22 @@ class Session:
         keep_histograms: bool = False,
     ) -> list[Counted]:
         columns = count_columns(dataset, target, scoring, keep_histograms)
-        identifiers = {column.feature.name for column in columns if column.identifier}
+        private = {column.feature.name for column in columns if column.is_private}
         for position, note in enumerate(self.notes):
-            if note.kind is NoteKind.READING and note.column in identifiers:
-                self.notes[position] = Note(note, NoteKind.PRIVATE, note.column)
+            if note.kind is NoteKind.READING and note.column in private:
+                self.notes[position] = Note(note, NoteKind.PRIVATE, note.column, note.quotes)
         return columns
+
+    def personal_among(self, columns: Sequence[Counted]) -> set[str]:
+        """Those that a model leaves out, since it would store their values. The user is told."""
+        settings = self.settings
+        asked = [*(settings.columns or ()), *settings.categorical, *settings.numeric]
+        named = {part.strip().casefold() for each in asked for part in (each, *each.split(","))}
+        names = [each.feature.name for each in columns if each.personal and not each.identifier]
+        if names := [name for name in names if name.casefold() not in named]:
+            text = f"Left out, as they hold what looks like personal data: {some(names)}."
+            self.note(Note(f"{text} To use one, name it in --columns.", NoteKind.PERSONAL))
+        return set(names)
 
     def scores(
         self,

@@ -178,6 +178,9 @@ class WoeEncoder(OneToOneFeatureMixin, TransformerMixin, _Estimator):  # type: i
         with self._value_errors():
             table, target, options = self._training(X, y, sample_weight)
             self.binning_ = bins(table, target, **(self.get_params() | options))
+        for note in self.binning_.notes:
+            if note.kind is NoteKind.PERSONAL:
+                warnings.warn(note.replace("--columns", "categorical"), stacklevel=2)
         return self
 
     def transform(self, X: Any) -> Any:

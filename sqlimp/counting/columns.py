@@ -6,6 +6,7 @@ from sqlimp.common.schema import TEMPORAL, WHOLE_NUMBERS, ColumnType
 from sqlimp.common.settings import Scoring
 from sqlimp.counting.histograms import distributions
 from sqlimp.counting.identifiers import PossibleIdentifier, is_identifier, repeats_follow_up, settle
+from sqlimp.counting.personal import personal_share
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.dataset.target import Target
@@ -19,6 +20,7 @@ from sqlimp.stats.tally import Tally
 NAMED_VALUES = 10_000
 _MOST_CODES = 1000
 _TESTED_BINS = 20
+_MOSTLY = 0.5
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Counted:
     as_categories: Cells | None = None  # for whole numbers that could be codes
     quantiles: Tally | None = None  # of a number: bins that the target did not choose
     histogram: Tally | None = None  # before binning, where it was asked for
+    personal: float = 0  # the share of its values that are shaped like personal data
 
     @property
     def sample(self) -> Sample[Tally]:
@@ -51,6 +54,11 @@ class Counted:
     def is_finely_cut_time(self) -> bool:
         dated = self.feature.sql.type in TEMPORAL - {ColumnType.TIME}
         return dated and self.tally.value_count() > _TESTED_BINS
+
+    @property
+    def is_private(self) -> bool:
+        """Whether none of its values may be shown."""
+        return self.identifier or self.personal > _MOSTLY
 
     @property
     def flags(self) -> list[str]:
@@ -75,7 +83,10 @@ def count_columns(
         if isinstance(identifier, PossibleIdentifier):
             doubtful.append(identifier)
         column = binned_column(feature, tally, identifier is True, scoring)
-        by_name[feature.name] = replace(column, histogram=tally) if keep_histograms else column
+        histogram, personal = tally if keep_histograms else None, personal_share(feature, tally)
+        if histogram or personal:
+            column = replace(column, histogram=histogram, personal=personal)
+        by_name[feature.name] = column
     for name in settle(dataset, doubtful, repeats):
         by_name[name] = replace(by_name[name], identifier=True)
     return [by_name[feature.name] for feature in dataset.features]

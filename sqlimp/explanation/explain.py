@@ -94,6 +94,7 @@ def explain(
             notes=session.notes,
             _drawing=drawing(scored.counted, page_lines(top), classes, chosen),
             _page_values=values[len(groups) :],
+            _is_private=scored.counted.is_private,
         )
         return session.deliver(explanation)
 

@@ -32,6 +32,7 @@ class Explanation(Result):
     notes: list[Note]
     _drawing: Shares | Means = field(compare=False)
     _page_values: list[ValueRow] = field(compare=False)
+    _is_private: bool
 
     def _records(self) -> list[dict[str, Any]]:
         return [
@@ -78,8 +79,7 @@ class Explanation(Result):
     def _page_blocks(self) -> list[Block]:
         *figures, flags = replace(self, values=self._page_values)._blocks()
         title = Heading(f"{visible(self.target.name)}, by {visible(self.column.name)}")
-        is_hidden = "identifier" in self.column.flags
-        hidden = [Paragraph("Its values are not shown.")] if is_hidden else []
+        hidden = [Paragraph("Its values are not shown.")] if self._is_private else []
         return [title, flags, *hidden, self._drawing, *figures]
 
     def _mean_table(self, overall: float) -> Grid:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from sqlimp.common.personal import without_addresses
 from sqlimp.common.text import percent, plural, printable, rate
 from sqlimp.output.document import Block
 
@@ -31,6 +32,11 @@ def _parts(classes: list[str], counts: list[float]) -> list[Part]:
     return [part._replace(colour="leader") for part in leaders]
 
 
+def _shown(value: object) -> str:
+    """An address is hidden wherever it stands, as in the name of a class."""
+    return printable(without_addresses(str(value)))
+
+
 def whole(blocks: list[Block]) -> str:
     return _templates().get_template("page.html").render(blocks=blocks)
 
@@ -49,7 +55,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
-        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
+        finalize=lambda value: value if isinstance(value, Markup) else _shown(value),
     )
     templates.globals.update(parts_of=_parts, COLOURS=_COLOURS)
     templates.filters.update(percent=percent, plural=plural, rate=rate)

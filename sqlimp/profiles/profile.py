@@ -5,6 +5,7 @@ from typing import Unpack
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.options import Options
+from sqlimp.common.personal import HIDDEN, masked
 from sqlimp.common.schema import spell
 from sqlimp.common.settings import Settings
 from sqlimp.counting.columns import Counted
@@ -42,6 +43,8 @@ def _column(column: Counted, measures: Measures, rows: int) -> ColumnProfile:
         commonest = column.bins.names()[position] if column.bins else commonest
     if isinstance(commonest, float) and math.isinf(commonest):
         commonest = str(commonest)
+    if commonest is not None and (column.is_private or column.personal):
+        commonest = HIDDEN if column.is_private else masked(str(commonest))
     return ColumnProfile(
         name=column.feature.name,
         kind=column.kind,

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.names import find_column
 from sqlimp.common.options import BaselineOptions
+from sqlimp.common.personal import is_personal
 from sqlimp.common.schema import ColumnType, Number, value_name
 from sqlimp.common.settings import Scoring, Settings
 from sqlimp.counting.classes import quantile_note, require_classes
@@ -18,7 +19,8 @@ from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.quality.condensed import Detail
 from sqlimp.quality.labels import Labels, find_labels
-from sqlimp.quality.match import forced_columns, new_schema, with_usual_values
+from sqlimp.quality.match import forced_columns, new_schema, notes_of, with_usual_values
+from sqlimp.quality.privacy import label_of, needs_rounding, rounded_edges
 from sqlimp.quality.references.pinned import FEWEST_ROWS_TO_NAME, MOST_NAMED
 from sqlimp.quality.reports.baseline import Baseline
 from sqlimp.quality.schema import ISO_DATE, KnownColumn, disguised
@@ -50,7 +52,7 @@ def baseline(
     salt = secrets.token_hex(16) if hide_values else None
     with opened(source, settings, ["json"], needs=Needs([target], spellings=True)) as session:
         record, scans = _recorded(session, target, group_by, salt)
-        result = Baseline(record, scans, [] if salt else session.notes)  # the notes quote values
+        result = Baseline(record, scans, notes_of(session, record.schema))
         return session.deliver(result, hide_values=hide_values)
 
 
@@ -90,7 +92,7 @@ def _groups(session: Session, dataset: Dataset, counter: SliceCounter, name: str
         raise SqlimpError(f"No column is left to store beside '{name}'. Leave out --group-by.")
     dataset, groups = session.grouped(dataset, name)
     salt = counter.salt if counter.columns[name].categorical else None
-    names = [None if each is None else disguised(each, salt) for each in groups.names]
+    names = [None if each is None else label_of(each, salt) for each in groups.names]
     slices = sorted(counter.count(dataset, groups.number).items())
     found = [Group(rows.row_count, rows.columns, name=names[k]) for k, rows in slices]
     return sorted(found, key=lambda group: group.name or "") if salt else found
@@ -101,18 +103,27 @@ def _binned(counted: Counted, forced: set[str], salt: str | None) -> KnownColumn
     values = tally.value_count() if tally.exact else int(distinct_values(tally).sum())
     kind = feature.sql.type, feature.categorical, feature.name in forced
     column = KnownColumn(feature.name, *kind, values, counted.flags)
-    if not feature.categorical:
-        return replace(column, edges=_edges(tally, counted.tally, column.type))
     examples = tally.values.tolist() or [tally.folded.commonest]
-    if all(ISO_DATE.fullmatch(str(value)) for value in examples):
+    if feature.categorical and all(ISO_DATE.fullmatch(str(value)) for value in examples):
         return replace(column, flags=[*column.flags, "dates"])
-    if counted.identifier:
-        return column
+    if counted.is_private:
+        return column if counted.identifier else replace(column, flags=[*column.flags, "personal"])
+    if feature.categorical:
+        return replace(column, values=_named(tally, column, salt))
+    edges = _edges(tally, counted.tally, column.type)
+    if edges and needs_rounding(column, edges[0], edges[-1], salt):
+        edges = rounded_edges(edges)
+    return replace(column, edges=edges)
+
+
+def _named(tally: Tally, column: KnownColumn, salt: str | None) -> list[str]:
     named = tally.values
-    if values > MOST_NAMED:
+    if column.distinct_values > MOST_NAMED:
         named = named[tally.sizes >= max(tally.total / MOST_NAMED, FEWEST_ROWS_TO_NAME)]
-    names = [disguised(value_name(value, column.type), salt) for value in named.tolist()]
-    return replace(column, values=sorted(names) if salt else names)
+    names = [value_name(value, column.type) for value in named.tolist()]
+    if salt:
+        return sorted(disguised(name, salt) for name in names)
+    return [name for name in names if not is_personal(name)]
 
 
 def _edges(histogram: Tally, binned: Tally, column_type: ColumnType) -> list[Number]:

@@ -9,7 +9,7 @@ from sqlimp.quality import bounds
 from sqlimp.quality.cases import TableCase
 from sqlimp.quality.comparison import Comparison
 from sqlimp.quality.jobs import Job, run
-from sqlimp.quality.match import Match, match_columns, new_schema, opened_as_before
+from sqlimp.quality.match import Match, match_columns, new_schema, notes_of, opened_as_before
 from sqlimp.quality.reports.baseline import Baseline
 from sqlimp.quality.reports.check import Check
 from sqlimp.quality.reports.report import Tables
@@ -82,7 +82,7 @@ def _compared(job: Job, record: BaselineRecord | None, hides_values: bool) -> Ch
             found.group_by,
             job.fail_on,
             found.scans,
-            [] if hides_values else session.notes,
+            notes_of(session, schema),
             _hides_values=hides_values,
         )
 

@@ -16,9 +16,10 @@ from sqlimp.quality.cases import ColumnCase, TableCase, Turnover
 from sqlimp.quality.condensed import Detail
 from sqlimp.quality.labels import Labels, find_labels
 from sqlimp.quality.match import Match
+from sqlimp.quality.privacy import label_of
 from sqlimp.quality.references.pinned import RISK, Pinned
 from sqlimp.quality.rules import Rulebook
-from sqlimp.quality.schema import Schema, disguised
+from sqlimp.quality.schema import Schema
 from sqlimp.quality.slices import SliceCounter
 from sqlimp.quality.stored.baseline import BaselineRecord
 from sqlimp.quality.summary import Slice, Summary
@@ -116,7 +117,7 @@ class Comparison:
         match: Match,
     ) -> list[Ruling]:
         salt = self.schema.salt if self._is_category(groups.column) else None
-        names = [_MISSING if name is None else disguised(name, salt) for name in groups.names]
+        names = [_MISSING if name is None else label_of(name, salt) for name in groups.names]
         today = {names[number]: rows for number, rows in sorted(slices.items())}
         pasts: dict[str, Slice] = {}
         if self.record and groups.column.name == self._stored_grouping(match):

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from sqlimp.common.schema import CATEGORIES, value_name
 from sqlimp.dataset.feature import Feature
@@ -65,6 +66,20 @@ def condensed(
         typical=None if feature.categorical else _median(whole),
         placeholders=_placeholders(whole, feature, column),
     )
+
+
+def filling_its_bins(summary: Summary, column: KnownColumn) -> Summary:
+    """With the ends of the baseline's bins in place of the values that its buckets end at."""
+    if not len(summary.lows):
+        return summary
+    lows, highs = ends_of_bins(column)
+    bins = highs.searchsorted(summary.lows / 2 + summary.highs / 2)
+    return replace(summary, lows=lows[bins], highs=highs[bins])
+
+
+def ends_of_bins(column: KnownColumn) -> tuple[Floats, Floats]:
+    cuts = np.array(pinned_bins(column).thresholds(), np.float64)
+    return np.append(-_LARGEST, np.nextafter(cuts, np.inf)), np.append(cuts, _LARGEST)
 
 
 def _counts(rows: Sequence[Rows], whole: Tally, row_of: Indices, kept: int) -> Floats:

@@ -11,7 +11,7 @@ from sqlimp.quality.labels import Labels
 from sqlimp.quality.match import Match, forced_columns, match_columns, new_schema
 from sqlimp.quality.schema import KnownColumn, Schema
 from sqlimp.quality.stored.history import History
-from sqlimp.quality.summary import Slice
+from sqlimp.quality.summary import Slice, Summary
 from sqlimp.session import Session
 
 
@@ -78,7 +78,12 @@ def _described(
     values = values if len(values) <= 2 else []
     # It has more values than are named, since others may come.
     distinct = len(values) + 1 if any(each.known for each in summaries) else 0
-    return KnownColumn(name, feature.sql.type, feature.categorical, forced, distinct, [], values)
+    flags = [flag for flag in ("identifier", "personal") if _is_flagged(summaries, flag)]
+    return KnownColumn(name, feature.sql.type, feature.categorical, forced, distinct, flags, values)
+
+
+def _is_flagged(summaries: list[Summary], flag: str) -> bool:
+    return bool(summaries) and all(flag in each.flags for each in summaries)
 
 
 def _as_target(column: KnownColumn, labels: Labels) -> KnownColumn:

@@ -4,58 +4,25 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from sqlimp.common import files_read
 from sqlimp.common.errors import SqlimpError, first_line, unknown, without_passwords
 from sqlimp.common.notes import Note
 from sqlimp.common.options import PathName, PlainOptions, check_options
+from sqlimp.common.personal import masked
 from sqlimp.common.settings import Settings
-from sqlimp.output import files
-from sqlimp.quality.reports.report import FORMATS, Report, Tables, Unread
+from sqlimp.quality.reports.files import ReportFiles
+from sqlimp.quality.reports.report import Report, Tables, Unread
 from sqlimp.quality.request import Request
 from sqlimp.quality.rules import Rule, Rulebook
-from sqlimp.quality.stored.rules_file import Entry, RulesFile, read_rules
+from sqlimp.quality.stored.rules_file import Entry, RulesFile, read_rules, reports_named_in
 from sqlimp.sources.descriptions import described, short_name, statement_of
 
 Command = Literal["check", "monitor"]
 R = TypeVar("R", bound=Report)
 
 _MEMORY = {"check": "baseline", "monitor": "history"}
-
-
-class ReportFiles:
-    """The files that a run is to write, none of which may replace what it reads."""
-
-    def __init__(self, request: Request, options: Mapping[str, Any]) -> None:
-        self.output = options.get("output")
-        self.format = files.choose_format(options.get("format"), self.output, FORMATS)
-        paths = [request.report] if isinstance(request.report, str) else request.report or []
-        self._formats: dict[PathName, str] = {path: _format_of(path) for path in paths}
-        if self.output:
-            self._formats[self.output] = self.format
-        if len({*map(_resolved, self._formats)}) < len({*paths}) + bool(self.output):
-            raise SqlimpError("Give --output and each --report a file of its own.")
-        self._sources: list[Path] = []
-
-    def require_apart(self, inputs: Sequence[object], role: str) -> None:
-        """A history that is yet to be made counts too."""
-        read = {_resolved(path) for path in inputs if isinstance(path, str | os.PathLike)}
-        for path in self._formats:
-            files.require_writable(path, [*filter(os.path.exists, read)], "the report", role)
-            if path != files.STANDARD_OUTPUT and _resolved(path) in read:
-                raise SqlimpError(f"'{path}' is {role}. Give the report another name.")
-
-    def protect(self, source_files: Sequence[Path] = ()) -> None:
-        """These, and those of the tables before."""
-        self._sources.extend(source_files)
-        for path in self._formats:
-            files.require_writable(path, self._sources, "the report")
-
-    def write(self, result: Report) -> None:
-        self.protect()
-        files.write_all({path: result.render(format) for path, format in self._formats.items()})
 
 
 @dataclass(frozen=True)
@@ -93,26 +60,40 @@ def run(
 ) -> R | Tables:
     """Do the `work` on each table, and write the reports. Arguments override the file."""
     check_options(options, PlainOptions)
-    file = read_rules(rules, command) if rules else RulesFile()
     given = Entry(request, {k: v for k, v in options.items() if v is not None and v is not False})
-    reports = ReportFiles(request.over(file.top.request), file.top.options | given.options)
+    named = reports_named_in(rules) if rules else Entry()
+    reports = ReportFiles(request.over(named.request), named.options | given.options)
+    started = datetime.now(UTC).isoformat(timespec="seconds")
+    try:
+        jobs, is_list = _checked_jobs(command, rules, given, reports)
+        result: R | Tables
+        if is_list:
+            result = _on_each(jobs, work, command, started)
+        else:
+            result = _labelled(work(jobs[0]), command, jobs[0], started)
+    except BaseException as error:  # or the last run's reports would still say that all is well
+        origin: dict[str, str | None] = {"source": described(request.source), "run_at": started}
+        reports.write_error(Unread(_in_words(error), _origin=origin, _command=command))
+        raise
+    result = replace(result, _format=reports.format, _output=reports.output)
+    reports.write(result)
+    return result
+
+
+def _checked_jobs(
+    command: Command, rules: PathName | None, given: Entry, reports: ReportFiles
+) -> tuple[list[Job], bool]:
+    """And whether the rules file lists tables."""
+    reports.require_apart([rules], "an input")
+    file = read_rules(rules, command) if rules else RulesFile()
     every_job = _jobs(file, given, reports)
     jobs = [job for job in every_job if file.tables is None or _is_for(command, job.request)]
     if not jobs:
         raise SqlimpError(f"No table in '{rules}' has a {_MEMORY[command]}. Give one a file.")
     inputs = ([j.request.baseline, j.request.history, j.settings.init] for j in every_job)
-    reports.require_apart([rules, *(path for own in inputs for path in own)], "an input")
+    reports.require_apart([path for own in inputs for path in own], "an input")
     reports.require_apart([job.request.source for job in every_job], "the source")
-
-    started = datetime.now(UTC).isoformat(timespec="seconds")
-    result: R | Tables
-    if file.tables is None:
-        result = _labelled(work(jobs[0]), command, jobs[0], started)
-    else:
-        result = _on_each(jobs, work, command, started)
-    result = replace(result, _format=reports.format, _output=reports.output)
-    reports.write(result)
-    return result
+    return jobs, file.tables is not None
 
 
 def _jobs(file: RulesFile, given: Entry, reports: ReportFiles) -> list[Job]:
@@ -151,12 +132,17 @@ def _on_each(
 def _attempt(work: Callable[[Job], Report], job: Job) -> Report:
     try:
         return work(job)
-    except SqlimpError as error:
-        return Unread(str(error))
     except Exception as error:
-        if os.environ.get("SQLIMP_DEBUG"):
+        if os.environ.get("SQLIMP_DEBUG") and not isinstance(error, SqlimpError):
             raise
-        return Unread(without_passwords(f"Unexpected {type(error).__name__}: {first_line(error)}."))
+        return Unread(_in_words(error))
+
+
+def _in_words(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return "The run was stopped."
+    unexpected = f"Unexpected {type(error).__name__}: {first_line(error)}."
+    return masked(str(error) if isinstance(error, SqlimpError) else without_passwords(unexpected))
 
 
 def _names(jobs: list[Job], name_of: Callable[[object], str | None]) -> list[str]:
@@ -190,14 +176,3 @@ def _source_of(job: Job) -> str:
         settings.where and "with --where",
     ]
     return ", ".join(filter(None, parts))
-
-
-def _format_of(report: str) -> str:
-    format = files.choose_format(None, report, FORMATS)
-    if format == "table" and Path(report).suffix.lower() != ".txt":
-        raise SqlimpError(f"Name the report '{report}' with .xml, .md, .json or .html.")
-    return format
-
-
-def _resolved(path: PathName) -> Path:
-    return Path(os.path.realpath(os.path.expanduser(path)))

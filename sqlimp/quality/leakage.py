@@ -41,5 +41,5 @@ def with_scores(summary: Summary, scored: Scored) -> Summary:
         summary,
         given_away=float(given_away) if scored.is_real else 0.0,
         scores={name: getattr(score, name) for name in MEASURES},
-        flags=score.flags,
+        flags=[*summary.flags, *score.flags],
     )

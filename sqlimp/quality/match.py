@@ -1,12 +1,16 @@
 """Finds a schema's columns in today's table, and reads them as it did."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from sqlimp.common import names
 from sqlimp.common.definitions import text_inputs
+from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.names import find_columns, find_stored
+from sqlimp.common.notes import Note
+from sqlimp.common.personal import masked
 from sqlimp.common.schema import CATEGORIES, Column, T, kind_of
 from sqlimp.common.settings import Settings
 from sqlimp.dataset.choice import Choice, choose
@@ -19,6 +23,9 @@ from sqlimp.quality.schema import KnownColumn, Schema, disguised, suffix_of
 from sqlimp.session import Session, opened
 from sqlimp.sql.text import compose
 from sqlimp.sql.values import ColumnSql
+
+# Text in quotes, or a number with more than two digits that are not 0.
+_VALUE_IN_SQL = r"'|\$\$|(?<!\w)(?:[0.]*[1-9]){3}"
 
 
 @dataclass(frozen=True)
@@ -51,13 +58,27 @@ def opened_as_before(
     as_written = (*texts, *text_inputs(schema.derived))
     opening = replace(settings, derive=(), date_parts=False, as_written=as_written)
     with opened(source, opening) as session:
-        yield session, session.add_columns(settings, schema.derived)
+        unmade = session.add_columns(settings, schema.derived)
+        if lacking := {*schema.withheld} - {column.name for column in session.source.columns}:
+            raise SqlimpError(
+                f"Values are hidden, so the SQL that makes {some(sorted(lacking))} was not stored."
+                " Give the same --derive again."
+            )
+        yield session, unmade
+
+
+def notes_of(session: Session, schema: Schema | None, hides_values: bool = False) -> list[Note]:
+    """A report has its notes too, so they must not quote what a stored file leaves out."""
+    hides_values |= bool(schema and schema.salt)
+    private = {column.name for column in schema.columns if column.is_private} if schema else set()
+    return [n.without_cells() if hides_values or n.column in private else n for n in session.notes]
 
 
 def new_schema(session: Session, choice: Choice, salt: str | None) -> Schema:
     """How the session reads its source. It has no columns yet."""
     source, weight = session.source, choice.weight.name if choice.weight else None
     used = {each.name for each in (*choice.features, choice.target) if each}
+    withheld = _with_values(session) if salt else []
     return Schema(
         columns=[],
         target=None,
@@ -65,11 +86,28 @@ def new_schema(session: Session, choice: Choice, salt: str | None) -> Schema:
         ignored=[column.name for column in source.columns if column.name not in used],
         weight=None if choice.rows.sampled else weight,
         sample_weight=weight if choice.rows.sampled else None,
-        derived=source.definitions,
+        derived=[each for each in source.definitions if each.name not in withheld],
+        withheld=withheld,
         suffix=suffix_of(session.origin),
         text_options=source.settled | session.settings.text.as_options(),
         salt=salt,
     )
+
+
+def _with_values(session: Session) -> list[str]:
+    """The added columns whose SQL holds text or a long number, and those that are made of them."""
+    found: list[str] = []
+    double_quotes_hold_text = session.source.dialect.name_quote != '"'
+    for each in session.source.definitions:
+        sql = each.sql.replace('"', "'") if double_quotes_hold_text else each.sql
+        if each.inputs.keys() & found or re.search(_VALUE_IN_SQL, sql):
+            found.append(each.name)
+            if each.sql and each.name not in (derived.name for derived in session.settings.derive):
+                raise SqlimpError(
+                    "--hide-values would store the target's SQL as its name."
+                    ' Name it with --derive "NAME = SQL", and give that name as the target.'
+                )
+    return found
 
 
 def forced_columns(session: Session) -> set[str]:
@@ -162,7 +200,7 @@ def _read_as_before(
     kinds = {name: kind_of(today[name].type) for name in present if not features[name]}
     readable = [*filter(None, features.values())]
     for name, word in stray_words(dataset, readable).items():
-        kinds[name] = "text" if schema.salt else f"text such as '{word}'"
+        kinds[name] = "text" if schema.salt else f"text such as '{masked(word)}'"
     changed = {present[n].name: (kind_of(present[n].type), now) for n, now in kinds.items()}
     return [each for each in readable if each.name not in kinds], changed
 

@@ -16,7 +16,7 @@ from sqlimp.common.options import PathName, PlainOptions, as_list, one_of
 from sqlimp.output import files
 from sqlimp.quality.cases import Age, TableCase
 from sqlimp.quality.jobs import Job, run
-from sqlimp.quality.match import opened_as_before
+from sqlimp.quality.match import notes_of, opened_as_before
 from sqlimp.quality.night import Judged, Night, Plan
 from sqlimp.quality.periods import EVERY, THE_TABLE, Every, Period, clock
 from sqlimp.quality.reports.listing import Listing
@@ -134,7 +134,8 @@ def _judged(job: Job, history: History, plan: Plan) -> tuple[Judged, list[Note]]
             unmade,
         ):
             job.reports.protect(session.source.files)
-            return Night(session, history, job, plan, unmade).run(), session.notes
+            judged = Night(session, history, job, plan, unmade).run()
+            return judged, notes_of(session, history.schema, hides_values=bool(plan.salt))
     except NoRows:
         if plan.period is None:
             raise
@@ -164,7 +165,7 @@ def _result(job: Job, history: History, plan: Plan, judged: Judged, notes: list[
         every.name,
         job.fail_on,
         judged.scans,
-        [] if hides_values else notes,
+        notes,
         partial(plots, Timeline(history)),
         _hides_values=hides_values,
     )

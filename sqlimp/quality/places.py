@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sqlimp.common.schema import TEMPORAL
+from sqlimp.common.personal import is_personal
+from sqlimp.common.schema import TEMPORAL, Value
 from sqlimp.counting.columns import folding_limit
 from sqlimp.counting.histograms import distributions
 from sqlimp.counting.identifiers import is_identifier
+from sqlimp.counting.personal import personal_share
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.dataset.target import Target
@@ -52,6 +54,8 @@ def find_place(dataset: Dataset, column: str, affected: Sql, usual_share: float)
     for feature, parts in distributions(dataset, features, target, None, folding_limit(dataset)):
         if not parts or is_identifier(feature, parts[0], dataset.row_count) is True:
             continue
+        if personal_share(feature, parts[0]) > 0.5:
+            continue
         tally = as_sample(parts[0]).counts
         whole = tally.cells().class_counts(2)
         simplicity = 1 / (10 + math.log2(tally.value_count() + 1))
@@ -89,7 +93,7 @@ def _candidates(feature: Feature, tally: Tally, whole: Floats) -> Iterator[_Cand
     is_code = feature.categorical or len(values) <= _FEW_VALUES
     if tally.exact and is_code and column_type not in TEMPORAL:
         largest = np.argsort(-excess)[:_MOST_LISTED].tolist()
-        best = [k for k in largest if excess[k] > 0 and is_writable(values[k])]
+        best = [k for k in largest if excess[k] > 0 and _can_be_shown(values[k])]
         for listed in (sorted(best[:n]) for n in range(1, len(best) + 1)):
             test = IsIn(name, Categories(column_type, tuple(values[k] for k in listed)))
             yield _Candidate(test, table[listed].sum(axis=0), 0.9 ** (len(listed) - 1))
@@ -99,6 +103,10 @@ def _candidates(feature: Feature, tally: Tally, whole: Floats) -> Iterator[_Cand
         worth = _SYMPTOM if low == high and not is_code else 0.85
         test = IsIn(name, Range.closed(column_type, low, high))
         yield _Candidate(test, table[start:stop].sum(axis=0), worth)
+
+
+def _can_be_shown(value: Value) -> bool:
+    return is_writable(value) and not is_personal(str(value))
 
 
 def _largest_run(excess: Floats) -> tuple[int, int]:

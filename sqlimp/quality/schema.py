@@ -21,7 +21,7 @@ class KnownColumn(msgspec.Struct, frozen=True, omit_defaults=True):
     categorical: bool
     forced: bool = False  # by --categorical or --numeric
     distinct_values: int = 0  # with none, it has no kind to speak of
-    flags: list[str] = []  # such as identifier, dates (as text) and amount
+    flags: list[str] = []  # such as identifier, personal, dates (as text) and amount
     # In a baseline, each of `values` has a bin. A number has `edges`: its least value, its cuts and
     # its greatest value.
     values: list[str] = []
@@ -35,6 +35,10 @@ class KnownColumn(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def names_every_value(self) -> bool:
         return 0 < len(self.values) == self.distinct_values
+
+    @property
+    def is_private(self) -> bool:
+        return "identifier" in self.flags or "personal" in self.flags
 
     @property
     def is_date(self) -> bool:
@@ -53,6 +57,7 @@ class Schema(msgspec.Struct, frozen=True, kw_only=True):
     weight: str | None
     sample_weight: str | None  # with it, the counts are of effective rows
     derived: list[Definition]  # how to make the added columns
+    withheld: list[str] = []  # added columns whose SQL holds values that are to be hidden
     suffix: str  # of the file that `text_options` were for
     text_options: dict[str, str | int | bool | list[str]]
     salt: str | None  # where values are hidden

@@ -16,9 +16,9 @@ from sqlimp.counting.identifiers import is_identifier
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.engines.duck import DuckDB
-from sqlimp.quality import leakage
+from sqlimp.quality import leakage, privacy
 from sqlimp.quality.amounts import moments_of
-from sqlimp.quality.condensed import Detail, Rows, condensed
+from sqlimp.quality.condensed import Detail, Rows, condensed, filling_its_bins
 from sqlimp.quality.labels import Labels
 from sqlimp.quality.schema import KnownColumn
 from sqlimp.quality.summary import Slice, Summary
@@ -60,10 +60,11 @@ class SliceCounter:
         unscored: list[_Unscored] = []
         on_a_grid = []
         for feature, by_slice in self._tallies(dataset, part):
-            name = self.columns[feature.name].name
+            column = self._with_privacy(feature, by_slice)
+            name = column.name
             for number, sides in by_slice.items():
                 rows = round(sum(each.total for each in sides.tallies))
-                summary, counted = self._summary(feature, sides)
+                summary, counted = self._summary(feature, column, sides)
                 slices.setdefault(number, Slice(rows)).columns[name] = summary
                 if counted:
                     unscored.append(_Unscored(number, name, counted))
@@ -93,14 +94,35 @@ class SliceCounter:
                 by_slice[number] = by_slice[number]._replace(**{side: tally})
             yield feature, by_slice
 
-    def _summary(self, feature: Feature, sides: _Sides) -> tuple[Summary, Counted | None]:
+    def _with_privacy(self, feature: Feature, by_slice: dict[int, _Sides]) -> KnownColumn:
+        """A history learns whether a column is private from the first values that it sees."""
+        column = self.columns[feature.name]
+        is_target = self.labels and feature.name == self.labels.target.name
+        if self.detail is not Detail.PERIOD or column.distinct_values or is_target:
+            return column
+        periods = [Tally.sum(sides.tallies) for sides in by_slice.values()]
+        return replace(column, flags=privacy.private_flags(feature, periods))
+
+    def _concealed(self, summary: Summary, column: KnownColumn) -> Summary:
+        summary = privacy.without_private_values(summary, column, self.salt)
+        rounded = privacy.with_rounded_ends(summary, column, self.salt)
+        if self.detail is Detail.PERIOD:
+            return replace(rounded, flags=column.flags) if column.is_private else rounded
+        # These must stay within the baseline's bins. Of their ends, only the median is ever shown.
+        summary = replace(summary, typical=rounded.typical)
+        return filling_its_bins(summary, column) if self.detail is Detail.BASELINE else summary
+
+    def _summary(
+        self, feature: Feature, column: KnownColumn, sides: _Sides
+    ) -> tuple[Summary, Counted | None]:
         """With the column to score, if there is one."""
-        column, labels, labelled = self.columns[feature.name], self.labels, sides.labelled
+        labels, labelled = self.labels, sides.labelled
         rows = [Rows(as_sample(labelled).counts, labels.places)] if labels and labelled else []
         if sides.unlabelled:
             rows.append(Rows(as_sample(sides.unlabelled).counts, [0] * sides.unlabelled.classes))
         summary = condensed(rows, feature, column, self.detail, self.salt)
         summary = replace(summary, repeats=_repeated_share(Tally.sum(sides.tallies)))
+        summary = self._concealed(summary, column)
         if not (labels and labelled):
             return summary, None
         if feature.name == labels.target.name:

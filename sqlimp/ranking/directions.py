@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sqlimp.common.personal import masked
 from sqlimp.common.schema import ColumnType, truth_of
 from sqlimp.common.text import amount, rate, visible
 from sqlimp.counting.columns import Counted
@@ -49,6 +50,8 @@ def direction(column: Counted, target: Target, with_missing: bool) -> Direction:
     name, tally = column.feature.name, _trusted(column)
     if column.is_finely_cut_time:
         return Direction(name, "scattered", "it tells through single periods of the past")
+    if column.is_private:
+        return Direction(name, "scattered", "its values look like personal data, and are not shown")
     table, sure_rows = tally.table(), as_sample(tally).sure_rows(with_missing)
     table[-1] *= with_missing
     sizes, overall = table.sum(axis=1), tally.cells(with_missing).class_counts(tally.classes)
@@ -74,8 +77,7 @@ def direction(column: Counted, target: Target, with_missing: bool) -> Direction:
             return target.amount.mean(sizes[at].sum(), tally.amounts.table()[at].sum(axis=0))
         return float(table[at, found.label].sum() / sizes[at].sum())
 
-    column_type = column.feature.sql.type
-    groups = [(run_name(tally, at, column_type), round(sizes[at].sum())) for at in found.groups]
+    groups = [(_name(column, tally, at), round(sizes[at].sum())) for at in found.groups]
     figures, places = [*map(figure, found.groups)], [at for at, _ in groups]
     facts: dict[str, Any] = {"name": name, "shape": found.shape}
     for prefix, (group, size), own in zip(("", "end_"), groups, figures, strict=False):
@@ -90,6 +92,11 @@ def direction(column: Counted, target: Target, with_missing: bool) -> Direction:
     subject = f"mean {_short(visible(target.name))}"
     text = _sentence(name, found.shape, subject, f"{subject} is {written[0]}", places, written)
     return Direction(text=text, overall_mean=usual, **facts)
+
+
+def _name(column: Counted, tally: Tally, values: range) -> str | None:
+    name = run_name(tally, values, column.feature.sql.type)
+    return masked(name) if name and column.personal else name
 
 
 def mean_range(column: Counted, target: Target, with_missing: bool) -> tuple[float, float] | None:

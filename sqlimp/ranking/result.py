@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from sqlimp.common.notes import Note
+from sqlimp.common.personal import masked
 from sqlimp.common.text import percent, plural, sparkline, visible
 from sqlimp.output.document import (
     Bar,
@@ -158,7 +159,7 @@ class Ranking(ByColumn[ColumnScore]):
             Heading("How much each column tells"),
             Chart([*map(self._series, measures)], entries),
             flag_legend(flag for column in self.columns for flag in column.flags),
-            *self._by_group(),
+            *self._by_group(on_page=True),
             *([shares] if self.groups and self._leading == "explained" else []),
             Glossary([("target", target_heading(self.target).text), *terms], "Technical terms"),
         ]
@@ -197,12 +198,13 @@ class Ranking(ByColumn[ColumnScore]):
         grid = Grid(["pair", "together", "apart", "synergy", ""], "<>>><", rows)
         return [Heading("Pairs that explain more together than apart"), grid]
 
-    def _by_group(self) -> list[Block]:
+    def _by_group(self, on_page: bool = False) -> list[Block]:
         if not self.groups:
             return []
         measure = self._leading
         write = writer(measure)
         names = ["(missing)" if g.name is None else visible(g.name) for g in self.groups]
+        names = [*map(masked, names)] if on_page else names
         few = len(names) <= _GROUPS_SIDE_BY_SIDE
         rows: list[list[Cell]] = []
         for position, column in enumerate(self.columns):

@@ -66,7 +66,8 @@ def bins(
         scored = _scored(session, dataset, labels, but=given)
         found = [binner.optimal(each.counted, each.score.flags) for each in scored]
         found += _cut_by_hand(dataset, labels, binner, given)
-        columns = _best_first(found, dataset)[:top]
+        if not (columns := _best_first(found, dataset)[:top]):
+            raise SqlimpError("Every column looks like personal data. Name some in --columns.")
         session.note(*_notes(columns, given))
 
         reading = Reading.of(session, (column.name for column in columns))
@@ -77,7 +78,7 @@ def bins(
             notes=session.notes,
             _whole=_whole_reals(scored),
         )
-        return run.deliver(result, Top(len(columns), len(dataset.features)))
+        return run.deliver(result, Top(len(columns), len(found)))
 
 
 def _check_limits(min_share: float, max_bins: int, top: int | None) -> None:
@@ -109,7 +110,8 @@ def _scored(
     _, scored = session.scores(
         dataset.with_features(free), target, Scoring(), keep_histograms=True, shown=lambda _: []
     )
-    return scored
+    personal = session.personal_among([each.counted for each in scored])
+    return [each for each in scored if each.score.name not in personal]
 
 
 def _cut_by_hand(

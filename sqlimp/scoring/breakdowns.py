@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from sqlimp.common.personal import masked
 from sqlimp.common.schema import value_name
 from sqlimp.common.text import amount, plural, visible
 from sqlimp.counting.columns import Counted
@@ -68,21 +69,26 @@ def count_table(column: Counted, tally: Tally, top: int, drop_missing: bool) -> 
 def page_table(
     column: Counted, tally: Tally, top: int, drop_missing: bool, join: bool = True
 ) -> list[Line]:
-    """With plain names for bins, and no identifier's values. Past `top`, neighbours can `join`."""
-    if column.identifier and not column.bins:
+    """With plain names for bins, and no private values. Past `top`, neighbours can `join`."""
+    if column.is_private and not column.bins:
         return count_table(column, tally, 0, drop_missing)
     is_ordered = not column.feature.categorical and not len(tally.folded.n)
     if not (column.bins or (join and is_ordered and len(tally.values))):
-        return count_table(column, tally, top, drop_missing)
+        lines = count_table(column, tally, top, drop_missing)
+        return [*map(_masked, lines)] if column.personal else lines
     step = math.ceil(len(tally.values) / top)
     tally = tally.merged([*range(step, len(tally.values), step)])
     lines, count = count_table(column, tally, top, drop_missing), len(tally.values)
     for k in range(count):
         name = run_name(tally, range(k, k + 1), column.feature.sql.type)
         lines[k] = replace(
-            lines[k], name=f"range {k + 1} of {count}" if column.identifier else name
+            lines[k], name=f"range {k + 1} of {count}" if column.is_private else name
         )
     return lines
+
+
+def _masked(line: Line) -> Line:
+    return replace(line, name=line.name and masked(line.name))
 
 
 def breakdowns(scored: list[Scored], target: Target) -> Callable[[], list[Shares | Means]]:

@@ -89,7 +89,7 @@ def _scored(column: Counted, measures: Measures, evidence: Evidence, scoring: Sc
         "kind": column.kind,
         "distinct_values": int(measures["distinct_values"]),
         "missing": round(column.tally.missing.sum()),
-        "cuts": column.bins.spelled() if column.bins else None,
+        "cuts": column.bins.spelled() if column.bins and not column.personal else None,
         "exact": column.exact,
         "flags": _flags(column, measures, adjusted, evidence),
         "adjusted_gain": adjusted,

@@ -32,6 +32,10 @@ def from_source(
     with opened(source, settings, ["sql"], table_may_name_copy=True, needs=needs) as session:
         dataset, classes = session.labelled(target, as_amount=wanted.is_about_variance)
         _, scored = session.scores(dataset, classes, settings.scoring)
+        # Of a column's values, a snippet holds only the cuts.
+        personal = session.personal_among([s.counted for s in scored if s.counted.bins])
+        if not (scored := [each for each in scored if each.score.name not in personal]):
+            raise SqlimpError("Every column looks like personal data. Name some in --columns.")
         dialect = dialect or dialect_named(session.source.dialect.name)
         comments = [title(classes.name, dialect), *_remarks(scored), *session.notes]
         writer = _Writer(session, classes, scored, dialect, wanted, comments)

@@ -4,6 +4,7 @@ import os
 import re
 
 from sqlimp.common.errors import masked_name, some, without_passwords
+from sqlimp.common.personal import masked
 from sqlimp.common.settings import Settings
 from sqlimp.engines.registry import needs_engine, without_file_scheme
 from sqlimp.engines.urls import Url
@@ -55,7 +56,7 @@ def statement_of(source: object, settings: Settings, hide_values: bool) -> str:
         said.append("Only what a query chose from it is counted.")
     if where := settings.where:
         condition = "a condition holds" if hide_values else " ".join(where.split())
-        said.append(f"Only the rows where {without_passwords(condition)} are counted.")
+        said.append(f"Only the rows where {masked(without_passwords(condition))} are counted.")
     if columns := settings.columns:
         said.append(f"Only these columns are used: {some(columns)}.")
     if excluded := settings.exclude:

@@ -144,7 +144,8 @@ def _grown(
 def _axes(session: Session, dataset: Dataset, target: Target, large: bool) -> list[Axis]:
     axes, identifiers, crowded = [], [], []
     columns = session.count(dataset, target, Scoring("quantile"), keep_histograms=True)
-    for column in columns:
+    personal = session.personal_among(columns)
+    for column in (each for each in columns if each.feature.name not in personal):
         feature, tally = column.feature, column.histogram or column.tally
         if column.identifier:
             identifiers.append(feature.name)
@@ -159,7 +160,9 @@ def _axes(session: Session, dataset: Dataset, target: Target, large: bool) -> li
     if not all(axis.tally.exact for axis in axes):
         session.note(f"In a table this large, a number offers about {BINS} thresholds.")
     if not axes:
-        raise SqlimpError("No column is left to split on: all are identifiers or constant.")
+        raise SqlimpError(
+            "No column is left to split on: all are identifiers, constant or personal data."
+        )
     return axes
 
 

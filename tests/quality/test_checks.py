@@ -347,3 +347,26 @@ def test_a_file_of_no_bytes_fails_with_a_report(folder):
     assert run(*check, cwd=folder).returncode == 1
     assert json.loads((folder / "r.json").read_text())["passed"] is False
     assert "a file of its own" in refusal(*check, "-o", "./r.json", cwd=folder)
+
+
+@pytest.mark.parametrize("rule", ["", "what = 1"])
+def test_a_run_that_cannot_finish_replaces_the_last_reports_with_its_error(folder, rule):
+    rules, names = folder / "r.toml", ["r.xml", "r.json", "r.html", "r.csv"]
+    rules.write_text(
+        settings := f"source = 'today.parquet'\nbaseline = 'baseline.json'\nreport = {names}\n"
+    )
+    assert sqlimp.check(rules=rules).passed
+    (folder / "today.parquet").unlink()
+    rules.write_text(settings + rule)
+    with pytest.raises(sqlimp.SqlimpError):
+        sqlimp.check(rules=rules)
+    assert ElementTree.parse(folder / "r.xml").find("testsuite").get("errors") == "1"
+    assert json.loads((folder / "r.json").read_text())["passed"] is False
+    assert all(("what" if rule else "No such file") in (folder / n).read_text() for n in names)
+
+
+def test_the_report_of_an_error_replaces_no_data(folder):
+    (data := folder / "part1.csv").write_text('a,b\n"1,2\n')
+    with pytest.raises(sqlimp.SqlimpError):
+        sqlimp.check(folder / "part*.csv", folder / "absent.json", report=data)
+    assert data.read_text() == 'a,b\n"1,2\n'

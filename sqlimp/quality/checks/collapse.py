@@ -40,7 +40,7 @@ def _emptied(pinned: Pinned) -> Finding | None:
 
 def _against_baseline(pinned: Pinned) -> Finding | None:
     column, now = pinned.column, pinned.now
-    if column.distinct_values < 2:
+    if column.distinct_values < 2 or not pinned.was.varies:
         return None
     if now.varies:
         return Finding(True, _SEVERAL, _SEVERAL)

@@ -47,7 +47,8 @@ def _is_watched(case: ColumnCase) -> bool:
     # A value that has filled in repeats too, which need not be said twice.
     values = case.findings.get("values")
     is_steady_number = bool(values and values.sound) and case.column.type in WHOLE_NUMBERS
-    return reference.is_key or (is_steady_number and reference.seldom_repeats)
+    is_number = is_steady_number or case.column.is_private
+    return reference.is_key or (is_number and reference.seldom_repeats)
 
 
 def _within(sound: bool | None, now: float, limit: float, mild: bool = False) -> Finding:

@@ -30,6 +30,7 @@ _LEAST_SHARE_SPREAD = 0.01
 _KEY_REPEATS = 0.02
 # A column moves on if this share of its periods have little in common with the one before.
 _MOVES_ON_SHARE, _LITTLE_IN_COMMON = 0.1, 0.5
+_ROUNDING = 0.02  # of a period's range, by which rounded ends may overlap the next period's
 _WANDERING = 0.5  # the spread from one mean to the next, over the spread within a period
 
 
@@ -144,12 +145,21 @@ class Learned:
     @cached_property
     def is_key(self) -> bool:
         """Whole numbers that seldom repeat, but come in no order, may also be amounts."""
-        return self.seldom_repeats and (self.column.categorical or self._moves_on)
+        return self.seldom_repeats and (self.column.categorical or self._is_counter)
+
+    @property
+    def _is_private_number(self) -> bool:
+        """Nothing is kept of its values."""
+        return self.column.is_private and not self.column.categorical
+
+    @property
+    def _is_counter(self) -> bool:
+        return "identifier" in self.column.flags if self._is_private_number else self._moves_on
 
     @cached_property
     def has_usual_mix(self) -> bool:
         """It has none if new values are the rule."""
-        if self.column.is_temporal:
+        if self.column.is_temporal or self._is_private_number:
             return False
         if self.lacks_values():
             return True
@@ -190,7 +200,8 @@ class Learned:
             apart = (roots[1:] * roots[:-1]).sum(axis=1) < _LITTLE_IN_COMMON
         else:
             lows, highs = np.array([(s.lows[0], s.highs[-1]) for s in self.of(periods)]).T
-            apart = (lows[1:] >= highs[:-1]) | (highs[1:] <= lows[:-1])
+            slack = _ROUNDING * (highs - lows)[:-1]
+            apart = (lows[1:] >= highs[:-1] - slack) | (highs[1:] <= lows[:-1] + slack)
             apart &= (lows[1:] != lows[:-1]) | (highs[1:] != highs[:-1])
         return bool(apart.mean() > _MOVES_ON_SHARE)
 

@@ -66,7 +66,7 @@ class Pinned:
     @property
     def has_usual_mix(self) -> bool:
         """It has none if new values are the rule."""
-        return not (self.column.is_temporal or "identifier" in self.column.flags)
+        return not (self.column.is_temporal or self.column.is_private)
 
     @property
     def carries_on(self) -> bool:

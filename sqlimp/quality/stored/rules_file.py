@@ -67,6 +67,16 @@ def read_rules(path: PathName, command: str) -> RulesFile:
     return RulesFile(top, None if read.tables is None else tables)
 
 
+def reports_named_in(path: PathName) -> Entry:
+    """Whatever else is wrong with the file, since its reports should say so."""
+    file = Path(path).expanduser()
+    try:
+        data = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        return _entry(_typed({k: data[k] for k in _OF_THE_RUN if k in data}), file.parent, [])
+    except (OSError, ValueError, SqlimpError):
+        return Entry()
+
+
 def _typed(data: dict[str, Any]) -> Any:
     data = _normalised(data)
     if isinstance(version := data.get("version"), int) and version > VERSION:

@@ -1,7 +1,6 @@
 """Brings the baselines of 0.1.0 and 0.2.0, and the histories of 0.2.0, into today's form."""
 
-import math
-import sys
+from itertools import filterfalse
 from typing import Any, Literal
 
 import msgspec
@@ -10,9 +9,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sqlimp.common.definitions import Definition
+from sqlimp.common.personal import is_personal
 from sqlimp.common.schema import ColumnType, Number
-from sqlimp.quality import leakage
+from sqlimp.quality import leakage, privacy
 from sqlimp.quality.amounts import Moments
+from sqlimp.quality.condensed import ends_of_bins
 from sqlimp.quality.periods import EVERY, Period
 from sqlimp.quality.placeholders import are_placeholders
 from sqlimp.quality.references.pinned import pinned_bins
@@ -22,8 +23,6 @@ from sqlimp.quality.stored.history import History
 from sqlimp.quality.summary import MISSING, UNNAMED, Slice, Summary
 from sqlimp.stats.arrays import Floats
 from sqlimp.stats.purity import LEAK_SHARE
-
-_LARGEST = sys.float_info.max / 4
 
 
 class _Gist(Struct):
@@ -112,18 +111,22 @@ def baseline(data: dict[str, Any]) -> BaselineRecord:
             each.name: (
                 _of_classes(each, known[each.name])
                 if known[each.name] is schema.target
-                else _of_bins(each, known[each.name])
+                else _of_bins(each, known[each.name], old.salt)
             )
             for each in columns
         }
 
     return BaselineRecord(
-        schema=schema,
+        schema=replace(schema, columns=[_concealed(c, old.salt) for c in schema.columns]),
         whole=Slice(old.row_count, summaries([*old.columns, *filter(None, [old.target])])),
         bins=old.bins,
         group_by=old.group_by,
         groups=[
-            Group(each.row_count, summaries([*each.columns.values()]), name=each.name)
+            Group(
+                each.row_count,
+                summaries([*each.columns.values()]),
+                name=_group_name(each, old.salt),
+            )
             for each in old.groups
         ],
     )
@@ -133,17 +136,21 @@ def history(data: dict[str, Any]) -> History:
     old = msgspec.convert(data, _History)
     schema = _schema(old.schema, old.classes) if old.schema else None
     known = {column.name: column for column in schema.columns_and_target} if schema else {}
-    periods = {}
+    periods, salt = {}, schema.salt if schema else None
     for each in old.periods:
         number = EVERY[old.every].parse("A period", each.period)
         columns = {
-            name: replace(_of_sketch(sketch, known[name]), amount=each.amounts.get(name))
+            name: replace(_of_sketch(sketch, known[name], salt), amount=each.amounts.get(name))
             for name, sketch in each.columns.items()
         }
         periods[number] = Period(
             each.row_count, columns, number=number, failed=each.failed, accepted=each.accepted
         )
     return History(period_length=old.every, schema=schema, periods=periods)
+
+
+def _group_name(group: _Group, salt: str | None) -> str | None:
+    return group.name if salt or group.name is None else privacy.label_of(group.name, None)
 
 
 def _schema(old: _Schema, classes: list[str]) -> Schema:
@@ -165,7 +172,14 @@ def _known(old: _Column) -> KnownColumn:
     return KnownColumn(old.name, *kind, old.distinct_values, flags, old.values, old.edges)
 
 
-def _of_bins(old: _Column, column: KnownColumn) -> Summary:
+def _concealed(column: KnownColumn, salt: str | None) -> KnownColumn:
+    """Reports name its bins, so these lose the values that a baseline no longer keeps."""
+    if column.is_private:
+        return replace(column, edges=[])
+    return column if salt else replace(column, values=[*filterfalse(is_personal, column.values)])
+
+
+def _of_bins(old: _Column, column: KnownColumn, salt: str | None) -> Summary:
     labelled = np.array(old.class_counts).reshape(-1, len(old.counts))
     unlabelled = (np.array(old.counts) - labelled.sum(axis=0)).round(6)
     summary = _in_buckets(np.vstack([unlabelled, labelled]).T, column)
@@ -176,7 +190,7 @@ def _of_bins(old: _Column, column: KnownColumn) -> Summary:
         summary = replace(summary, placeholders=1)
     is_text_key = column.categorical and "identifier" in column.flags and summary.known
     return replace(
-        summary,
+        privacy.without_private_values(summary, column, salt),
         repeats=max(1 - column.distinct_values / summary.known, 0) if is_text_key else 0,
         given_away=max(explained, LEAK_SHARE) if "leak" in old.flags else min(explained, 0.79),
         purity=old.purity,
@@ -198,15 +212,14 @@ def _in_buckets(counts: Floats, column: KnownColumn) -> Summary:
     bins = pinned_bins(column)
     if bins.groups is not None:
         return Summary(counts, column.values)
-    cuts = [float(cut) for cut in bins.thresholds()]
-    lows = np.array([-_LARGEST, *(math.nextafter(cut, math.inf) for cut in cuts)])
+    lows, highs = ends_of_bins(column)
     has_rows = counts[:MISSING].any(axis=1)
     kept = np.vstack([counts[:MISSING][has_rows], np.zeros_like(counts[0]), counts[MISSING]])
-    buckets = Summary(kept, [], lows[has_rows], np.array([*cuts, _LARGEST])[has_rows])
+    buckets = Summary(kept, [], lows[has_rows], highs[has_rows])
     return _with_estimates(buckets, column)
 
 
-def _of_sketch(old: _Sketch, column: KnownColumn) -> Summary:
+def _of_sketch(old: _Sketch, column: KnownColumn, salt: str | None) -> Summary:
     counts = np.insert(np.array(old.counts).T, MISSING, 0, axis=0)
     counts[UNNAMED, [*map(int, old.folded[0])]] = old.folded[1]
     varies = len(old.values) > 1 or bool(counts[UNNAMED].any()) or old.highs is not None
@@ -215,7 +228,9 @@ def _of_sketch(old: _Sketch, column: KnownColumn) -> Summary:
     else:
         ends = np.array(old.values, np.float64), np.array(old.highs or old.values)
         summary = _with_estimates(Summary(counts, [], *ends), column)
-    return leakage.by_its_buckets(replace(summary, varies=varies, repeats=old.repeats))
+    summary = replace(summary, varies=varies, repeats=old.repeats)
+    summary = privacy.without_private_values(summary, column, salt)
+    return leakage.by_its_buckets(privacy.with_rounded_ends(summary, column, salt))
 
 
 def _with_estimates(summary: Summary, column: KnownColumn) -> Summary:

@@ -1,0 +1,41 @@
+"""Text that is shaped like an email address, a phone number, or an account or national number."""
+
+import re
+
+HIDDEN = "(hidden)"
+FEWEST_DIGITS = 8
+
+_EMAIL = r"(?<![\w.+'%-])[\w.+'%-]+@[\w-]+(?:\.[\w-]+)+"
+_SHAPES = re.compile(
+    rf"""(?x) {_EMAIL}
+    | (?<!\w) (?: [A-Z]{{2}}[ ]?\d\d[ ]?\d\d[ ]?\d\d[ ]?[A-D]  # a British insurance number
+                | [A-Z]{{5}}\d{{4}}[A-Z]  # an Indian tax number
+                | [2-9]\d\d-\d{{4}}  # a phone number without its area
+              ) (?![\w-])
+    | (?<!\d) [+(]* \d (?: [ ./()-]{{0,2}} \d ){{{FEWEST_DIGITS - 1},}}"""
+)
+# What else has as many digits.
+_DAY, _MONTH, _YEAR = r"(?:[0-2]?\d|3[01])", r"(?:0?\d|1[0-2])", r"(?:1[89]|20)\d\d"
+_HARMLESS = re.compile(
+    rf"""(?x) \(? (?:
+      (?: {_YEAR}[-/.]{_MONTH}[-/.]{_DAY} | {_DAY}[-/.]{_DAY}[-/.]{_YEAR} ) (?:[ ].*)?  # a date
+    | {_YEAR} (?:0\d|1[0-2]) (?:[0-2]\d|3[01]) (?:[0-2]\d[0-5]\d(?:[0-5]\d)?)?  # 20240131
+    | {_YEAR} [ /-]+ {_YEAR}
+    | \+? \d+\.\d+ (?:[ ]?-[ ]?[\d.]+)?  # a decimal, or a range of them
+    | \d+ (?:00|01) [ ]?-[ ]? \d+ (?:00|99)  # an income band
+    | \d{{1,3}} (?:[ .]?000)+
+    )"""
+)
+
+
+def is_personal(text: str) -> bool:
+    return any(not _HARMLESS.fullmatch(found[0]) for found in _SHAPES.finditer(text))
+
+
+def masked(text: str) -> str:
+    return _SHAPES.sub(lambda found: found[0] if _HARMLESS.fullmatch(found[0]) else HIDDEN, text)
+
+
+def without_addresses(text: str) -> str:
+    """For text that also has sqlimp's own figures, which may be as long as an account number."""
+    return re.sub(_EMAIL, HIDDEN, text) if "@" in text else text
