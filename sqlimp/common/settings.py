@@ -18,6 +18,7 @@ from sqlimp.common.options import (
     check_options,
     whole_number,
 )
+from sqlimp.common.writing import Writing
 
 MOST_QUANTILES = 1000
 
@@ -72,6 +73,11 @@ class TextSettings:
     sheet: str | int | None = None
     # How ambiguous cells are meant: "." or "," for numbers, "dmy" or "mdy" for dates.
     conventions: frozenset[str] = frozenset()
+    # No option sets these. They say how a model's training file was written, what `--null` named
+    # then, and in which columns, by their case-folded names, that still holds.
+    trained: Writing = field(default_factory=Writing)
+    trained_nulls: tuple[str, ...] = ()
+    with_trained_nulls: frozenset[str] = frozenset()
     _given: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @property

@@ -52,9 +52,8 @@ class Inputs:
     reading: Reading
 
     def over(self, settings: Settings) -> Settings:
-        """The settings with which to open a source. A file's category 1.10 must not become 1.1."""
-        texts = tuple(column.name for column in self.columns if column.type in CATEGORIES)
-        return self.reading.over(replace(settings, as_written=texts))
+        """The settings with which to open a source."""
+        return self.reading.over(settings, {each.name: each.type for each in self.columns})
 
     def read_from(self, session: Session) -> Table:
         """The rows that meet `--where`, in a session that was opened with the settings `over`."""

@@ -1,14 +1,15 @@
 """What a model remembers of how its training table was read, so that it reads others alike."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from sqlimp.common.definitions import Definition, needed_for, source_inputs, text_inputs
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.schema import CATEGORIES, TEMPORAL, Column, ColumnType, Value
 from sqlimp.common.settings import Settings
+from sqlimp.common.writing import Writing
 from sqlimp.session import Session
 from sqlimp.sources.additions import Additions, Unmade
 from sqlimp.sources.base import Source
@@ -26,16 +27,33 @@ class Reading:
 
     nulls: tuple[str, ...] = ()  # what --null named
     derived: tuple[Definition, ...] = ()  # how to make the added columns
+    writing: Writing = field(default_factory=Writing)
 
     @classmethod
-    def of(cls, session: Session, used: Iterable[str]) -> "Reading":
+    def of(cls, session: Session, used: Collection[str]) -> "Reading":
         """For a model that reads the columns `used`."""
         derived = needed_for(used, session.source.definitions)
-        return cls(session.settings.text.nulls, tuple(derived))
+        writing = session.source.writing
+        if not session.settings.query:  # which may read any of the file's columns
+            writing = writing.only([*used, *source_inputs(derived)])
+        return cls(session.settings.text.nulls, tuple(derived), writing)
 
-    def over(self, settings: Settings) -> Settings:
-        """The settings with which to open another source."""
-        return replace(settings, as_written=(*settings.as_written, *text_inputs(self.derived)))
+    def over(self, settings: Settings, types: Mapping[str, ColumnType]) -> Settings:
+        """The settings with which to open another source. `types` are of the model's columns."""
+        made = {each.name for each in self.derived}
+        own = {name: kind for name, kind in types.items() if name not in made}
+        # A file's category 1.10 must not become 1.1.
+        texts = [name for name, kind in own.items() if kind in CATEGORIES]
+        # Only the reader can tell which cells among numbers or dates were named as missing.
+        read = own | source_inputs(self.derived)
+        figures = frozenset(name.casefold() for name in read if read[name] not in CATEGORIES)
+        text = replace(
+            settings.text,
+            trained=self.writing,
+            trained_nulls=self.nulls,
+            with_trained_nulls=figures,
+        )
+        return replace(settings, text=text, as_written=(*texts, *text_inputs(self.derived)))
 
     def with_added_columns(self, source: Source) -> Source:
         additions = Additions.to(source)

@@ -70,7 +70,7 @@ def bins(
             raise SqlimpError("Every column looks like personal data. Name some in --columns.")
         session.note(*_notes(columns, given))
 
-        reading = Reading.of(session, (column.name for column in columns))
+        reading = Reading.of(session, [column.name for column in columns])
         result = Binning(
             _model=Scorecard(labels.name, labels.class_names[chosen], columns, reading),
             _dialect=run.dialect.name,

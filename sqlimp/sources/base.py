@@ -7,6 +7,7 @@ from pathlib import Path
 from sqlimp.common.definitions import Definition
 from sqlimp.common.notes import Note
 from sqlimp.common.schema import Column
+from sqlimp.common.writing import Writing
 from sqlimp.engines.base import Engine
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.rows import Rows
@@ -40,6 +41,7 @@ class Source:
     weights: str | None = None  # a column by which the file itself says that its rows are weighted
     # The text options that the cells themselves settled.
     settled: dict[str, str] = field(default_factory=dict)
+    writing: Writing = field(default_factory=Writing)  # of a text file
     definitions: list[Definition] = field(default_factory=list)  # of the added columns
     # For a source that can skip files. Given conditions, it makes a view to read in place of
     # `source`, which has at least the rows that meet them. It gives None if they skip nothing.

@@ -21,6 +21,7 @@ from sqlimp.common.settings import Settings, TextSettings
 from sqlimp.engines.duck import DuckDB
 from sqlimp.sources.base import ANY_COLUMN, Needs, Source
 from sqlimp.sources.text import column_types
+from sqlimp.sources.text.as_trained import keep_month_first, writing_of
 from sqlimp.sources.text.column_notes import settle_codes, stray_notes
 from sqlimp.sources.text.delimited import read_delimited
 from sqlimp.sources.text.files import TextFile
@@ -53,10 +54,13 @@ def open_text(paths: dict[str, Path], settings: Settings, local: DuckDB, needs: 
     notes = _load(table) + _notes_on_gaps(table, empty)
     notes += settle_odd_rows(table)
 
+    keep_month_first(table)
     unclean = column_types.unclean_among(table.columns, table.storage)
     column_types.settle(unclean, table.storage)
     as_written = _as_written(settings, names)
-    rivals = settle_rivals(table.columns, table.first.delimiter, as_written, table.storage)
+    rivals = settle_rivals(
+        table.columns, table.first.delimiter, as_written, table.storage, settings.text.trained
+    )
     if rivals.ambiguous & needed and not table.has_every_column:  # any other may settle it
         return open_text(paths, settings, local, ANY_COLUMN)
     declared = as_written | find_columns(settings.numeric, names, strict=False)
@@ -64,6 +68,7 @@ def open_text(paths: dict[str, Path], settings: Settings, local: DuckDB, needs: 
     column_types.find_plain(unclean, table.storage)
 
     source = typed_source(table, as_written, was_text=bool(settings.as_written))
+    source = replace(source, writing=writing_of(table))
     return replace(source, notes=notes, doubts=rivals.doubts, settled=rivals.options)
 
 

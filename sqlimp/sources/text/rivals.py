@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from sqlimp.common.writing import Writing
 from sqlimp.sources.text.column_types import PER_COLUMN, TextColumn
 from sqlimp.sources.text.spellings import OPPOSITES, Spelling
 from sqlimp.sources.text.storage import Storage
@@ -31,20 +32,26 @@ class _Rivalry(NamedTuple):
 
 
 def settle_rivals(
-    columns: list[TextColumn], delimiter: str, as_written: set[str], storage: Storage
+    columns: list[TextColumn],
+    delimiter: str,
+    as_written: set[str],
+    storage: Storage,
+    trained: Writing,
 ) -> Settlement:
-    """Read ambiguous columns as the others are written."""
+    """Read ambiguous columns as a model's training file had them, or as the others are written."""
     conventional = {each.name: own for each in columns if (own := each.convention)}
     rivalries = _unrefuted([*filter(None, map(_rivalry, columns))], storage)
     contested = {each.column.name for each in rivalries}
-    proved = {own for name, own in conventional.items() if name not in contested}
+    plain = {name: own for name, own in conventional.items() if name not in contested}
+    proved = {*plain.values()}
     rivalries = [each for each in rivalries if each.column.name not in as_written]
     ambiguous, doubts = set(), {}
     for rivalry, example in zip(rivalries, _differences(rivalries, storage), strict=True):
         if example is None:  # both ways give the same values
             continue
         ambiguous.add(rivalry.column.name)
-        if chosen := _chosen(rivalry, example, proved, delimiter):
+        chosen = _chosen(rivalry, example, proved, delimiter)
+        if chosen := _as_trained(rivalry, chosen, trained, plain, delimiter if columns[1:] else ""):
             rivalry.column.candidates = [chosen]
         else:
             doubts[rivalry.column.name] = _doubt(rivalry, example)
@@ -82,6 +89,18 @@ def _chosen(rivalry: _Rivalry, example: str, proved: set[str], delimiter: str) -
     if delimiter == "," or (delimiter != ";" and "," not in example):
         return by_convention.get(".")  # dates have no such default
     return None
+
+
+def _as_trained(
+    rivalry: _Rivalry, chosen: Spelling | None, trained: Writing, plain: dict[str, str], mark: str
+) -> Spelling | None:
+    """In place of what was `chosen` from this file alone, whose delimiter is `mark`."""
+    if not (way := trained.convention(rivalry.column.name, rivalry.own.convention or "")):
+        return chosen
+    if trained.holds_for(way, plain, mark):
+        return rivalry.own if rivalry.own.convention == way else rivalry.rival
+    # The file is written otherwise, so the column is in doubt unless both point the same way.
+    return chosen if chosen and chosen.convention == way else None
 
 
 def _doubt(rivalry: _Rivalry, example: str) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.engines.duck import DUCKDB
+from sqlimp.sources.text.as_trained import without_trained_nulls
 from sqlimp.sources.text.layout import RawTable
 from sqlimp.sources.text.storage import LongColumn, picked
 from sqlimp.sources.text.table import TextTable
@@ -79,9 +80,9 @@ def _from_list(relation: Sql, count: int, as_cell: str) -> _RowSql:
 def _store(row: _RowSql, part: RawTable, table: TextTable) -> None:
     nulls = join(map(DUCKDB.literal, table.settings.nulls))
 
-    def value(x: Sql) -> Sql:
+    def value(x: Sql, position: Sql | int) -> Sql:
         template = "CASE WHEN trim({x}) NOT IN ({nulls}) THEN {x} END" if nulls else "{x}"
-        return compose(template, x=x, nulls=nulls)
+        return without_trained_nulls(compose(template, x=x, nulls=nulls), position, table)
 
     filled = Rows(row.relation, (compose(_FILLED, first=row.cell(0), joined=row.joined),))
     flags = {
@@ -92,10 +93,11 @@ def _store(row: _RowSql, part: RawTable, table: TextTable) -> None:
     places = part.places_of(column.name for column in table.columns)
     if table.storage.is_long:
         pairs = zip(places, table.columns, strict=True)
-        columns = [LongColumn(value(row.cell(at)), column.native_type) for at, column in pairs]
+        columns = [LongColumn(value(row.cell(at), c.index + 1), c.native_type) for at, c in pairs]
         table.storage.add_long(filled, flags, columns)
     else:
-        texts = Sql(f"list_transform({picked(row.listed, places)}, lambda x: {value(row.item)})")
+        cell = value(row.item, Sql("k"))
+        texts = Sql(f"list_transform({picked(row.listed, places)}, lambda x, k: {cell})")
         table.storage.add_short(filled, flags, texts)
 
 

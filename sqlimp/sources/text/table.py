@@ -56,6 +56,8 @@ def names_in(parts: list[RawTable]) -> list[str]:
 def _guessed(name: str, index: int, parts: list[RawTable], settings: TextSettings) -> TextColumn:
     cells = (cell for part in parts for cell in part.first_cells(name))
     idle = {name, *settings.nulls}
+    if name.casefold() in settings.with_trained_nulls:
+        idle.update(settings.trained_nulls)
     column = TextColumn(
         name,
         index,
