@@ -9,6 +9,7 @@ import shutil
 import signal
 import socket
 import sqlite3
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -127,6 +128,24 @@ class Database:
         return str(value) if isinstance(value, date | datetime) else value
 
 
+class Certificates:
+    """Made-up files: an authority, its certificate and key for 127.0.0.1, and a stranger."""
+
+    def __init__(self, folder):
+        trustme = pytest.importorskip("trustme")
+        self.authority, self.own = folder / "authority.pem", folder / "own.pem"
+        self.stranger = folder / "stranger.pem"
+        authority = trustme.CA()
+        authority.cert_pem.write_to_path(self.authority)
+        authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(self.own)
+        trustme.CA().cert_pem.write_to_path(self.stranger)
+
+    def for_server(self):
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(self.own)
+        return context
+
+
 @contextmanager
 def started(name):
     with tempfile.TemporaryDirectory() as temporary:
@@ -201,7 +220,10 @@ def _mariadb(folder):
 
 def _mysql(folder):
     server = os.environ.get("SQLIMP_TEST_MYSQLD") or pytest.skip("SQLIMP_TEST_MYSQLD is not set")
-    yield from _mysql_like(folder, server, [server, "--initialize-insecure"], "--mysqlx=OFF")
+    certificates = Certificates(folder)  # MariaDB has none, and so offers no TLS
+    tls = [f"--ssl-{part}={certificates.own}" for part in ("cert", "key")]
+    tls += [f"--ssl-ca={certificates.authority}", "--mysqlx=OFF"]
+    yield from _mysql_like(folder, server, [server, "--initialize-insecure"], *tls)
 
 
 def _mysql_like(folder, server, setup, *more):

@@ -33,7 +33,7 @@ def _running(server):
         server.shutdown()
 
 
-def http(answer):
+def http(answer, tls=None):
     """`answer` takes a request's path, headers and body, and gives a status and a body."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -51,7 +51,33 @@ def http(answer):
         def log_message(self, *_):
             pass
 
-    return _running(ThreadingHTTPServer(("127.0.0.1", 0), Handler))
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    if tls:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+    return _running(server)
+
+
+def clickhouse(client):
+    """Answers ClickHouse's HTTP requests from an embedded one."""
+
+    def answer(path, headers, body):
+        statement, _, form = body.decode().partition("\n FORMAT ")
+        return 200, client.raw_query(statement, fmt=form or "TabSeparated")
+
+    return answer
+
+
+@contextmanager
+def listening():
+    """A port that hangs up on its callers, and the first bytes that each of them sent."""
+    heard = []
+
+    class Listener(socketserver.BaseRequestHandler):
+        def handle(self):
+            heard.append(self.request.recv(1 << 16))
+
+    with _running(socketserver.ThreadingTCPServer(("127.0.0.1", 0), Listener)) as port:
+        yield port, heard
 
 
 class BigQuery:
@@ -171,11 +197,18 @@ def fakesnow(folder):
         yield port
 
 
-def redshift(folder):
+def redshift(folder, tls=None):
     """A relay to PostgreSQL, which would refuse the driver's greeting and the function COLLATE."""
     path = next(folder.glob(".s.PGSQL.*[0-9]"))  # it asks for no SCRAM, which the driver fails at
 
     class Relay(socketserver.StreamRequestHandler):
+        def setup(self):
+            if tls:  # the client first asks for it, in eight bytes
+                self.request.recv(8)
+                self.request.sendall(b"S")
+                self.request = tls.wrap_socket(self.request, server_side=True)
+            super().setup()
+
         def handle(self):
             with socket.socket(socket.AF_UNIX) as server:
                 server.connect(str(path))

@@ -1,6 +1,7 @@
 """What every engine does: connect, describe a relation, run statements, and stop when asked."""
 
 import os
+import re
 import threading
 from abc import ABC, abstractmethod
 from collections import Counter, deque
@@ -55,6 +56,7 @@ class Engine(ABC):
     listing: str | None = None  # a statement that gives each table's `name`
     planning: str | None = None  # asks for a plan, for `_is_cheap` to read
     scans_to_describe = 0
+    tls_advice = "Check the URL"  # for a certificate that is refused
 
     def __init__(self, supervision: Supervision, origin: Any = None, workers: int = 1) -> None:
         """`origin` is a URL or file to open, or a lent connection, which is never closed."""
@@ -221,7 +223,10 @@ class Engine(ABC):
     def _explain(self, error: Exception) -> Exception:
         cause = self._cause(error)
         if self._connection is None and self.schemes:
-            return SqlimpError(f"Cannot connect to {self.title}: {cause}. Check the URL.")
+            if refused := re.search(r"certificate verify failed: .*?(?=\.? \(_ssl)", str(error)):
+                cause = refused[0]
+            advice = self.tls_advice if refused else "Check the URL"
+            return SqlimpError(f"Cannot connect to {self.title}: {cause}. {advice}.")
         if self._is_lost():
             return SqlimpError(f"Lost the connection to {self.title}: {cause}. Run again.")
         return SqlimpError(f"{self.title} says: {cause}.")

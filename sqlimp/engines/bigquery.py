@@ -80,10 +80,15 @@ class BigQuery(Engine):
             )
             project = project or home
         payer = given.get("billing_project_id") or project or None
-        client = bigquery.Client(payer, credentials, location=given.get("location"))
+        client = bigquery.Client(payer, credentials, location=given.get("location") or None)
+        usual = bigquery.QueryJobConfig()
+        if project and project != payer:  # or DATASET.TABLE would be looked for in the payer
+            usual.connection_properties = [
+                bigquery.ConnectionProperty("dataset_project_id", project)
+            ]
         if dataset:
-            default = bigquery.DatasetReference(project or client.project, dataset)
-            client.default_query_job_config = bigquery.QueryJobConfig(default_dataset=default)
+            usual.default_dataset = bigquery.DatasetReference(project or client.project, dataset)
+        client.default_query_job_config = usual
         return client
 
     def _rows(self, statement: str) -> Any:

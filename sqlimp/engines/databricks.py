@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,8 @@ from sqlimp.engines.dbapi import TAG, DbApi
 from sqlimp.engines.spark import Spark
 from sqlimp.engines.urls import Url, driver
 
-_MOST_SECONDS = 172_800  # that STATEMENT_TIMEOUT takes
+_TIME_LIMIT = "STATEMENT_TIMEOUT"
+_MOST_SECONDS = 172_800  # that it takes
 
 
 class Databricks(DbApi):
@@ -39,10 +41,19 @@ class Databricks(DbApi):
             raise SqlimpError(
                 "Write the URL as databricks://token:TOKEN@HOST?http_path=/sql/1.0/warehouses/ID."
             )
-        seconds = self._supervision.server_seconds()
-        limit = {"STATEMENT_TIMEOUT": str(min(seconds, _MOST_SECONDS))} if seconds else {}
-        own = {"user_agent_entry": TAG, "enable_telemetry": False, "session_configuration": limit}
-        return sql.connect(**own | given)
+        return sql.connect(**{"user_agent_entry": TAG, "enable_telemetry": False} | given)
+
+    def _begin(self) -> None:
+        if seconds := self._supervision.server_seconds():
+            with suppress(Exception):  # a cluster may forbid it, and a cancel still works
+                self._lower_time_limit(seconds)
+
+    def _lower_time_limit(self, seconds: int) -> None:
+        [[_, own]] = self._execute(f"SET {_TIME_LIMIT}").rows
+        is_set = own.isdecimal()  # on a cluster it may be <undefined>
+        if seconds < ((is_set and int(own)) or _MOST_SECONDS):
+            self._execute(f"SET {_TIME_LIMIT} = {seconds}")
+            self._undo.append(f"SET {_TIME_LIMIT} = {own}" if is_set else f"RESET {_TIME_LIMIT}")
 
     def _send(self, cursor: Any, statement: str) -> None:
         cursor.execute(f"/* {TAG} */ {statement}")

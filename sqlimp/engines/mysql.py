@@ -10,6 +10,7 @@ from sqlimp.common.errors import unknown
 from sqlimp.common.schema import T
 from sqlimp.engines.base import Batch, Types, comes_from
 from sqlimp.engines.dbapi import DbApi, Reply
+from sqlimp.engines.mysql_tls import TLS_PARAMETERS, tls_keywords
 from sqlimp.engines.urls import CONNECT_SECONDS, Url, driver
 from sqlimp.sql.dialect import NUMERAL, Dialect, backslashed
 
@@ -21,8 +22,7 @@ _PROBED_AT_ONCE = 1000
 # Under these a statement would be read otherwise than it was written.
 _UNFIT_MODES = ("NO_BACKSLASH_ESCAPES", "ORACLE", "EMPTY_STRING_IS_NULL", "HIGH_NOT_PRECEDENCE")
 _TIME_LIMITS = {"max_execution_time": 1000, "max_statement_time": 1}  # their units in a second
-_URL_TEXT = ("unix_socket", "ssl_ca", "ssl_cert", "ssl_key", "read_default_file", "password")
-_URL_SWITCHES = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity")
+_URL_TEXT = ("unix_socket", "read_default_file", "password")
 _TYPE_CODES = {
     **dict.fromkeys((1, 2, 3, 9, 13), "integer"),
     **dict.fromkeys((6, 15, 247, 248, 249, 250, 251, 252, 253, 254), "text"),
@@ -36,6 +36,9 @@ class MySQL(DbApi):
     schemes = ("mysql",)
     aliases = unlisted_schemes = ("mariadb",)
     packages = ("pymysql",)
+    tls_advice = (
+        "Name its authority with ssl_ca=FILE. If it has no host name, add ssl_verify_identity=false"
+    )
     planning = "EXPLAIN FORMAT=TRADITIONAL"
     listing = (
         "SELECT table_name AS name FROM information_schema.tables WHERE table_schema = DATABASE()"
@@ -75,20 +78,22 @@ class MySQL(DbApi):
     )
 
     def _connect(self, url: Url) -> Any:
+        pymysql, given = driver("pymysql", "mysql"), url.parameters
         host, port, database = url.address()
-        settings: dict[str, object] = {"user": url.user, "password": url.password or ""}
-        for name, value in url.parameters.items():
-            if name not in (*_URL_TEXT, *_URL_SWITCHES, "charset"):
-                raise unknown("URL parameter", name, (*_URL_TEXT, *_URL_SWITCHES))
-            settings[name] = value.lower() in ("1", "true") if name in _URL_SWITCHES else value
-        # The driver would encode the password as Latin-1.
-        settings |= {"charset": "utf8mb4", "password": str(settings["password"]).encode()}
-        return driver("pymysql", "mysql").connect(
+        for name in given.keys() - {*_URL_TEXT, *TLS_PARAMETERS, "charset"}:
+            raise unknown("URL parameter", name, (*_URL_TEXT, *TLS_PARAMETERS))
+        return pymysql.connect(
+            user=url.user,
+            # The driver would encode it as Latin-1.
+            password=(given.get("password") or url.password or "").encode(),
             host=host,
             port=port or 0,
             database=database,
             connect_timeout=CONNECT_SECONDS,
-            **settings,
+            unix_socket=given.get("unix_socket"),
+            read_default_file=given.get("read_default_file"),
+            charset="utf8mb4",
+            **tls_keywords(url),
         )
 
     def _is_cheap(self, plan: str) -> bool:

@@ -1,5 +1,6 @@
 """PostgreSQL, through psycopg."""
 
+import os
 import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
@@ -31,6 +32,13 @@ _MICROSECONDS = or_infinite(
     " ELSE CAST(EXTRACT(EPOCH FROM {x}) * 1000000 AS BIGINT) END",
     2**63 - 1,
 )
+# The name of a user's own type says nothing of its values. A domain arrives as its base type.
+_TYPE_NAMES = """SELECT 'type ' || oid AS code, CASE
+    WHEN typtype = 'e' THEN 'enum'
+    WHEN typname = 'citext' THEN 'citext'
+    WHEN typnamespace = CAST('pg_catalog' AS regnamespace) THEN format_type(oid, NULL)
+    ELSE 'type ' || format_type(oid, NULL) END AS name
+  FROM pg_type WHERE oid IN ({codes})"""
 _LARGE_TABLE = 250_000
 _CHEAP_ROW = 0.06  # at default costs, a stored row of about 400 bytes
 _TYPE_CODES = {
@@ -96,6 +104,10 @@ class Postgres(DbApi):
     def _connect(self, url: Url) -> Any:
         settings = {"connect_timeout": CONNECT_SECONDS, "application_name": "sqlimp"}
         settings = {name: value for name, value in settings.items() if name not in url.parameters}
+        # By default libpq would fall back to plain text, even where a certificate is refused.
+        hints_at_tls = url.asks_for_tls or url.parameters.keys() & {"sslrootcert", "sslcert"}
+        if hints_at_tls and "sslmode" not in url.parameters and not os.environ.get("PGSSLMODE"):
+            settings["sslmode"] = "verify-full"
         return driver("psycopg", "postgres").connect(
             f"postgresql://{url.rest}",
             user=url.user or None,
@@ -126,12 +138,7 @@ class Postgres(DbApi):
         codes = {kind.removeprefix("type ") for _, kind in columns if " " in kind}
         if not codes:
             return columns
-        found = self.answer(
-            "SELECT 'type ' || oid AS code, CASE WHEN typtype = 'e' THEN 'enum'"
-            " ELSE format_type(oid, NULL) END AS name FROM pg_type"
-            f" WHERE oid IN ({', '.join(sorted(codes))})",
-            "Opening",
-        )
+        found = self.answer(_TYPE_NAMES.format(codes=", ".join(sorted(codes))), "Opening")
         names = dict(zip(found["code"], found["name"], strict=True))
         return [(name, names.get(kind, kind)) for name, kind in columns]
 

@@ -10,12 +10,15 @@ from sqlimp.common.errors import SqlimpError, first_line
 from sqlimp.engines.base import comes_from
 from sqlimp.engines.dbapi import TAG, DbApi
 from sqlimp.engines.postgres import Postgres, cancel
+from sqlimp.engines.units import amount
 from sqlimp.engines.urls import CONNECT_SECONDS, Url, driver
 from sqlimp.sql.dialect import Dialect, backslashed
 
 _DRIVER = "redshift_connector"
 _CODE = "COLLATE(CAST({x} AS VARCHAR(65535)), 'case_sensitive')"
 _CANCEL_REQUEST = struct.pack("!ii", 16, 80877102)  # its length and code in PostgreSQL's protocol
+# psycopg gets a double as text, which by default has 15 digits. Redshift allows two more.
+_ALL_DIGITS = "SET LOCAL extra_float_digits TO 2"
 
 
 class Redshift(DbApi):
@@ -23,6 +26,7 @@ class Redshift(DbApi):
     schemes = ("redshift",)
     packages = (_DRIVER, *Postgres.packages)
     any_driver = False
+    tls_advice = "Check the host's name. Through a tunnel, add sslmode=verify-ca"
     listing = Postgres.listing
     dialect = Dialect(
         "redshift",
@@ -53,6 +57,7 @@ class Redshift(DbApi):
     )
     _lenders_transaction = False
     _lenders_autocommit: bool | None = None
+    _own_limit = 0  # the session's statement_timeout, in milliseconds
     _spoilt: SqlimpError | None = None
 
     def _connect(self, url: Url) -> Any:
@@ -62,6 +67,11 @@ class Redshift(DbApi):
         )
         if "database" not in given:
             raise SqlimpError("Write the URL as redshift://USER@HOST:5439/DATABASE.")
+        # Told no mode, or one that it does not know, the driver takes a certificate for any host.
+        mode = given.pop("sslmode", None)
+        if not given.get("ssl", True) and (url.asks_for_tls or mode not in (None, "disable")):
+            raise SqlimpError("The URL asks for TLS, but has ssl=false. Leave out one.")
+        given["sslmode"] = mode if mode == "verify-ca" else "verify-full"
         return driver(_DRIVER, "redshift").connect(**{"application_name": TAG} | given)
 
     @property
@@ -77,9 +87,13 @@ class Redshift(DbApi):
             self._lenders_autocommit, connection.autocommit = connection.autocommit, True
             self._control("BEGIN READ ONLY")
             self._undo.append("ROLLBACK")
-        elif self._supervision.timeout:
-            [[before]] = self._control("SHOW statement_timeout")
-            self._undo.append(f"SET LOCAL statement_timeout TO {self.dialect.literal(before)}")
+        [[limit]] = self._control("SHOW statement_timeout")
+        self._own_limit = round(1000 * amount(limit, unit="ms"))
+        if self._lenders_transaction:
+            [[digits]] = self._control("SHOW extra_float_digits")
+            self._undo.append(f"SET LOCAL statement_timeout TO {self._own_limit}")
+            self._undo.append(f"SET LOCAL extra_float_digits TO {int(digits)}")
+        self._control(_ALL_DIGITS)
 
     def _control(self, statement: str) -> Any:
         with self._connection.cursor() as cursor:
@@ -91,7 +105,8 @@ class Redshift(DbApi):
             raise self._spoilt
         try:
             if seconds := self._supervision.server_seconds():
-                self._control(f"SET LOCAL statement_timeout TO {min(1000 * seconds, 2**31 - 1)}")
+                limit = min(1000 * seconds, self._own_limit or 2**31 - 1)
+                self._control(f"SET LOCAL statement_timeout TO {limit}")
             # Not query_group, which also picks the queue.
             cursor.execute(f"/* {TAG} */ {statement}")
         except Exception as error:
@@ -100,6 +115,7 @@ class Redshift(DbApi):
                 with suppress(Exception):
                     self._control("ROLLBACK")
                     self._control("BEGIN READ ONLY")
+                    self._control(_ALL_DIGITS)
                 raise
             self._undo.clear()
             with suppress(Exception):

@@ -1,5 +1,6 @@
 """Snowflake."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -10,6 +11,8 @@ from sqlimp.engines.dbapi import TAG, DbApi
 from sqlimp.engines.type_names import DECIMAL
 from sqlimp.engines.urls import Url, driver
 from sqlimp.sql.dialect import Dialect, backslashed
+
+_TIME_LIMIT = "STATEMENT_TIMEOUT_IN_SECONDS"
 
 
 class Snowflake(DbApi):
@@ -47,6 +50,7 @@ class Snowflake(DbApi):
             **{7: "timestamptz", 8: "timestamp", 12: "time", 13: "boolean"},
         },
     )
+    _own_seconds = 0.0  # the session's time limit. Until it is known, none is sent.
 
     def _connect(self, url: Url) -> Any:
         connector = driver("snowflake.connector", "snowflake")
@@ -72,11 +76,16 @@ class Snowflake(DbApi):
             raise SqlimpError("Write the URL as snowflake://USER@ACCOUNT/DATABASE/SCHEMA.")
         return connector.connect(**keywords | given)
 
+    def _begin(self) -> None:
+        if self._supervision.timeout:
+            shown = self._execute(f"SHOW PARAMETERS LIKE '{_TIME_LIMIT}' IN SESSION").rows
+            self._own_seconds = next((int(value) for _, value, *_ in shown), 0) or math.inf
+
     def _send(self, cursor: Any, statement: str) -> None:
         # For this statement only, so a lent session keeps its own settings.
         settings = {"QUERY_TAG": TAG}
-        if seconds := self._supervision.server_seconds():
-            settings["STATEMENT_TIMEOUT_IN_SECONDS"] = str(seconds)
+        if (seconds := self._supervision.server_seconds()) and seconds < self._own_seconds:
+            settings[_TIME_LIMIT] = str(seconds)
         self._statement = statement
         cursor.execute(statement, _statement_params=settings)
 

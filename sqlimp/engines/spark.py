@@ -9,7 +9,7 @@ from typing import Any
 from sqlimp.common.errors import SqlimpError, first_line
 from sqlimp.common.schema import T
 from sqlimp.engines.base import BATCH_ROWS, Answer, Batch, Engine, Types, answer_from
-from sqlimp.engines.urls import Url, driver
+from sqlimp.engines.urls import Url, driver, is_on
 from sqlimp.sql.dialect import Dialect, backslashed
 from sqlimp.sql.text import Sql
 
@@ -42,7 +42,7 @@ class Spark(Engine):
     def _connect(self, url: Url) -> Any:
         sessions = driver("pyspark.sql.connect.session", "spark")
         retries = driver("pyspark.sql.connect.client.retries", "spark")
-        session = sessions.SparkSession(f"sc://{url.rest}")
+        session = sessions.SparkSession(_remote(url))
         # By default it would try an absent server for ten minutes.
         session.client.set_retry_policies([retries.DefaultPolicy(max_retries=3)])
         session.conf.get("spark.sql.ansi.enabled")  # the first request that needs the server
@@ -102,3 +102,18 @@ class Spark(Engine):
             self._connection.catalog.dropTempView(self.relation)
         if self._owned:
             self._connection.stop()
+
+
+def _remote(url: Url) -> str:
+    """Spark turns TLS on only for use_ssl=true, and passes over any other way to ask."""
+    if url.parameters:
+        raise SqlimpError("Write Spark's parameters as in sc://HOST:PORT/;use_ssl=true;token=T.")
+    address, *parameters = url.rest.split(";")
+    secure, others = url.asks_for_tls, []
+    for parameter in parameters:
+        name, _, text = parameter.partition("=")
+        if re.fullmatch(r"(?i)(use_?)?(ssl|tls)|secure", name):
+            secure = is_on(name, text) or secure
+        else:
+            others.append(parameter)
+    return ";".join([f"sc://{address.rstrip('/')}/", f"use_ssl={str(secure).lower()}", *others])

@@ -10,7 +10,8 @@ from sqlimp.common.errors import SqlimpError, first_line, unknown
 from sqlimp.common.schema import T
 from sqlimp.common.settings import Settings
 from sqlimp.engines.dbapi import DbApi
-from sqlimp.engines.urls import Url, driver
+from sqlimp.engines.units import amount
+from sqlimp.engines.urls import Url, driver, switch_or_file
 from sqlimp.sql.dialect import Dialect
 
 # date_diff stops at milliseconds. A cast to six digits would round, maybe into the next second.
@@ -34,6 +35,7 @@ class Trino(DbApi):
     schemes = ("trino",)
     packages = ("trino",)
     takes_max_bytes = True
+    tls_advice = "Check the host's name, or name its authority with verify=FILE"
     listing = (
         "SELECT IF(table_schema = current_schema, table_name, table_schema || '.' || table_name)"
         " AS name FROM information_schema.tables WHERE table_schema <> 'information_schema'"
@@ -62,12 +64,12 @@ class Trino(DbApi):
             self._set("query_max_scan_physical_bytes", f"{size}B")
         if seconds := self._supervision.server_seconds():
             with suppress(SqlimpError):  # a cluster may forbid it, and a cancel still works
-                self._set("query_max_run_time", f"{seconds}s", only_lower=True)
+                self._set("query_max_run_time", f"{seconds}s")
 
-    def _set(self, name: str, value: str, only_lower: bool = False) -> None:
-        """A session property, until the connection is given back."""
+    def _set(self, name: str, value: str) -> None:
+        """Lowers a limit of the session, until the connection is given back."""
         shown = self.row(f"SHOW SESSION LIKE '{name}'", "Connecting")
-        if only_lower and _seconds(shown["value"]) <= _seconds(value):
+        if shown["value"] and amount(shown["value"]) <= amount(value):
             return
         setting = f"SET SESSION {name} = "
         self.answer(setting + self.dialect.literal(value), "Connecting")
@@ -84,8 +86,9 @@ class Trino(DbApi):
             raise unknown("URL parameter", name, _URL_PARAMETERS)
         catalog, _, schema = (path or "").partition("/")
         auth = _sign_in(trino.auth, url)
-        scheme = _http_scheme(given.get("http_scheme"), port, signs_in=bool(auth))
-        verify = given.get("verify", "true").strip('"')  # or the file of a certificate authority
+        verify = switch_or_file(given.get("verify", "true"))
+        needs_tls = auth or url.asks_for_tls or (verify and "verify" in given)
+        scheme = _http_scheme(given.get("http_scheme"), port, bool(needs_tls))
         connection = trino.dbapi.connect(
             host=f"[{host}]" if ":" in host else host,
             port=port or (443 if scheme == "https" else 8080),
@@ -94,7 +97,7 @@ class Trino(DbApi):
             schema=schema or None,
             http_scheme=scheme,
             auth=auth,
-            verify={"true": True, "false": False}.get(verify.lower(), verify),
+            verify=verify,
             source=given.get("source", "sqlimp"),
             **{name: _json(name, given[name]) for name in _URL_JSON if name in given},
         )
@@ -110,12 +113,12 @@ class Trino(DbApi):
         return (inner[1] or inner[2] if inner else cause).partition("\n")[0].rstrip(". ")
 
 
-def _http_scheme(asked: str | None, port: int | None, signs_in: bool) -> str:
+def _http_scheme(asked: str | None, port: int | None, needs_tls: bool) -> str:
     if asked is None:
-        return "https" if signs_in or port == 443 else "http"
-    if signs_in and asked != "https":
-        raise SqlimpError("Signing in to Trino needs HTTPS. Leave out http_scheme.")
-    return asked
+        return "https" if needs_tls or port == 443 else "http"
+    if needs_tls and asked.lower() != "https":
+        raise SqlimpError("To sign in or to verify, Trino needs HTTPS. Leave out http_scheme.")
+    return asked.lower()
 
 
 def _sign_in(auth: Any, url: Url) -> Any:
@@ -136,9 +139,3 @@ def _json(name: str, text: str) -> Any:
         return json.loads(text)
     except ValueError:
         raise SqlimpError(f"The URL parameter {name} takes JSON.") from None
-
-
-def _seconds(duration: str) -> float:
-    number = duration.rstrip("nusmhd")
-    unit = {"s": 1, "m": 60, "h": 3600, "d": 86_400}.get(duration[len(number) :], 0)
-    return float(number) * unit

@@ -12,20 +12,20 @@ _WRAPPED = r"(?:nullable\(|lowcardinality\(|simpleaggregatefunction\(\w+, ?)(.*)
 _PATTERNS = {
     T.UNSUPPORTED: r".*\]|(array|map|struct|row|tuple|object|variant|super|json|geo|n?range).*"
     r"|\w*(blob|binary|range)\b.*|byte[as]|bit",
-    T.TEXT: r"n?(var)?char\b.*|character.*|(tiny|medium|long|ci)?text|string.*",
+    T.TEXT: r"n?(var)?char\b.*|character\b.*|(tiny|medium|long|ci)?text|string\b.*",
     T.CODE: r'(enum\d*|fixedstring)(\(.*)?|uuid|"?null"?|void|nothing|inet|cidr|ipv[46]|mixed',
     T.BOOLEAN: r"bool(ean)?",
     T.HUGE: rf"ubigint|hugeint|uint64|u?int(128|256)|bigint.* unsigned"
     rf"|{DECIMAL}\((19|[23]\d)(, ?0)?\)",
     T.WHOLE: r"u?(tiny|small|medium|big|byte)?int(eger|\d*)(\(\d+\))?( unsigned)?|long|short|byte"
     rf"|(small|big)?serial|year|{DECIMAL}\(1?\d(, ?0)?\)",
-    T.REAL: r"b?float.*|double.*|real",
-    T.DECIMAL: rf"(big)?{DECIMAL}.*|uhugeint|bignum",
+    T.REAL: r"(b?float\d*|double)\b.*|real",
+    T.DECIMAL: rf"((big)?{DECIMAL}\d*|decfloat)\b.*|uhugeint|bignum",
     T.DURATION: r"interval",
     T.DATE: r"date(32)?",
-    T.INSTANT: r"timestamp_?l?tz.*|timestamp.* with (local )?time zone",
-    T.TIMESTAMP: r"timestamp.*|datetime.*",
-    T.TIME: r"time.*",
+    T.INSTANT: r"timestamp_?l?tz(_ns)?\b.*|timestamp\b.* with (local )?time zone",
+    T.TIMESTAMP: r"(timestamp(_?ntz|_[mnu]?s)?|datetime(2|32|64)?)\b.*",
+    T.TIME: r"time(tz|_ns)?\b.*",
 }
 
 

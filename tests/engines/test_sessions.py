@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import sqlite3
 import subprocess
@@ -19,6 +20,7 @@ from support import FISH, ROOT, SQLIMP, assert_same_scores, refusal, run, scans_
 
 import sqlimp
 from sqlimp.common import activity
+from sqlimp.engines.urls import OLDEST_SAFE
 
 FISH_TABLE = pyarrow.csv.read_csv(FISH)
 GILLS_GAIN = pytest.approx(0.419973094)
@@ -182,6 +184,21 @@ def test_postgres_types(postgres):
         assert "list, document" in ranking.notes[0]
 
 
+def test_a_postgres_type_is_not_known_by_its_name(postgres):
+    names = ("timeslot", "date", "string_pair", "decision", "float_pair")
+    postgres.rows("CREATE SCHEMA own; CREATE DOMAIN own.timeout AS integer")
+    for name in names:
+        postgres.rows(f"CREATE TYPE own.{name} AS (low integer, high integer)")
+    pairs = ", ".join(f"CAST((i, i) AS own.{name}) AS {name}" for name in names)
+    query = f"SELECT i % 2 AS y, CAST(i AS own.timeout) AS x, {pairs} FROM generate_series(1, 9) i"
+    url = postgres.source + "?options=-csearch_path%3Down"
+    ranking = sqlimp.rank(url, "y", query=query)
+    assert [(column.name, column.kind) for column in ranking] == [("x", "numeric")]
+    for name in set(names) - {"date"}:
+        with pytest.raises(sqlimp.SqlimpError, match=f"unknown type '{name}'"):
+            sqlimp.to_sql(None, "y", table="t", schema=f"x {name}, y TEXT", dialect="postgres")
+
+
 @pytest.mark.parametrize("engine", ["mariadb", "mysql"])
 def test_mysql_types(databases, engine):
     database = databases(engine)
@@ -265,6 +282,19 @@ def test_a_missing_driver_names_its_extra(monkeypatch):
         sqlimp.profile(f"postgresql://127.0.0.1:{free_port()}/shop", table="orders")
 
 
+def test_a_driver_that_is_too_old_is_refused(monkeypatch):
+    pytest.importorskip("pymysql")
+    monkeypatch.setattr("importlib.metadata.version", lambda package: "1.1.10")
+    with pytest.raises(sqlimp.SqlimpError, match=r"pymysql 1\.2 or later, not 1\.1\.10.*\[mysql\]"):
+        sqlimp.profile(f"mysql://127.0.0.1:{free_port()}/shop", table="orders")
+
+
+def test_the_extras_ask_for_the_oldest_safe_drivers():
+    extras = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
+    for package, oldest in OLDEST_SAFE.values():
+        assert re.search(rf'"{package}(\[\w+\])?>={oldest}[",]', extras)
+
+
 def test_spark_frames_and_urls(databases):
     database = databases("spark")
     name = database.load(FISH_TABLE)
@@ -330,6 +360,20 @@ def test_clickhouse_rollups_and_missing_folders(databases):
     query = f"SELECT number % 2 AS y, {total} AS total FROM numbers(40)"
     assert sqlimp.rank(database.source, "y", query=query)["total"].gain == pytest.approx(1)
     assert "No such folder" in refusal("profile", database.source + "-typo", "--table", "t")
+
+
+def test_clickhouse_text_that_is_not_utf_8_is_predicted_as_it_was_counted(databases):
+    database = databases("clickhouse")
+    # Two words in Latin-1, and texts that could pass for the first.
+    words = r"['caf\xE9', 'caf\xE8', '636166e9', 'caf\xEF\xBF\xBDE9', 'caf\\xe9', 'café']"
+    query = f"SELECT {words}[number % 6 + 1] AS x, [x] AS list, toString(number % 6) AS y"
+    query += " FROM numbers(60)"
+    tree = sqlimp.tree(database.source, "y", query=query, method="id3")
+    predicted = sqlimp.predict(tree, database.source, query=query)
+    assert predicted["prediction"].tolist() == predicted["y"].tolist() == [*"012345"] * 10
+    assert [*predicted.loc[0, ["x", "list"]]] == ["caf\ufffdE9", '["caf\ufffdE9"]']
+    exported = database.rows(f"SELECT {tree.to_sql('clickhouse')} AS p FROM ({query})")
+    assert [row["p"] for row in exported] == [*"012345"] * 10
 
 
 def test_spark_text_is_compared_without_its_collation(databases):

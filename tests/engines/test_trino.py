@@ -87,13 +87,15 @@ def test_a_timeout_leaves_nothing_running_in_trino(trino):
     assert trino.rows(running + "'endless'") == []
 
 
-@pytest.mark.parametrize(("own", "kept"), [("1h", False), ("50s", True)])
-def test_trino_is_given_the_limits(trino, own, kept):
-    with closing(trino.connect(session_properties={"query_max_run_time": own})) as connection:
+@pytest.mark.parametrize(("time", "size", "kept"), [("1h", "1TB", False), ("50s", "900MB", True)])
+def test_trino_is_given_the_limits(trino, time, size, kept):
+    own = {"query_max_run_time": time, "query_max_scan_physical_bytes": size}
+    with closing(trino.connect(session_properties=own)) as connection:
         before = session(connection)
         with closing(Trino(Supervision(print, 100), connection)) as engine:
             engine.open(Settings(max_bytes=10 * 2**30))
             during = {name: value for name, value, *_ in session(connection)}
         assert session(connection) == before
-    assert during["query_max_scan_physical_bytes"] in ("10GB", f"{10 * 2**30}B")
-    assert (during["query_max_run_time"] == own) == kept
+    assert during["query_max_scan_physical_bytes"] in ("900MB", "10GB", f"{10 * 2**30}B")
+    assert [during[name] == value for name, value in own.items()] == [kept, kept]
+    assert sqlimp.profile(trino.source, query=TWO_ROWS, max_bytes="1GB").row_count == 2

@@ -180,6 +180,18 @@ def test_bigquery_ranks_as_a_file_with_tagged_and_capped_jobs(bigquery):
         assert settings["query"]["defaultDataset"] == {"projectId": "acme", "datasetId": "sales"}
 
 
+@pytest.mark.parametrize("rows", [{"table": "sales.shop"}, {"query": "SELECT y FROM sales.shop"}])
+def test_bigquery_looks_for_a_dataset_in_the_urls_project_not_the_payers(bigquery, rows):
+    with pytest.raises(SqlimpError, match="Table not found"):  # the stand-in has no datasets
+        sqlimp.profile("bigquery://prod?billing_project_id=dev", **rows)
+    sent = {
+        (job["jobReference"]["projectId"], *each.values())
+        for job in bigquery.jobs.values()
+        for each in job["configuration"]["query"]["connectionProperties"]
+    }
+    assert sent == {("dev", "dataset_project_id", "prod")}
+
+
 def test_bigquery_grows_and_applies_a_tree(bigquery, tmp_path):
     rows = {"query": "SELECT y, plan, price FROM shop"}
     tree = sqlimp.tree("bigquery://", "y", **rows, output=tmp_path / "tree.json")
@@ -245,20 +257,29 @@ def test_snowflake_ranks_as_a_file(snowflake):
     with connect(user="ann", password=SECRET, database="db", schema="sales", **where) as lent:
         lent.cursor().execute(f"CREATE TABLE shop AS {select_of(table, types)}")
         assert_ranks_as_a_file(snowflake_url(snowflake), table)
-        assert_ranks_as_a_file(lent, table, columns="PRICE")
+        assert_ranks_as_a_file(lent, table, columns="PRICE", timeout=600)
         assert not lent.is_closed()
     with pytest.raises(SqlimpError, match=r"^Snowflake says: \D.* Tables: SHOP"):
         sqlimp.profile(snowflake_url(snowflake), table="shops")
 
 
-def test_snowflake_tags_limits_and_cancels_a_statement():
+@pytest.mark.parametrize(
+    ("own", "sent"), [("172800", {1, 2, 3, 4}), ("0", {1, 2, 3, 4}), ("1", {0})]
+)
+def test_snowflake_tags_limits_and_cancels_a_statement(own, sent):
+    """A session's own limit stays if it is the shorter."""
     pytest.importorskip("snowflake.connector")
     requests, aborted = {}, threading.Event()
 
     def answer(path, headers, body):
-        sent = gzip.decompress(body) if headers["Content-Encoding"] == "gzip" else body
+        body = gzip.decompress(body) if headers["Content-Encoding"] == "gzip" else body
         kind = path.rpartition("/")[2]
-        requests[kind] = json.loads(sent or "{}")
+        requests[kind] = json.loads(body or "{}")
+        if b"SHOW PARAMETERS" in body:
+            text = dict.fromkeys(("length", "precision", "scale", "nullable")) | {"type": "text"}
+            data = {"rowtype": [text | {"name": name} for name in ("key", "value")], "total": 1}
+            data |= {"rowset": [["STATEMENT_TIMEOUT_IN_SECONDS", own]], "queryId": "1"}
+            return 200, {"success": True, "data": data}
         if kind == "abort-request":
             aborted.set()
         if kind == "query-request":
@@ -270,7 +291,7 @@ def test_snowflake_tags_limits_and_cancels_a_statement():
         sqlimp.profile(snowflake_url(port), table="shop", timeout=3)
     query = requests["query-request"]
     assert query["parameters"]["QUERY_TAG"] == "sqlimp"
-    assert 0 < int(query["parameters"]["STATEMENT_TIMEOUT_IN_SECONDS"]) <= 4
+    assert int(query["parameters"].get("STATEMENT_TIMEOUT_IN_SECONDS", 0)) in sent
     assert requests["abort-request"]["sqlText"] == query["sqlText"]
 
 
@@ -291,6 +312,18 @@ def test_snowflake_tags_limits_and_cancels_a_statement():
 def test_snowflake_urls(monkeypatch, rest, expected):
     given = connect_keywords(monkeypatch, "snowflake.connector", f"snowflake://{rest}")
     assert given.items() >= expected.items()
+
+
+@pytest.mark.parametrize(
+    ("module", "url", "switch"),
+    [
+        ("snowflake.connector", "snowflake://ann:{}@account/db?", "disable_ocsp_checks"),
+        ("databricks.sql", "databricks://token:{}@host?http_path=/sql/1&", "_tls_no_verify"),
+        ("redshift_connector", "redshift://ann:{}@host/db?", "ssl_insecure"),
+    ],
+)
+def test_a_switch_of_0_leaves_the_checks_on(monkeypatch, module, url, switch):
+    assert connect_keywords(monkeypatch, module, f"{url.format(SECRET)}{switch}=0")[switch] is False
 
 
 def test_snowflakes_plain_number_is_whole():
@@ -336,6 +369,27 @@ def test_redshift_ranks_as_a_file(redshift):
 def test_redshift_keeps_38_digits_apart(redshift):
     query = "SELECT y, CAST(1e30 + CAST(y = 'no' AS INT) AS NUMERIC(38, 0)) AS id FROM shop"
     assert sqlimp.rank(redshift.url, "y", query=query)["id"].distinct_values == 2
+
+
+def test_redshift_keeps_every_digit_of_a_double(lent):
+    lent.cursor().execute("SET extra_float_digits TO 0")  # as Redshift has it
+    lent.commit()
+    query = "SELECT CAST(0.1 AS FLOAT8) + CAST(0.2 AS FLOAT8) AS x"
+    for in_transaction in (False, True):
+        if in_transaction:
+            value_of(lent, "SELECT 1")
+        found = sqlimp.profile(lent, query=query, dialect="redshift")
+        assert found["x"].most_common == 0.1 + 0.2 != 0.3
+    assert value_of(lent, "SHOW extra_float_digits") == "0"
+
+
+@pytest.mark.parametrize(("own", "timeout"), [("2min", 600), ("1h", 100)])
+def test_redshift_keeps_the_shorter_time_limit(lent, own, timeout):
+    lent.cursor().execute(f"SET statement_timeout TO '{own}'")
+    query = "SELECT EXTRACT(EPOCH FROM CAST(current_setting('statement_timeout') AS INTERVAL)) AS x"
+    found = sqlimp.profile(lent, query=query, dialect="redshift", timeout=timeout)
+    assert 60 < found["x"].most_common <= 120
+    assert value_of(lent, "SHOW statement_timeout") == own
 
 
 def test_redshift_gives_a_lent_connection_back_usable(lent):
@@ -403,9 +457,16 @@ def test_databricks_on_spark_ranks_as_a_file(databricks):
     assert "sqlimp" in databricks.headers["User-Agent"]
     assert databricks.headers["Authorization"] == f"Bearer {SECRET}"
     assert databricks.session.initialNamespace.catalogName == "main"
-    assert 0 < int(databricks.session.configuration["STATEMENT_TIMEOUT"]) <= 601  # just after ours
+    assert 0 < int(databricks.spark.conf.get("STATEMENT_TIMEOUT")) <= 601  # just after ours
     with pytest.raises(SqlimpError, match=r"^Databricks says: The table .* Tables: .*shop"):
         sqlimp.profile(databricks.url, table="shops")
+
+
+def test_databricks_on_spark_keeps_a_shorter_time_limit(databricks):
+    databricks.spark.conf.set("STATEMENT_TIMEOUT", "60")
+    sqlimp.profile(databricks.url, query="SELECT 1 AS x", timeout=600)
+    assert databricks.spark.conf.get("STATEMENT_TIMEOUT") == "60"
+    databricks.spark.conf.unset("STATEMENT_TIMEOUT")
 
 
 def test_databricks_on_spark_cancels(databricks):
