@@ -15,7 +15,7 @@ _SHAPES = re.compile(
     | (?<!\d) [+(]* \d (?: [ ./()-]{{0,2}} \d ){{{FEWEST_DIGITS - 1},}}"""
 )
 # What else has as many digits.
-_DAY, _MONTH, _YEAR = r"(?:[0-2]?\d|3[01])", r"(?:0?\d|1[0-2])", r"(?:1[89]|20)\d\d"
+_DAY, _MONTH, _YEAR = r"(?:[0-2]?\d|3[01])", r"(?:0?\d|1[0-2])", r"(?:1[5-9]|20)\d\d"
 _HARMLESS = re.compile(
     rf"""(?x) \(? (?:
       (?: {_YEAR}[-/.]{_MONTH}[-/.]{_DAY} | {_DAY}[-/.]{_DAY}[-/.]{_YEAR} ) (?:[ ].*)?  # a date

@@ -1,5 +1,7 @@
 """Tells columns of personal data by the shape of their values."""
 
+from statistics import mode
+
 import numpy as np
 
 from sqlimp.common.personal import FEWEST_DIGITS, is_personal
@@ -37,6 +39,8 @@ def _are_account_numbers(feature: Feature, tally: Tally) -> bool:
         return False
     names = [value_name(int(each), feature.sql.type) for each in examples.tolist()]
     lengths = [len(name) for name in names if is_personal(name) and not name.endswith("000")]
-    commonest = max(map(lengths.count, set(lengths)), default=0)
-    # Numbers that lost a leading zero are a digit shorter.
-    return len(lengths) >= _NEARLY_ALL * len(names) and commonest >= 0.75 * len(lengths)
+    if len(lengths) < _NEARLY_ALL * len(names):
+        return False
+    if (usual := mode(lengths)) == FEWEST_DIGITS:  # many amounts are this long, so all must be
+        return bool(10 ** (usual - 1) <= tally.values[0] and tally.highs[-1] < 10**usual)
+    return lengths.count(usual) >= 0.75 * len(lengths)  # some may have lost a leading zero

@@ -1,6 +1,5 @@
 """Applies the rules on measures. Unlike the built-in checks, they make no allowance for chance."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -102,6 +101,6 @@ def _held(rule: Rule, value: float, expected: str) -> Finding:
         expected,
         found,
         value,
-        limit if limit is not None and math.isfinite(limit) else None,
+        limit,
         f"needs a {rule.measure} of {expected}, but has {found}",
     )

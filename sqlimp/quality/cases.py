@@ -119,6 +119,7 @@ class Check:
     judge: Callable[[TableCase], Iterable[Finding]]
     severity: str = "fail"
     takes_max: bool = False
+    needs_reference: bool = True
 
     @classmethod
     def on_each_column(

@@ -7,6 +7,7 @@ from sqlimp.common.errors import NoRows, SqlimpError
 from sqlimp.common.options import PathName, PlainOptions, as_list
 from sqlimp.quality import bounds
 from sqlimp.quality.cases import TableCase
+from sqlimp.quality.checks import CHECKS
 from sqlimp.quality.comparison import Comparison
 from sqlimp.quality.jobs import Job, run
 from sqlimp.quality.match import Match, match_columns, new_schema, notes_of, opened_as_before
@@ -106,7 +107,9 @@ def _require_no_baseline_is_needed(rules: list[Rule]) -> None:
     if not any(rule.measure for rule in rules):
         raise SqlimpError("Give --baseline, or --rules with a rule on a measure.")
     for rule in rules:
-        if rule.check not in (None, "rows", "volume", "age") or rule.measure == "psi":
+        # A rule on `volume` is for `monitor`, which may share the file.
+        compares = rule.check not in (None, "volume") and CHECKS[str(rule.check)].needs_reference
+        if compares or rule.measure == "psi":
             raise SqlimpError(f"The rule on {rule.check or rule.measure} needs a --baseline.")
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 from sqlimp.common import files_read
@@ -30,7 +31,7 @@ class Job:
     """One table."""
 
     request: Request
-    settings: Settings
+    options: Mapping[str, Any]
     shared_rules: list[Rule]  # of all the tables
     own_rules: list[Rule]
     reports: ReportFiles
@@ -38,6 +39,11 @@ class Job:
     def __post_init__(self) -> None:
         if self.fail_on not in ("fail", "warn"):
             raise unknown("--fail-on level", str(self.fail_on), ["fail", "warn"])
+
+    @cached_property
+    def settings(self) -> Settings:
+        """They are parsed on first use, so that a bad one stops only its own table."""
+        return Settings.parse(self.options, PlainOptions)
 
     @property
     def fail_on(self) -> str:
@@ -90,7 +96,7 @@ def _checked_jobs(
     jobs = [job for job in every_job if file.tables is None or _is_for(command, job.request)]
     if not jobs:
         raise SqlimpError(f"No table in '{rules}' has a {_MEMORY[command]}. Give one a file.")
-    inputs = ([j.request.baseline, j.request.history, j.settings.init] for j in every_job)
+    inputs = ([j.request.baseline, j.request.history, j.options.get("init")] for j in every_job)
     reports.require_apart([path for own in inputs for path in own], "an input")
     reports.require_apart([job.request.source for job in every_job], "the source")
     return jobs, file.tables is not None
@@ -103,9 +109,9 @@ def _jobs(file: RulesFile, given: Entry, reports: ReportFiles) -> list[Job]:
     jobs = []
     for table in [file.top] if file.tables is None else file.tables:
         request = given.request.over(table.request.over(top.request))
-        settings = Settings.parse(top.options | table.options | given.options, PlainOptions)
-        settings = replace(settings, output=None, format=None)  # they are the whole run's
-        jobs.append(Job(request, settings, shared, table.rules, reports))
+        options = top.options | table.options | given.options
+        options |= {"output": None, "format": None}  # they are the whole run's
+        jobs.append(Job(request, options, shared, table.rules, reports))
     return jobs
 
 
@@ -148,7 +154,7 @@ def _in_words(error: BaseException) -> str:
 def _names(jobs: list[Job], name_of: Callable[[object], str | None]) -> list[str]:
     names: list[str] = []
     for job in jobs:
-        name = job.request.name or job.settings.table or name_of(job.request.source)
+        name = job.request.name or job.options.get("table") or name_of(job.request.source)
         names.append(f"{name} ({len(names) + 1})" if name in names else name or "(unnamed)")
     return names
 
@@ -158,7 +164,8 @@ def _labelled(report: R, command: Command, job: Job, started: str, name: str | N
     memory = _MEMORY[command]
     remembered = getattr(job.request, memory)
     origin = {"source": _source_of(job), memory: described(remembered), "run_at": started}
-    said = [statement_of(job.request.source, job.settings, report._hides_values)]
+    settings = Settings() if isinstance(report, Unread) else job.settings
+    said = [statement_of(job.request.source, settings, report._hides_values)]
     if short_name(remembered):
         said.append(f"{memory.capitalize()}: {short_name(remembered)}.")
     said.append(f"Run at {datetime.fromisoformat(started):%Y-%m-%d %H:%M} UTC.")
@@ -168,11 +175,10 @@ def _labelled(report: R, command: Command, job: Job, started: str, name: str | N
 
 def _source_of(job: Job) -> str:
     """--where and --query are only mentioned, since they may quote values that are to be hidden."""
-    source, settings = job.request.source, job.settings
+    source, options = job.request.source, job.options
     parts = [
-        described(settings.init if source is None else source),
-        settings.table and f"table {settings.table}",
-        settings.query and "with --query",
-        settings.where and "with --where",
+        described(options.get("init") if source is None else source),
+        options.get("table") and f"table {options['table']}",
+        *(f"with --{name}" for name in ("query", "where") if options.get(name)),
     ]
     return ", ".join(filter(None, parts))

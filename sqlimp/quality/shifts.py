@@ -21,12 +21,13 @@ _GROWTH = 3
 
 
 def with_shift(found: Finding, case: ColumnCase, mix: Mix, first: int | None = None) -> Finding:
-    """`first` is the bin to speak of, if not the one that moved most."""
+    """`first` is the one bin to speak of, if the finding is not about them all."""
     if found.sound is not False:
         return found
-    moves = mix.moves(first)
-    largest = _in_words(moves[0], mix.bins.groups is None, case.reference.when)
-    change = f"{_overall(case)}. {largest}"
+    moves, change = mix.moves(first), _overall(case)
+    if first is not None:
+        now, then = percent(moves[0].after), percent(moves[0].before)
+        change = f"{mix.in_words(first)} in {now} of rows, against {then} {case.reference.when}"
     return replace(found, change=change, moved=moves, affected=_grown(mix, moves[0]))
 
 
@@ -41,14 +42,6 @@ def _overall(case: ColumnCase) -> str:
 
 def _short(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:z.4g}"
-
-
-def _in_words(move: Move, is_range: bool, when: str) -> str:
-    subject = move.value if move.value.startswith("(") else f"'{move.value}'"
-    if is_range and move.value != "(missing)":
-        subject = f"The range {move.value}"
-    now, then = (percent(share) if share else "none" for share in (move.after, move.before))
-    return f"{subject} has {now} of the rows, against {then} {when}"
 
 
 def _grown(mix: Mix, largest: Move) -> Affected | None:

@@ -121,7 +121,7 @@ class SliceCounter:
         if sides.unlabelled:
             rows.append(Rows(as_sample(sides.unlabelled).counts, [0] * sides.unlabelled.classes))
         summary = condensed(rows, feature, column, self.detail, self.salt)
-        summary = replace(summary, repeats=_repeated_share(Tally.sum(sides.tallies)))
+        summary = _with_repeats(summary, Tally.sum(sides.tallies))
         summary = self._concealed(summary, column)
         if not (labels and labelled):
             return summary, None
@@ -149,7 +149,7 @@ class SliceCounter:
             name = self.columns[features[position].name].name
             for number, tally in parts.items():
                 columns = slices[number].columns
-                columns[name] = replace(columns[name], repeats=_repeated_share(tally))
+                columns[name] = _with_repeats(columns[name], tally)
 
     def _add_scores(self, slices: dict[int, Slice], unscored: list[_Unscored]) -> None:
         counted, numbers = [each.counted for each in unscored], [each.number for each in unscored]
@@ -159,10 +159,12 @@ class SliceCounter:
             columns[each.name] = leakage.with_scores(columns[each.name], score)
 
 
-def _repeated_share(tally: Tally) -> float | None:
+def _with_repeats(summary: Summary, tally: Tally) -> Summary:
     """With sample weights, a value that has one row is worth one."""
-    if not tally.exact:
-        return None
     worth = as_sample(tally).evened
     known = worth.total - float(worth.missing.sum())
-    return max(round(1 - tally.value_count() / known, 12), 0) if known else None
+    if not tally.exact or not known:
+        return summary
+    largest = max(worth.sizes.max(initial=0), worth.folded.value_n.max(initial=0))
+    repeats = max(round(1 - tally.value_count() / known, 12), 0)
+    return replace(summary, repeats=repeats, commonest=round(float(largest / known), 6))

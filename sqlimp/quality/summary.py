@@ -36,6 +36,7 @@ class Summary(msgspec.Struct, frozen=True, eq=False, dict=True, omit_defaults=Tr
     typical: float | None = None  # the median of a number
     # Shares of the rows that have a value.
     repeats: float | None = None  # whose value came before, where that was counted
+    commonest: float = 0  # with the commonest value
     placeholders: float = 0  # with a date such as 1970-01-01
     # With a target.
     given_away: float = 0  # the share of its entropy that the column removes, if that is large

@@ -30,7 +30,7 @@ _CONFINED = 2.5
 @dataclass(frozen=True)
 class _Location:
     where: str | None  # for --where; None if values are hidden
-    clause: str  # it ends the alarm's summary
+    clause: str  # for the end of the alarm's summary
 
 
 class Tracer:
@@ -51,8 +51,8 @@ class Tracer:
                 with suppress(SqlimpError):  # the verdict stands even if time runs out
                     located[key] = self._located(ruling.case, affected, rows())
             if location := located.get(key):
-                summary = str(ruling.verdict.summary).removesuffix(".") + location.clause
-                traced[position] = ruling.amended(where=location.where, summary=summary)
+                traced[position] = ruling.located(location.where, location.clause)
+                located[key] = replace(location, clause="")  # it is said once
         return traced
 
     def _located(self, case: ColumnCase, affected: Affected, dataset: Dataset) -> _Location | None:
@@ -71,7 +71,7 @@ class Tracer:
         many = "all" if place.share > 1 - 1e-9 else percent(place.share)
         start = f". {affected.shift}, " if affected.shift else ", "
         where = None if salt else where_sql(dataset, place.feature, place.test)
-        return _Location(where, f"{start}{many} of them where {where or _hidden(place, salt)}.")
+        return _Location(where, f"{start}{many} of them where {where or _hidden(place, salt)}")
 
     def _is_sound_elsewhere(
         self, case: ColumnCase, dataset: Dataset, feature: Feature, place: Place

@@ -1,5 +1,6 @@
 """Runs the checks on a table, and turns their findings and the rules into verdicts."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -37,6 +38,9 @@ class Ruling:
     finding: Finding
     case: ColumnCase | None = None
 
+    def located(self, where: str | None, clause: str) -> "Ruling":
+        return self.amended(where=where, summary=_summary(self.finding, clause))
+
     def amended(self, **changes: str | None) -> "Ruling":
         return replace(self, verdict=replace(self.verdict, **changes))  # type: ignore[arg-type]
 
@@ -61,7 +65,7 @@ def _rulings(table: TableCase) -> Iterator[Ruling]:
 
 
 def verdict_on(rule: str, found: Finding, severity: str, group: str | None) -> Verdict:
-    figure, limit = (None if x is None else float(x) for x in (found.figure, found.limit))
+    figure, limit = (_finite(x) for x in (found.figure, found.limit))
     group = group if found.group is None else found.group
     texts = found.expected, found.found
     verdict = Verdict("pass", rule, found.column, group, *texts, [], figure, limit)
@@ -70,18 +74,27 @@ def verdict_on(rule: str, found: Finding, severity: str, group: str | None) -> V
     if found.sound is None:
         too_few = None if figure is None else "There are too few rows to tell."
         return replace(verdict, status="skipped", summary=found.why_unsure or too_few)
-    subject = "The table" if found.column is None else visible(found.column)
     return replace(
         verdict,
         status="warn" if found.mild else severity,
         moved=found.moved,
-        summary=found.change and f"{subject} {found.change}.",
+        summary=_summary(found),
     )
+
+
+def _summary(found: Finding, clause: str = "") -> str | None:
+    subject = "The table" if found.column is None else visible(found.column)
+    return found.change and f"{subject} {found.change}{clause}."
+
+
+def _finite(figure: float | None) -> float | None:
+    """JSON has no infinity."""
+    return float(figure) if figure is not None and math.isfinite(figure) else None
 
 
 def advice_on(check: str, renewal: str) -> str:
     """`renewal` is how to take the change as the new normal."""
     ways = f'add a rule with check = "{check}" and severity = "off"'
-    if check not in ("rows", "age"):
+    if CHECKS[check].needs_reference:
         ways = f"{renewal} or {ways}"
     return f"Look at {CHECKS[check].look_at}. To accept it, {ways}."

@@ -9,6 +9,7 @@ from sqlimp.stats.impurity import TINY
 
 _EMPTY_SHARE = 1e-4
 _FEWEST_EXPECTED = 10
+_DAMPING = 3  # rows that are added to each cell
 _WIDE_GAP = 0.05  # of the range
 
 
@@ -54,25 +55,28 @@ def agreement(tables: Floats) -> Floats:
 def agreement_with(before: Floats, after: Floats) -> tuple[float, float, float]:
     """The same for one table of bins and classes against another.
 
-    Returns the agreement that `after` is due, the one that it has, and the deviation of one row.
+    Returns the agreement that `after` is due, the one that it has, and the deviation that
+    one row has while the link holds.
     """
     tables = np.array([before, after])
     shares = tables / np.maximum(tables.sum(axis=(1, 2), keepdims=True), TINY)
     by_bin, by_class = shares.sum(axis=2, keepdims=True), shares.sum(axis=1, keepdims=True)
     expected = by_bin * by_class
-    excess, damped = shares - expected, expected[0] + _FEWEST_EXPECTED / max(before.sum(), 1)
-    lift = excess[0] / damped
+    excess, damping = shares - expected, _DAMPING / max(before.sum(), 1)
+    # Without the logarithm, a few rows of a rare class would make most of the noise.
+    lift = np.log((shares[0] + damping) / (expected[0] + damping))
     lift = lift - (by_bin * lift).sum(axis=1, keepdims=True)
     lift = lift - (by_class * lift).sum(axis=2, keepdims=True)
     scale = np.maximum(np.sqrt((expected * lift**2).sum(axis=(1, 2))), 1e-12)
     usual, now = (excess * lift).sum(axis=(1, 2)) / scale
     # The noise in `before` agrees with itself. A class that has become rarer leaves less to tell.
     noise = expected[0] * (1 - by_bin[0]) * (1 - by_class[0]) / max(before.sum(), 1)
-    usual -= (noise / damped).sum() / scale[0]
+    usual -= (noise / (expected[0] + damping)).sum() / scale[0]
     mixed = 1 - (by_class**2).sum(axis=(1, 2))
     usual *= math.sqrt(min(mixed[1] / max(mixed[0], TINY), 1))
-    deviation = np.sqrt((shares[0] * lift[0] ** 2).sum()) / scale[0]
-    return float(usual), float(now), max(float(deviation), 1)
+    # Today's classes are known, so only the spread within each of them counts.
+    within = lift[0] - (shares[0] * lift[0]).sum(axis=0) / np.maximum(by_class[0], TINY)
+    return float(usual), float(now), float(np.sqrt((shares[0] * within**2).sum()) / scale[0])
 
 
 def wide_gaps(lows: Floats, highs: Floats) -> Indices:

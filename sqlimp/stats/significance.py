@@ -142,12 +142,9 @@ def differ(before: Floats, after: Floats, risk: float) -> bool:
     return _passes(float(statistic), freedom, risk)
 
 
-def two_means_differ(
-    gap: float, deviation: float, rows: float, other_rows: float, risk: float
-) -> bool:
-    """`deviation` is the larger one, since a sample that missed a long tail looks too sure."""
-    error = deviation * math.sqrt(1 / rows + 1 / other_rows)
-    return abs(gap) > -NormalDist().inv_cdf(risk / 2) * error
+def largest_gap_by_chance(deviation: float, rows: float, other_rows: float, risk: float) -> float:
+    """Between the means of two samples, in either direction."""
+    return -NormalDist().inv_cdf(risk / 2) * deviation * math.sqrt(1 / rows + 1 / other_rows)
 
 
 def psi_exceeds(index: float, limit: float, before: Floats, after: Floats, risk: float) -> bool:

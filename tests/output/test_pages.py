@@ -267,7 +267,7 @@ def test_a_check_says_what_its_bars_and_its_fold_hold():
     )
     assert "Share of the rows" in failed
     assert "<summary>9 other checks<" in failed
-    assert "<summary>10 checks<" in passed
+    assert "<summary>11 checks<" in passed
 
 
 @pytest.mark.parametrize(

@@ -195,3 +195,34 @@ def test_a_report_has_no_password_and_replaces_no_input(folder):
     rules.write_text('baseline = "b.json"\n[[tables]]\nsource = "nosuch://me:hunter2@db/shop"')
     assert "hunter2" not in sqlimp.check(rules=rules).render("json")
     assert "an input" in refusal("check", "--rules", rules, "--report", folder / "b.json")
+
+
+def test_a_default_in_a_key_fails_however_large_the_table_is():
+    baseline = sqlimp.baseline(pandas.DataFrame({"k": [f"k{n}" for n in range(1000)]}))
+    today = pandas.DataFrame({"k": [f"k{n}" if n % 3 else "UNKNOWN" for n in range(60_000)]})
+    assert alarms(sqlimp.check(today, baseline))["k", "unique"].figure == pytest.approx(1 / 3, 1e-4)
+
+
+def graded(seed, names="abcde"):
+    random = np.random.default_rng(seed)
+    grade = random.choice(5, 1500, p=[0.9, 0.025, 0.025, 0.025, 0.025])
+    columns = {f"x{k}": random.normal(3.0 * (grade * k % 5)) for k in (1, 2, 3)}
+    return pandas.DataFrame(columns).assign(y=np.array([*names])[grade])
+
+
+def test_a_lost_link_to_rare_classes_fails():
+    today = graded(1).assign(x1=graded(2)["x1"])
+    assert [*alarms(sqlimp.check(today, sqlimp.baseline(graded(0), "y")))] == [("x1", "signal")]
+
+
+@pytest.mark.parametrize(("names", "rule"), [("ABCDE", "drift"), ("edcba", "direction")])
+def test_classes_that_are_renamed_are_blamed_on_the_target(names, rule):
+    found = alarms(sqlimp.check(graded(1, names), sqlimp.baseline(graded(0), "y")))
+    assert (("y", rule) in found, {column for column, _ in found}) == (True, {"y"})
+
+
+def test_a_bad_setting_stops_only_its_own_table(folder):
+    table = '[[tables]]\nsource = "good.parquet"\nbaseline = "b.json"\n'
+    (folder / "r.toml").write_text(f"{table}timeout = -1\n{table}")
+    first, second = sqlimp.check(rules=folder / "r.toml").to_dict()["tables"]
+    assert ("--timeout" in first["error"], second["passed"]) == (True, True)

@@ -1,5 +1,7 @@
 """A check's name means one thing in `check` and `monitor`, and older rules keep their effect."""
 
+import json
+
 import numpy as np
 import pandas
 import pytest
@@ -61,3 +63,18 @@ def test_a_rule_on_values_still_reaches_what_it_did_in_version_1(tmp_path):
 def test_the_manual_lists_every_check():
     manual = (ROOT / "docs" / "checks.md").read_text(encoding="utf-8")
     assert [name for name in CHECKS if f"| `{name}`" not in manual] == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "fault", "target"),
+    [
+        ('severity = "off"', "values", None),
+        ("max = inf", "values", None),
+        ('severity = "off"', "collapse", "shop"),
+    ],
+)
+def test_a_rule_on_drift_is_not_undone_by_another_check(tmp_path, rule, fault, target):
+    past, today = days(FAULTS[fault][1])
+    (file := tmp_path / "rules.toml").write_text(f'[[rules]]\ncheck = "drift"\n{rule}')
+    check = sqlimp.check(today, sqlimp.baseline(past, target), rules=file, fail_on="warn")
+    assert json.loads(check.render("json"))["passed"]

@@ -22,4 +22,4 @@ def judge(table: TableCase) -> Iterator[Finding]:
     yield Finding(hours <= limit, expected, f"{hours:,.1f} hours", hours, limit, change)
 
 
-CHECK = Check("age", "whether the loads still run", judge)
+CHECK = Check("age", "whether the loads still run", judge, needs_reference=False)

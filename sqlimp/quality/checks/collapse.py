@@ -9,6 +9,7 @@ from sqlimp.quality.cases import Check, ColumnCase
 from sqlimp.quality.checks.nulls import MOST_RISE
 from sqlimp.quality.finding import Finding
 from sqlimp.quality.references.learned import Learned
+from sqlimp.quality.references.mix import MOST_PSI
 from sqlimp.quality.references.pinned import Pinned
 from sqlimp.quality.summary import MISSING
 
@@ -21,9 +22,15 @@ def judge(case: ColumnCase) -> Finding | None:
     reference = case.reference
     if isinstance(reference, Learned):
         return _against_past(reference)
-    if case.is_target and case.lacks_labels(classes=1):
+    # `drift` reports a lost class, unless that moves too few rows.
+    if case.is_target and (case.lacks_labels(classes=1) or _drifts(case, reference)):
         return None
     return _emptied(reference) or _against_baseline(reference)
+
+
+def _drifts(case: ColumnCase, pinned: Pinned) -> bool:
+    allowed = case.allowed("drift")
+    return pinned.mix.known_only().psi() > (MOST_PSI if allowed is None else allowed)
 
 
 def _emptied(pinned: Pinned) -> Finding | None:

@@ -6,7 +6,7 @@ from sqlimp.quality.cases import Check, ColumnCase
 from sqlimp.quality.finding import Finding
 from sqlimp.quality.periods import Period
 from sqlimp.quality.references.learned import LARGE_MOVE, Learned
-from sqlimp.quality.references.mix import Mix
+from sqlimp.quality.references.mix import MOST_PSI, Mix
 from sqlimp.quality.references.past import SPREADS
 from sqlimp.quality.references.pinned import Pinned
 from sqlimp.quality.references.shared_bins import LEAST_MOVE
@@ -15,7 +15,6 @@ from sqlimp.stats.arrays import Floats
 from sqlimp.stats.significance import psi_exceeds
 from sqlimp.stats.usual import as_share, median, steady
 
-MOST_PSI = 0.25
 _LEAST_SPREAD = 0.2  # of the logarithm of a distance
 
 

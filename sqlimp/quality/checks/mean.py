@@ -15,7 +15,7 @@ from sqlimp.quality.references.past import SPREADS
 from sqlimp.quality.references.pinned import RISK, Pinned
 from sqlimp.stats.arrays import Floats
 from sqlimp.stats.impurity import TINY
-from sqlimp.stats.significance import two_means_differ
+from sqlimp.stats.significance import largest_gap_by_chance
 from sqlimp.stats.usual import median
 
 _LARGE_MOVE = 0.5  # in units of `_scale`
@@ -78,14 +78,15 @@ def _compared(case: ColumnCase, now: Moments, allowed: Allowed) -> Finding:
     after, before = _spelled_apart(now.mean, then.mean)
     limit = low if now.mean < then.mean else high
     expected = "a mean from {} to {}".format(*_spelled_apart(low, high))
-    found = Finding(True, expected, after, now.mean, limit if math.isfinite(limit) else None)
+    found = Finding(True, expected, after, now.mean, limit)
     move = abs(now.mean - then.mean) / max(_scale(case, then), TINY)
     if low <= now.mean <= high or move <= (case.allowed("mean") or 0):
         return found
     means = f"Its mean is {after}, against {before} {case.reference.when}"
+    # The larger one, since a sample that missed a long tail looks too sure.
     deviation = max(now.deviation, then.deviation)
     risk = case.reference.risk if isinstance(case.reference, Pinned) else RISK
-    if two_means_differ(now.mean - then.mean, deviation, now.rows, then.rows, risk):
+    if abs(now.mean - then.mean) > largest_gap_by_chance(deviation, now.rows, then.rows, risk):
         is_small = isinstance(case.reference, Learned) and move <= _LARGE_MOVE
         return replace(found, sound=False, change=f"has moved. {means}", mild=is_small)
     # Such values swell the noise that their own move of the mean is tested against.

@@ -20,4 +20,4 @@ def judge(table: TableCase) -> Iterator[Finding]:
     yield Finding(rows > 0, "some rows", plural(rows, "row"), rows, 1, change)
 
 
-CHECK = Check("rows", "whether the load ran, and at any filter", judge)
+CHECK = Check("rows", "whether the load ran, and at any filter", judge, needs_reference=False)

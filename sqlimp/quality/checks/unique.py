@@ -16,26 +16,43 @@ from sqlimp.sql.dialect import is_writable
 from sqlimp.sql.text import Sql
 from sqlimp.sql.values import comparable
 
+_FEWEST_FILLED = 5  # rows
 _UNSEEN_REPEATS = 3  # so many could be due in the reference, though none came
 
 
 def judge(case: ColumnCase) -> Finding | None:
-    if case.column.is_temporal or not _is_watched(case):
+    if case.column.is_temporal or not case.now.known or not _is_watched(case):
         return None
     if (now := case.now.repeats) is None:
         return needs("whole numbers or text", "other values")
-    then, reference = case.usual(lambda summary: summary.repeats), case.reference
+    filled, reference = _one_value(case), case.reference
+    if filled.sound is False or all(each.repeats is None for each in reference.summaries):
+        return filled
+    then = case.usual(lambda summary: summary.repeats)
     if isinstance(reference, Pinned):
         limit = max(2 * then + LEAST_RISE, 2 / max(case.now.known, 2), _twice_chance(case))
         found = _within(reference.share_holds(now > limit, then, now), now, limit)
     else:
         found = _against_past(case, reference, then, now)
-    return replace(
-        found,
-        change=f"repeats a value in {percent(now)} of rows,"
-        f" against {percent(then)} {reference.when}",
-        affected=Affected(_has_commonest_value),
+    against = f"against {percent(then)} {reference.when}"
+    return replace(found, change=f"repeats a value in {percent(now)} of rows, {against}")
+
+
+def _one_value(case: ColumnCase) -> Finding:
+    """A default that replaces some keys shows here, however many repeats chance gives."""
+    now, past = case.now.commonest, case.reference.summaries
+    # In a period of an older history, the repeats are all that is known of it.
+    then = max(
+        each.commonest or (each.repeats or 0) + 1 / each.known for each in past if each.known
     )
+    limit = max(2 * then + LEAST_RISE, _FEWEST_FILLED / max(case.now.known, 1))
+    sound: bool | None = now <= limit
+    if isinstance(case.reference, Pinned):
+        sound = case.reference.share_holds(now > limit, then, now)
+    expected = f"one value in at most {percent(min(limit, 1))} of rows"
+    change = f"seldom repeats, but now has one value in {percent(now)} of rows"
+    affected = Affected(_has_commonest_value)
+    return Finding(sound, expected, percent(now), now, limit, change, affected=affected)
 
 
 def _is_watched(case: ColumnCase) -> bool:

@@ -37,7 +37,8 @@ def _came_or_went(then: Floats, now: Floats) -> Flags:
 def _against_baseline(case: ColumnCase, pinned: Pinned) -> Finding | None:
     """One sound table cannot show which values come and go by themselves, so this only warns."""
     drift = case.findings.get("drift")
-    if not drift or not drift.sound or case.has_failed("collapse") or case.allowed("drift"):
+    has_rule = case.allowed("drift") or case.rules.severity("drift", case.column.name)
+    if not drift or not drift.sound or case.has_failed("collapse") or has_rule:
         return None
     mix = pinned.mix.known_only()
     then, now = mix.shares

@@ -11,6 +11,7 @@ from sqlimp.stats.arrays import Floats, Indices, total_by
 from sqlimp.stats.bins import Bins
 from sqlimp.stats.impurity import TINY
 
+MOST_PSI = 0.25
 _MOVES_SHOWN = 3
 
 
@@ -46,6 +47,18 @@ class Mix:
     def psi(self) -> float:
         return float(drift.psi_terms(*self.pooled()).sum())
 
+    def in_words(self, k: int) -> str:
+        """What follows a column's name, for the rows in this bin."""
+        if k == self.bins.count:
+            return "is missing"
+        if self.bins.groups is None:
+            return f"is {self.bins.names()[k]}"
+        return (
+            "has rare or new values"
+            if k == len(self.bins.groups)
+            else f"is '{self.bins.groups[k][0]}'"
+        )
+
     def moves(self, first: int | None = None) -> list[Move]:
         """The largest, after that of the bin `first`."""
         names, (then, now) = [*self.bins.names(self.rest), "(missing)"], self.shares
@@ -63,6 +76,11 @@ class Link:
     now: float
     noise: float  # how far sampling moves it
     lowest: float  # that would be no surprise
+
+    @property
+    def kept(self) -> float:
+        """The share of its usual power that it has."""
+        return min(max(self.now / self.usual, 0), 1) ** 2
 
     @property
     def has_turned(self) -> bool:

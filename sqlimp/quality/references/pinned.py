@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import NormalDist
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from sqlimp.quality.summary import MISSING, UNNAMED, Summary
 from sqlimp.stats import drift
 from sqlimp.stats.arrays import Floats, total_by
 from sqlimp.stats.bins import Bins
-from sqlimp.stats.significance import differ
+from sqlimp.stats.significance import differ, largest_gap_by_chance
 
 # The chance, per kind of check, that sampling alone raises an alarm in any column or group.
 RISK = 0.001
@@ -130,9 +129,10 @@ class Pinned:
         pools = rows.pools(len(self.classes))
         before, after = (np.array([total_by(pools, n) for n in side.T]).T for side in self.tables)
         usual, now, deviation = drift.agreement_with(before, after)
-        noise = deviation / math.sqrt(after.sum())
-        apart = math.hypot(noise, deviation / math.sqrt(before.sum()))
-        return Link(usual, now, noise, usual + NormalDist().inv_cdf(self.risk) * apart)
+        # As with any count, the noise shrinks on the way down, to 1 where the link is gone.
+        deviation = min(deviation, (deviation + 1) / 2)
+        by_chance = largest_gap_by_chance(deviation, before.sum(), after.sum(), 2 * self.risk)
+        return Link(usual, now, 1 / math.sqrt(after.sum()), usual - by_chance)
 
 
 def _with_singles_as_unseen(before: Floats, after: Floats) -> Floats:

@@ -89,7 +89,10 @@ def _typed(data: dict[str, Any]) -> Any:
     try:
         return msgspec.convert(data, _File)
     except msgspec.ValidationError as error:
-        raise SqlimpError(f"A setting has the wrong type. {error}.".replace("$.", "")) from None
+        cause = (
+            str(error).replace(" | null", "").replace(" - at `$.", ", for `")
+        )  # TOML has no null
+        raise SqlimpError(f"A setting has the wrong type. {cause}.") from None
 
 
 def _normalised(value: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from sqlimp.common.definitions import Definition
 from sqlimp.common.personal import is_personal
@@ -29,6 +29,7 @@ class _Gist(Struct):
     """Baselines have it from 0.2.0."""
 
     typical: Number | None = None
+    commonest: float = 0
     placeholders: float = 0
 
 
@@ -116,9 +117,14 @@ def baseline(data: dict[str, Any]) -> BaselineRecord:
             for each in columns
         }
 
+    whole = summaries([*old.columns, *filter(None, [old.target])])
+    for column in schema.columns:  # the groups' own repeats were not kept
+        if "identifier" in column.flags and (rows := whole[column.name].known):
+            repeats = max(1 - column.distinct_values / rows, 0)
+            whole[column.name] = replace(whole[column.name], repeats=repeats)
     return BaselineRecord(
         schema=replace(schema, columns=[_concealed(c, old.salt) for c in schema.columns]),
-        whole=Slice(old.row_count, summaries([*old.columns, *filter(None, [old.target])])),
+        whole=Slice(old.row_count, whole),
         bins=old.bins,
         group_by=old.group_by,
         groups=[
@@ -185,13 +191,11 @@ def _of_bins(old: _Column, column: KnownColumn, salt: str | None) -> Summary:
     summary = _in_buckets(np.vstack([unlabelled, labelled]).T, column)
     explained = old.scores.get("explained") or 0
     if old.gist:
-        summary = replace(summary, typical=old.gist.typical, placeholders=old.gist.placeholders)
+        summary = replace(summary, **asdict(old.gist))
     elif "dates" in old.flags:  # nothing was kept of text dates, so any may have been placeholders
         summary = replace(summary, placeholders=1)
-    is_text_key = column.categorical and "identifier" in column.flags and summary.known
     return replace(
         privacy.without_private_values(summary, column, salt),
-        repeats=max(1 - column.distinct_values / summary.known, 0) if is_text_key else 0,
         given_away=max(explained, LEAK_SHARE) if "leak" in old.flags else min(explained, 0.79),
         purity=old.purity,
         scores=old.scores,
