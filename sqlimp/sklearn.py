@@ -16,11 +16,13 @@ try:
     from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
     from sklearn.feature_selection import SelectorMixin
     from sklearn.utils import ClassifierTags, check_array
+    from sklearn.utils.multiclass import type_of_target
     from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 except ImportError as error:
     raise ImportError(f"sqlimp.sklearn needs an extra. {install_advice('sklearn')}") from error
 
-from sqlimp.common.options import Names, PlainOptions, one_of, whole_number
+from sqlimp.common.options import Names, PlainOptions, as_list, one_of, whole_number
+from sqlimp.counting.classes import MOST_CLASSES
 from sqlimp.models.frames import outputs_for
 from sqlimp.ranking.rank import rank
 from sqlimp.scorecards.bins import bins
@@ -31,6 +33,8 @@ from sqlimp.selection.select import select
 from sqlimp.sources.arrays import as_frame, names_of, package_of, renamed, with_column
 
 __all__ = ["Selector", "WoeEncoder"]
+
+_FEWEST_ROWS_A_CLASS = 5
 
 
 class _BadInput(SqlimpError, ValueError):
@@ -87,17 +91,28 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             raise SqlimpError("There is only 1 sample, so there is nothing to tell apart.")
         y = y if isinstance(y, pandas.Series) else column_or_1d(y, warn=True)
         table, target = with_column(table, "target", y, "y")
-        options = PlainOptions(categorical=self.categorical)
+        categorical = as_list(self.categorical)
+        options = PlainOptions(
+            categorical=[*categorical, target] if _is_classes(y) else categorical
+        )
         if sample_weight is not None:
             weights = np.asarray(sample_weight, np.float64)
             if weights.ndim != 1 or not (np.isfinite(weights) & (weights >= 0)).all():
                 raise SqlimpError("sample_weight takes a finite number of 0 or more for each row.")
             if not weights.any():
                 raise SqlimpError("Sample weights must not all be zero.")
-            table, name = with_column(table, "weight", weights, "sample_weight")
-            # In scikit-learn a whole weight stands for so many equal rows.
-            options["sample_weight" if (weights % 1).any() else "weight"] = name
+            # Even whole weights are not rows: ten copies of each row would make chance look real.
+            table, options["sample_weight"] = with_column(table, "weight", weights, "sample_weight")
         return _Training(table, target, options)
+
+
+def _is_classes(y: Any) -> bool:
+    """Whether numbers stand for classes. Whole ones do, unless they seldom repeat, as prices do."""
+    known = pandas.Series(y).infer_objects().dropna()
+    if known.dtype.kind not in "iuf" or not np.isfinite(numbers := known.to_numpy(float)).all():
+        return False
+    most = min(MOST_CLASSES, len(numbers) / _FEWEST_ROWS_A_CLASS)
+    return bool(2 < known.nunique() <= most and type_of_target(numbers) == "multiclass")
 
 
 class Selector(SelectorMixin, _Estimator):  # type: ignore[misc]

@@ -75,8 +75,35 @@ def test_the_encoder_reads_frames_and_object_arrays_alike():
     np.testing.assert_allclose(WoeEncoder().fit_transform(X.to_numpy(), y), found)
 
 
-def test_weights_stand_for_rows():
-    encoder = WoeEncoder().fit([["a"], ["a"], ["b"], ["b"]], [0, 1, 0, 1], [60, 5, 20, 15])
+@pytest.mark.parametrize("method", ["cmim", "rank"])
+def test_many_numbered_classes_are_classes(method):
+    random = np.random.default_rng(0)
+    y = random.integers(0, 40, 1200)
+    # Ranges of y would show nothing of its last digit.
+    X = pandas.DataFrame({"digit": y % 4, "vague": y + random.normal(0, 15, len(y))})
+    selector = Selector(1, method).fit(X, y)
+    assert selector.get_feature_names_out().tolist() == ["digit"]
+    assert selector.result_.target.classes == 40
+
+
+def test_whole_numbers_that_seldom_repeat_are_an_amount():
+    price = np.random.default_rng(0).integers(0, 900, 300)
+    X = pandas.DataFrame({"odd": price % 2, "dear": price > 450})
+    assert Selector(1, "rank").fit(X, price).get_feature_names_out().tolist() == ["dear"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_scale_of_the_weights_changes_nothing():
+    X, y = mixed()
+    X["score"] = y + np.random.default_rng(1).normal(0, 0.7, len(y))
+    plain, heavy = (Selector(3).fit(X, y, weights) for weights in (None, np.full(len(y), 10)))
+    assert heavy.result_.names == plain.result_.names
+    assert "score" in heavy.result_.names
+
+
+def test_weights_are_used():
+    rows, y, weights = [["a"], ["a"], ["b"], ["b"]], [0, 1, 0, 1], [60, 5, 20, 15]
+    encoder = WoeEncoder().fit(rows * 25, y * 25, weights * 25)
     expected = [math.log(0.25 / 0.75), math.log(0.75 / 0.25), 0]
     assert encoder.transform([["a"], ["b"], ["new"]])[:, 0] == pytest.approx(expected)
 

@@ -1,6 +1,7 @@
 """Reads today's column as the one that a stored model or baseline knew."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from sqlimp.common.schema import (
@@ -30,6 +31,8 @@ BOOLEAN_SPELLINGS = {
     for truth, words in BOOLEAN_WORDS.items()
 }
 _DAY = 86_400_000_000
+# As Python writes a number, and short enough for a double to tell it from any other.
+_NUMERAL = re.compile(r"-?(0|[1-9]\d{0,14})(\.0|\.\d*[1-9])?")
 
 
 def conformed(
@@ -52,6 +55,22 @@ def conformed(
     scale = "{x} * {day}" if now is T.DATE else "FLOOR({x} / {day})"
     scaled = compose(scale, x=dialect.as_double(own.raw), day=_DAY)
     return ColumnSql(dialect, T.WHOLE, "whole", compose(dialect.whole, x=scaled))
+
+
+def numeral_twins(known: Collection[Value]) -> dict[Value, str] | None:
+    """For categories that are all numbers, the other spelling of each whole one: 1.0 for 1.
+
+    One gap makes pandas write all of a column's whole numbers so. It is None for other categories,
+    and for those that tell 1 from 1.0.
+    """
+    texts = {*map(str, known)}
+    if not texts or not all(map(_NUMERAL.fullmatch, texts)):
+        return None
+    plain = [text for text in texts if "." not in text]
+    pointed = [text for text in texts if text.endswith(".0")]
+    if plain and pointed:
+        return None
+    return {**{text: f"{text}.0" for text in plain}, **{text: text[:-2] for text in pointed}}
 
 
 def _as_category(

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.names import find_column
@@ -13,12 +13,13 @@ from sqlimp.dataset.choice import filtered
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.dataset.survey import stray_words
-from sqlimp.dataset.type_changes import conformed
+from sqlimp.dataset.type_changes import conformed, numeral_twins
 from sqlimp.models.reading import Reading
 from sqlimp.session import Session
 from sqlimp.sources.copies import columns_in
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.rows import Rows
+from sqlimp.sql.singles import SingleSql, as_shown, as_stored, is_single
 from sqlimp.sql.values import ColumnSql, comparable, sql_for
 
 
@@ -57,6 +58,7 @@ class Inputs:
 
     def read_from(self, session: Session) -> Table:
         """The rows that meet `--where`, in a session that was opened with the settings `over`."""
+        self.reading.require_query(session.settings)
         for each in self.columns:
             if doubt := session.source.doubts.get(each.name):
                 raise SqlimpError(doubt)
@@ -93,7 +95,8 @@ class Inputs:
             sql = self.reading.without_nulls(
                 name, column.type, comparable(sql_for(column, dialect))
             )
-            found[name] = replace(sql, stored=added.get(name, sql.stored), twins=twins[name])
+            spellings = twins[name] or self._numerals(name, sql.type) or {}
+            found[name] = replace(sql, stored=added.get(name, sql.stored), twins=spellings)
         return found
 
     def _feature(self, wanted: Input, columns: dict[str, Column], dataset: Dataset) -> Feature:
@@ -101,7 +104,7 @@ class Inputs:
             column = columns.get(wanted.name) or columns[find_column(wanted.name, [*columns])]
         except SqlimpError as error:
             raise SqlimpError(f"The model needs a column that the source lacks. {error}") from None
-        sql = conformed(column, wanted.type, dataset.dialect, self.known.get(wanted.name, ()))
+        sql = self._conformed(wanted, column, dataset.dialect)
         if wanted.type in TEMPORAL and column.type in CATEGORIES:
             sql = None  # 20240131 is no number of days
         if sql is None and dataset.empty_among([column]):  # then its type was a guess
@@ -112,6 +115,31 @@ class Inputs:
                 f" {wanted.type.value}. Convert it first, or name missing values with --null."
             )
         return Feature(column, sql, wanted.categorical)
+
+    def _conformed(self, wanted: Input, column: Column, dialect: Dialect) -> ColumnSql | None:
+        numerals = self._numerals(wanted.name, wanted.type)
+        if numerals is not None and column.type in (ColumnType.REAL, ColumnType.DECIMAL):
+            return self._in_own_width(wanted, column, sql_for(column, dialect))
+        sql = conformed(column, wanted.type, dialect, self.known.get(wanted.name, ()))
+        if sql and numerals:
+            return replace(sql, twins=numerals)
+        if sql and sql.wire_type == "real":
+            return self._in_own_width(wanted, column, sql)
+        return sql
+
+    def _numerals(self, name: str, was: ColumnType) -> dict[Value, str] | None:
+        return numeral_twins(self.known.get(name, ())) if was in CATEGORIES else None
+
+    def _in_own_width(self, wanted: Input, column: Column, sql: ColumnSql) -> ColumnSql:
+        """Where only one of the two tables has 32-bit floats."""
+        singles, is_now = self.reading.singles, is_single(column, sql.dialect)
+        if singles is None or is_now == (wanted.name in singles):
+            return sql
+        other = as_stored if is_now else as_shown
+        values = map(float, self.known.get(wanted.name, ()) if wanted.categorical else ())
+        twins: dict[Value, Any] = {value: other(value) for value in values}
+        sql = replace(sql, twins=twins)
+        return SingleSql(**vars(sql)) if is_now else sql
 
     def _as_booleans(self, column: Input, dialect: Dialect) -> dict[Value, str]:
         """A loader may store yes and no as booleans. Gives the text that each then casts to."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from sqlimp.common.definitions import Definition, needed_for, source_inputs, text_inputs
-from sqlimp.common.errors import SqlimpError
+from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.schema import CATEGORIES, TEMPORAL, Column, ColumnType, Value
 from sqlimp.common.settings import Settings
 from sqlimp.common.writing import Writing
@@ -15,6 +15,7 @@ from sqlimp.sources.additions import Additions, Unmade
 from sqlimp.sources.base import Source
 from sqlimp.sources.copies import columns_in
 from sqlimp.sql.dialect import Dialect
+from sqlimp.sql.singles import is_single
 from sqlimp.sql.text import Sql, compose, join
 from sqlimp.sql.values import ColumnSql, comparable, sql_for
 
@@ -28,15 +29,36 @@ class Reading:
     nulls: tuple[str, ...] = ()  # what --null named
     derived: tuple[Definition, ...] = ()  # how to make the added columns
     writing: Writing = field(default_factory=Writing)
+    singles: tuple[str, ...] | None = None  # the columns of 32-bit floats, where that is known
+    queried: tuple[str, ...] = ()  # the columns that --query changed under their own names
 
     @classmethod
     def of(cls, session: Session, used: Collection[str]) -> "Reading":
         """For a model that reads the columns `used`."""
-        derived = needed_for(used, session.source.definitions)
-        writing = session.source.writing
-        if not session.settings.query:  # which may read any of the file's columns
-            writing = writing.only([*used, *source_inputs(derived)])
-        return cls(session.settings.text.nulls, tuple(derived), writing)
+        source, query = session.source, session.settings.query
+        derived = needed_for(used, source.definitions)
+        read = sorted({*used, *source_inputs(derived)})
+        singles = {column.name for column in source.columns if is_single(column, source.dialect)}
+        changed = set()
+        if query:
+            from sqlimp.sql import user  # sqlglot is slow to import
+
+            changed = user.columns_changed(query, source.dialect)
+        return cls(
+            nulls=session.settings.text.nulls,
+            derived=tuple(derived),
+            writing=source.writing if query else source.writing.only(read),  # a query may read any
+            singles=tuple(name for name in read if name in singles),
+            queried=tuple(name for name in read if name.casefold() in changed),
+        )
+
+    def require_query(self, settings: Settings) -> None:
+        """The table as it is has columns of the right names, but with other values."""
+        if self.queried and not settings.query:
+            raise SqlimpError(
+                f"The model knows {some(self.queried)} as --query changed it in training. Give"
+                " predict a --query that does the same, or SELECT * if that is done already."
+            )
 
     def over(self, settings: Settings, types: Mapping[str, ColumnType]) -> Settings:
         """The settings with which to open another source. `types` are of the model's columns."""
@@ -98,7 +120,7 @@ AS_IT_IS = Reading()
 def _without(sql: ColumnSql, nulls: Sequence[str], was: ColumnType) -> ColumnSql:
     dialect = sql.dialect
     values: Sequence[Value]
-    if was in CATEGORIES:
+    if was in CATEGORIES and sql.wire_type == "text":
         x, values = compose("TRIM({x})", x=sql.value), nulls
     elif was in TEMPORAL:
         x, values = dialect.as_text(sql.stored), [text for text in nulls if text[:1].isdigit()]

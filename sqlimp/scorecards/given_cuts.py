@@ -10,6 +10,7 @@ from sqlimp.common.names import find_column
 from sqlimp.common.options import Names, as_list
 from sqlimp.common.schema import TEMPORAL, ColumnType, Number
 from sqlimp.dataset.feature import Feature
+from sqlimp.sql.singles import as_stored, is_single
 from sqlimp.stats.bins import Bins
 
 Cuts = Names | Mapping[str, Iterable[object]]
@@ -51,6 +52,8 @@ def given_bins(cuts: list[AskedCuts], features: Sequence[Feature]) -> dict[str, 
                 f"--cuts takes under {MOST_BINS} cuts for '{name}', each above the one before."
                 " Write numbers with a decimal point and no other commas."
             )
+        if is_single(feature.column, feature.sql.dialect):
+            numbers = [*map(as_stored, numbers)]
         found[name] = Bins(feature.sql.type, tuple(numbers))
     return found
 

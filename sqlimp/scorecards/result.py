@@ -23,6 +23,7 @@ from sqlimp.scorecards.model import ClassRows, Scorecard, Weighted
 from sqlimp.scoring.layout import flag_legend
 from sqlimp.sources.arrays import frame_like
 from sqlimp.sql.conditions import Categories, Range
+from sqlimp.sql.singles import as_shown
 from sqlimp.stats.optimal_bins import information_values
 
 FORMATS = (*COMMON_FORMATS, "sql")
@@ -97,6 +98,8 @@ def _of_group(unnamed: Bin, group: tuple[Value, ...], column_type: ColumnType) -
 
 
 def _of_range(unnamed: Bin, own: Range, name_range: Callable[[Range], str]) -> Bin:
+    if own.type is ColumnType.REAL:  # a cut given for 32-bit floats is stored as one
+        own = replace(own, low=own.low and as_shown(own.low), high=own.high and as_shown(own.high))
     lower, upper = (None if end is None else spell(end, own.type) for end in (own.low, own.high))
     return replace(unnamed, label=name_range(own), lower=lower, upper=upper)
 

@@ -88,6 +88,16 @@ def columns_named(query: str, dialect: Dialect) -> set[str]:
     return {c.name.casefold() for c in read_only(query, dialect, "--query")[0].find_all(exp.Column)}
 
 
+def columns_changed(query: str, dialect: Dialect) -> set[str]:
+    """Those that a query computes from a column of the same name, case-folded."""
+    return {
+        alias.alias.casefold()
+        for alias in read_only(query, dialect, "--query")[0].find_all(exp.Alias)
+        for column in alias.find_all(exp.Column)
+        if column is not alias.this and column.name.casefold() == alias.alias.casefold()
+    }
+
+
 def limits_without_order(query: str, dialect: Dialect) -> bool:
     """Whether the engine is free to choose which rows a checked query returns."""
     selects = read_only(query, dialect, "--query")[0].find_all(exp.Query)

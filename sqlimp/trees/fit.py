@@ -37,6 +37,11 @@ class Accuracy:
             area = auc([leaf.counts[1] / leaf.rows for leaf in root.leaves()], by_leaf)
         return cls(round(rows), sum(right) / rows, totals[root.majority] / rows, recall, area)
 
+    @property
+    def _terms(self) -> list[str]:
+        """Those of its `_lines` that a page defines."""
+        return ["accuracy", "recall", "AUC"] if len(self.recall) == 2 else ["accuracy", "recall"]
+
     def _lines(self, model: TreeModel) -> dict[str, str]:
         largest = wording.class_name(model, model.root.majority)
         return {
@@ -74,6 +79,10 @@ class Errors:
         # Rows that do not vary still show the rounding of their errors' squares.
         r_squared = 1 - (rmse / spread) ** 2 if spread > 1e-7 * rmse else None
         return cls(round(rows.sum()), rmse, error_of(root.mean), r_squared)
+
+    @property
+    def _terms(self) -> list[str]:
+        return ["RMSE", "R²"]
 
     def _lines(self, model: TreeModel) -> dict[str, str]:
         return {

@@ -113,11 +113,8 @@ class Tree(ModelResult[TreeModel]):
         return blocks
 
     def _page_blocks(self) -> list[Block]:
-        shown = [*self.training._lines(self._model), self._removed]
-        if self.holdout:
-            shown.append("holdout")
-        used = [(w, text) for w, text in _MEANINGS.items() if any(s.startswith(w) for s in shown)]
-        return [*self._blocks(), Definitions(used)]
+        terms = [*(["holdout"] if self.holdout else []), *self.training._terms, self._removed]
+        return [*self._blocks(), Definitions([(term, _MEANINGS[term]) for term in terms])]
 
     @property
     def _removed(self) -> str:

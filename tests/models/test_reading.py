@@ -1,5 +1,8 @@
 """A model reads a later file as it read the one that it was trained on."""
 
+import duckdb
+import numpy as np
+import pandas
 import pytest
 
 import sqlimp
@@ -88,3 +91,49 @@ def test_other_columns_keep_what_null_named(tmp_path):
     found = sqlimp.predict(sqlimp.tree(path, "y", columns="x", null="99"), path)
     assert [*found["prediction"]] == [*found["y"]]
     assert set(found["id"]) == {99}
+
+
+def test_a_query_that_changed_a_column_is_asked_for(trained):
+    query = "SELECT x * 100 AS x, y FROM source"
+    apply = trained("x,y", "1,low", "3,high", query=query)
+    with pytest.raises(sqlimp.SqlimpError, match="as --query changed it"):
+        apply("x,y\n3,?\n")
+    assert apply("x,y\n3,?\n", query=query) == [HIGH]
+
+
+CODES = {
+    "whole": pandas.Categorical([1, 2, 3, 1]),
+    "gap": pandas.Series([1, 2, 3, None]).astype("category"),
+    "floats": [1, 2, 3, None],
+    "text": ["1.0", "2.0", "3.0", None],
+}
+
+
+@pytest.mark.parametrize("now", CODES)
+@pytest.mark.parametrize("before", ["whole", "gap"])
+def test_a_gap_in_numbered_categories_changes_no_other_row(before, now, tmp_path):
+    train = pandas.concat([pandas.DataFrame({"x": CODES[before], "y": [*"abaa"]})] * 20)
+    new = pandas.DataFrame({"x": CODES[now], "k": range(4)})
+    new.to_csv(path := tmp_path / "new.csv", index=False)
+    tree, bins = sqlimp.tree(train, "y"), sqlimp.bins(train, "y")
+    for source in (new, path):
+        assert [*sqlimp.predict(tree, source)["prediction"][:3]] == [*"aba"]
+        assert [*np.sign(bins.transform(source)["x_woe"][:3])] == [-1, 1, -1]
+    assert [*duckdb.sql(f"SELECT {tree.to_sql()} AS p FROM new").df()["p"][:3]] == [*"aba"]
+
+
+def test_categories_that_tell_1_from_1_point_0_stay_apart():
+    frame = pandas.DataFrame({"x": ["1", "1.0"] * 20, "y": [*"ab"] * 20})
+    assert [*sqlimp.predict(sqlimp.tree(frame, "y"), frame)["prediction"]] == [*frame["y"]]
+
+
+@pytest.mark.parametrize("before", ["float32", "float64"])
+@pytest.mark.parametrize("now", ["float32", "float64"])
+def test_32_bit_floats_count_as_the_numbers_that_they_show(before, now):
+    frame = pandas.DataFrame({"x": [0.3, 0.6, 0.7] * 20, "y": [0, 0, 1] * 20})
+    train, new = frame.astype({"x": before}), frame.astype({"x": now})[:3]
+    cut = sqlimp.bins(train, "y", cuts="x=0.6")
+    assert [(b.label, b.row_count) for b in cut["x"].bins] == [("<= 0.6", 40), ("> 0.6", 20)]
+    for binning in (cut, sqlimp.bins(train, "y", categorical="x")):
+        assert [*np.sign(binning.transform(new)["x_woe"])] == [-1, -1, 1]
+    assert [*np.sign(duckdb.sql(f"SELECT {cut.to_sql()} FROM train").df()["x_woe"])][1] == -1
