@@ -1,6 +1,7 @@
 """Stops a run whose files change while they are read, since its parts would not agree."""
 
 import os
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -31,7 +32,8 @@ class FileGuard:
 
     def __init__(self, files: Iterable[Path] = (), may_grow: bool = False) -> None:
         self._before = {path: _version(path) for path in files}
-        self._may_grow = may_grow
+        growing = {path: each.size for path, each in self._before.items() if each and may_grow}
+        self._ends = {path: _ends(path, size) for path, size in growing.items()}
 
     def __enter__(self) -> None:
         pass
@@ -40,11 +42,21 @@ class FileGuard:
         """It checks after a failure too, since a change would be its true cause."""
         for path, before in self._before.items():
             now = _version(path)
-            if now != before and not (self._may_grow and _has_grown(before, now)):
+            if now != before and not self._has_grown(path, before, now):
                 raise SqlimpError(
                     f"'{path}' changed while it was being read. Run again once it is complete."
                 )
 
+    def _has_grown(self, path: Path, before: _Version | None, now: _Version | None) -> bool:
+        if not (path in self._ends and before and now):
+            return False
+        is_longer = now.inode == before.inode and now.size > before.size
+        return is_longer and _ends(path, before.size) == self._ends[path]
 
-def _has_grown(before: _Version | None, now: _Version | None) -> bool:
-    return bool(before and now and now.inode == before.inode and now.size > before.size)
+
+def _ends(path: Path, size: int) -> int:
+    """A checksum of both ends of the first `size` bytes, which a longer file would write over."""
+    with path.open("rb") as file:
+        start = file.read(length := min(size, 1 << 16))
+        file.seek(size - length)
+        return zlib.crc32(start + file.read(length))

@@ -1,5 +1,6 @@
 """Finds the columns and classes that users name."""
 
+import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
@@ -45,6 +46,11 @@ def find_stored(stored: Iterable[str], known: Sequence[str]) -> set[str]:
     """The columns that a stored file names, in any case. Today's table may lack some."""
     folded = {name.casefold() for name in stored}
     return {name for name in known if name.casefold() in folded}
+
+
+def is_row_index(name: str) -> bool:
+    """pandas stores an unnamed index so, but only on the days when it is not 0, 1, 2 and so on."""
+    return bool(re.fullmatch(r"__index_level_\d+__", name))
 
 
 def find_class(name: object, known: list[str]) -> int:

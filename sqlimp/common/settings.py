@@ -87,7 +87,7 @@ class TextSettings:
 
     def as_options(self) -> dict[str, Any]:
         """Those that were given, as the plain data that a baseline or a history stores."""
-        return {name: value for name, value in self._given.items() if value}
+        return {name: x for name, x in self._given.items() if x is not False and x not in ([], "")}
 
     def over(self, stored: Mapping[str, Any]) -> "TextSettings":
         """With the `stored` options in place of those that were not given."""

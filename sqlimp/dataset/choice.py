@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from sqlimp.common.errors import SqlimpError, some
-from sqlimp.common.names import find_column, find_columns, require_few_enough
+from sqlimp.common.names import find_column, find_columns, is_row_index, require_few_enough
 from sqlimp.common.schema import CATEGORIES, TEMPORAL, Column, ColumnType
 from sqlimp.common.settings import Settings
 from sqlimp.dataset.feature import Feature
@@ -119,6 +119,9 @@ def filtered(
         from sqlimp.sql import user  # sqlglot is slow to import
 
         condition, filtered_by = user.condition(where, dialect, stored)
+        reals = {c.stored_name.casefold() for c in described if c.type is ColumnType.REAL}
+        if dialect.reads_files:  # in a server's SQL, NaN means what that server says
+            condition = user.with_nan_as_missing(condition, dialect, reals)
         rows = rows.where(condition)
     return Filtered(rows, filtered_by)
 
@@ -131,7 +134,8 @@ def bad_weight(name: str, fault: str, sampled: bool, fractional: bool = False) -
 
 def _wanted(columns: dict[str, Column], settings: Settings, roles: _Roles) -> _Chosen:
     names = [*columns]
-    asked = set(names) if settings.columns is None else find_columns(settings.columns, names)
+    unless_named = {name for name in names if not is_row_index(name)}
+    asked = unless_named if settings.columns is None else find_columns(settings.columns, names)
     asked -= find_columns(settings.exclude, names) | {roles.target, roles.weight}
     wanted = [column for column in columns.values() if column.name in asked]
     notes = []

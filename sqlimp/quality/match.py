@@ -164,7 +164,8 @@ def _called_today(name: str, today: Collection[str]) -> str | None:
 
 
 def _wanted(settings: Settings, known: list[str]) -> set[str]:
-    wanted = set(known) if settings.columns is None else find_columns(settings.columns, known)
+    unless_named = {name for name in known if not names.is_row_index(name)}
+    wanted = unless_named if settings.columns is None else find_columns(settings.columns, known)
     return wanted - find_columns(settings.exclude, known)
 
 

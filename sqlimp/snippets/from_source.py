@@ -18,7 +18,7 @@ from sqlimp.snippets.statement import Wanted, snippet
 from sqlimp.sources.additions import Additions
 from sqlimp.sources.base import Needs, with_own_names
 from sqlimp.sources.copies import columns_in, own_reader, table_name
-from sqlimp.sources.queries import row_names
+from sqlimp.sources.queries import query_over, row_names
 from sqlimp.sql import user
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.text import Sql
@@ -71,11 +71,13 @@ class _Writer:
             return None
         if not (reader := own_reader(self._path, self.session.source.files)):
             return None
+        local = self.session.local
         try:
-            rows = self._queried(reader, DUCKDB)
+            has_query = self.session.settings.query
+            rows = self._queried(reader, DUCKDB, local.describe(reader) if has_query else [])
             if reader.startswith("read_parquet"):
                 return self._written(rows, self._own_columns, DUCKDB)
-            columns = _trimmed(self.session.local.describe(rows))
+            columns = _trimmed(local.describe(rows))
             return self._written(rows, columns, DUCKDB) if self._agrees(rows, columns) else None
         except SqlimpError:
             return None
@@ -88,7 +90,7 @@ class _Writer:
             expectation = f"It expects the rows in a table called {name}. See --table."
             writer = replace(self, comments=[*self.comments, expectation])
         table = user.relations(name, None, self.dialect)[0]
-        return writer._over_like_columns(self._queried(table, self.dialect))
+        return writer._over_like_columns(self._queried(table, self.dialect, []))
 
     @property
     def _path(self) -> PathName | None:
@@ -99,13 +101,13 @@ class _Writer:
     def _own_columns(self) -> list[Column]:
         return [column for column in self.session.source.columns if not column.made_from]
 
-    def _queried(self, rows: Sql, dialect: Dialect) -> Sql:
-        """What `--query` makes of these rows."""
+    def _queried(self, rows: Sql, dialect: Dialect, columns: list[Column]) -> Sql:
+        """What `--query` makes of these rows, whose columns are given where they are known."""
         session = self.session
         if not session.settings.query:
             return rows
         query = user.translated(session.settings.query, session.source.dialect, dialect)
-        return user.query_on(query, dialect, row_names(session.origin), rows)
+        return query_over(rows, columns, query, dialect, row_names(session.origin))
 
     def _over_like_columns(self, relation: Sql) -> Sql:
         """For a relation that has the source's columns, in the dialect's own types."""

@@ -11,20 +11,24 @@ from sqlimp.engines.base import Engine
 from sqlimp.engines.supervision import Supervision
 from sqlimp.sources.base import Source
 from sqlimp.sql import user
-from sqlimp.sql.dialect import Dialect
 
 
 def rows_in(engine: Engine, settings: Settings, supervision: Supervision) -> Source:
     if settings.init and not engine.dialect.reads_files:
         raise SqlimpError("--init is only for DuckDB. Leave it out.")
     _require_named_rows(engine, is_named=bool(settings.table or settings.query))
+    if settings.query and user.limits_without_order(settings.query, engine.dialect):
+        raise SqlimpError(
+            "In --query, a LIMIT may pick other rows at each scan."
+            " Put an ORDER BY on a unique column before it."
+        )
     found = _first_readable(engine, settings.table, settings.query, supervision)
     if repeated := [n for n, uses in Counter(c.name for c in found.columns).items() if uses > 1]:
         raise SqlimpError(f"Two columns are called '{repeated[0]}'. Rename one in --query.")
     advice = "holds both numbers and text, so it counts as categories. Try --numeric."
     mixed = (column.name for column in found.columns if column.type_name == "mixed")
     notes = [Note(f"'{name}' {advice}", NoteKind.READING, name) for name in mixed]
-    return replace(found, notes=notes + query_notes(settings.query, engine.dialect))
+    return replace(found, notes=notes)
 
 
 def _require_named_rows(engine: Engine, is_named: bool) -> None:
@@ -35,12 +39,6 @@ def _require_named_rows(engine: Engine, is_named: bool) -> None:
         names = _tables(engine)
         choices = f" Tables: {some(names, 12)}." if names else ""
         raise SqlimpError(f"Name the rows with --table or --query.{choices}")
-
-
-def query_notes(query: str | None, dialect: Dialect) -> list[Note]:
-    if query and user.limits_without_order(query, dialect):
-        return [Note("A LIMIT may pick other rows at each scan. Add an ORDER BY.")]
-    return []
 
 
 def _first_readable(

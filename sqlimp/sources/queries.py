@@ -7,13 +7,12 @@ from pathlib import Path
 from sqlglot import exp
 
 from sqlimp.common.errors import SqlimpError
-from sqlimp.common.schema import T
+from sqlimp.common.schema import Column, T
 from sqlimp.sources.base import Source
-from sqlimp.sources.databases import query_notes
 from sqlimp.sql import user
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.rows import Rows
-from sqlimp.sql.text import Sql
+from sqlimp.sql.text import Sql, compose, join
 
 # Each of these changes a table's rows or columns before a WHERE sees them.
 _BEFORE_WHERE = ("joins", "laterals", "pivots", "sample")
@@ -29,12 +28,16 @@ def row_names(origin: object) -> list[str]:
 
 def queried(source: Source, query: str, names: list[str]) -> Source:
     rows = Rows(source.relation, _conditions_on(names, query, source.dialect))
-    relation = user.query_on(query, source.dialect, names, source.skipping_files(rows).relation)
     used = user.columns_named(query, source.dialect)
+    read = source.skipping_files(rows).relation
+    relation = query_over(read, source.columns, query, source.dialect, names)
     for name, doubt in source.doubts.items():
         if name.casefold() in used:
             raise SqlimpError(doubt)
     try:
+        if user.limits_without_order(query, source.dialect):  # each scan could pick other rows
+            source.engine.answer(compose("CREATE TABLE limited AS FROM {r}", r=relation), "Reading")
+            relation = Sql("limited AS source")
         described = source.engine.describe(relation)
     except SqlimpError as error:
         raise SqlimpError(f"In --query: {error.reason or error}") from None
@@ -46,10 +49,24 @@ def queried(source: Source, query: str, names: list[str]) -> Source:
         source,
         relation=relation,
         columns=columns,
-        notes=[*source.notes, *query_notes(query, source.dialect)],
         doubts={name: doubt for name, doubt in source.doubts.items() if name in kept},
         view_for=None,  # later conditions are on the query's columns, not the source's
     )
+
+
+def query_over(
+    rows: Sql, columns: list[Column], query: str, dialect: Dialect, names: list[str]
+) -> Sql:
+    """The query sees NaN as missing, where DuckDB would take it for the largest number."""
+    used = user.columns_named(query, dialect)
+    reals = [
+        c.stored_name for c in columns if c.type is T.REAL and c.stored_name.casefold() in used
+    ]
+    if reals:
+        quoted = map(dialect.identifier, reals)
+        known = join(compose(dialect.not_nan + " AS {x}", x=x) for x in quoted)
+        rows = compose("(SELECT * REPLACE ({known}) FROM {rows})", known=known, rows=rows)
+    return user.query_on(query, dialect, names, rows)
 
 
 def _conditions_on(names: list[str], query: str, dialect: Dialect) -> tuple[Sql, ...]:

@@ -1,6 +1,6 @@
 """Checks on the SQL that users write themselves."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 
 import sqlglot
@@ -37,6 +37,21 @@ def condition(text: str, dialect: Dialect, columns: list[str]) -> tuple[Sql, set
         if name.casefold() not in known:
             raise SqlimpError(f"In --where: {unknown('column', name, columns)}")
     return enclosed, {name.casefold() for name in used}
+
+
+def with_nan_as_missing(condition: Sql, dialect: Dialect, reals: Collection[str]) -> Sql:
+    """A checked condition in which these case-folded columns are NULL where they hold NaN."""
+    text: str = condition
+    own = [
+        column
+        for column in read_only(text, dialect, "--where")[0].find_all(exp.Column)
+        if column.name.casefold() in reals and column.table.casefold() in ("", "source")
+        if not column.find_ancestor(exp.Select, exp.Lambda)  # which bring names of their own
+    ]
+    for column in sorted(own, key=lambda each: -each.this.meta["start"]):
+        start, end = column.parts[0].meta["start"], column.this.meta["end"] + 1
+        text = text[:start] + compose(dialect.not_nan, x=Sql(text[start:end])) + text[end:]
+    return Sql(text)
 
 
 def relations(table: str | None, query: str | None, dialect: Dialect) -> list[Sql]:
@@ -101,7 +116,8 @@ def columns_changed(query: str, dialect: Dialect) -> set[str]:
 def limits_without_order(query: str, dialect: Dialect) -> bool:
     """Whether the engine is free to choose which rows a checked query returns."""
     selects = read_only(query, dialect, "--query")[0].find_all(exp.Query)
-    return any(each.args.get("limit") and not each.args.get("order") for each in selects)
+    limited = (each for each in selects if each.args.get("limit") or each.args.get("offset"))
+    return any(not (each.args.get("order") or each.find_ancestor(exp.Exists)) for each in limited)
 
 
 def translated(text: str, source: Dialect, into: Dialect, names: Sequence[str] = ()) -> str:

@@ -29,7 +29,8 @@ def started(folder, command, prepare=None, **streams):
     return subprocess.Popen(
         [*SQLIMP, *command.split()],
         cwd=folder,
-        env=os.environ | {"TMPDIR": str(folder / "tmp")},
+        # Under a limit on the size of files, Python would leave a cut-off .pyc behind.
+        env=os.environ | {"TMPDIR": str(folder / "tmp"), "PYTHONDONTWRITEBYTECODE": "1"},
         preexec_fn=prepare,
         text=True,
         **{"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE} | streams,

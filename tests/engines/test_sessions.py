@@ -338,9 +338,9 @@ def test_a_limit_reads_the_same_rows_at_each_scan(postgres):
         "CREATE TABLE long AS SELECT i AS x, i > 5000 AS y, repeat('.', 1000) AS padding"
         " FROM generate_series(1, 40000) i"
     )
-    ranking = sqlimp.rank(postgres.source, "y", query="SELECT x, y FROM long LIMIT 10000")
+    postgres.rows("CREATE VIEW limited AS SELECT x, y FROM long LIMIT 10000")
+    ranking = sqlimp.rank(postgres.source, "y", table="limited")
     assert (ranking["x"].cuts, ranking["x"].gain) == ([5000.5], pytest.approx(1))
-    assert "ORDER BY" in ranking.notes[0]
 
 
 @pytest.mark.parametrize("engine", ["mariadb", "mysql"])

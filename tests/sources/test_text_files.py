@@ -531,7 +531,7 @@ def test_an_ambiguous_column_that_is_not_used_needs_no_second_reading(saved, cap
 
 
 @pytest.mark.parametrize(
-    "how", ["renamed over", "written over", "copied over", "removed", "added to"]
+    "how", ["renamed over", "written over", "made longer", "copied over", "removed", "added to"]
 )
 def test_a_file_may_grow_while_it_is_read_but_not_be_replaced(saved, how):
     path = saved("a,b,y\n" + "p,k,no\nq,k,yes\n" * 5)
@@ -546,6 +546,7 @@ def test_a_file_may_grow_while_it_is_read_but_not_be_replaced(saved, how):
     changes = {
         "renamed over": lambda: saved(swapped + "k,p,no\n", "next.csv").replace(path),
         "written over": lambda: path.write_text(swapped),
+        "made longer": lambda: path.write_text(swapped + "k,p,no\n"),
         "copied over": copy_with_its_time,
         "removed": path.unlink,
         "added to": lambda: path.write_text(path.read_text() + "p,k,no\n"),
