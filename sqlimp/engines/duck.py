@@ -130,6 +130,7 @@ class _Duck(Engine):
                     is_temporary = f"{os.sep}{_SCRATCH}" in str(error)
                     return no_temporary_room(reason) if is_temporary else OSError(code, reason)
             reason = re.sub(r"^[\w ]+ Error: ", "", first_line(error)) + "."
+            reason = re.sub(r"^.*? failed(\(\))?: IOError: ", "", reason)  # a stream's own words
             return SqlimpError(f"Could not read the table: {reason}", reason)
         return error
 
@@ -218,7 +219,16 @@ class DuckDBConnection(_Duck):
         self.note_files()
         if init := settings.init:
             self.set_up(init)
+            self.call(self._refuse_attached_mysql, "Opening")
         self.call(self._begin, "Opening")
+
+    def _refuse_attached_mysql(self) -> None:
+        attached = "SELECT database_name FROM duckdb_databases() WHERE type = 'mysql'"
+        for (name,) in self._connection.execute(attached).fetchall():
+            raise SqlimpError(
+                f"The attached MySQL database '{name}' would count web and WEB as one value. Give"
+                " its mysql:// URL as the source, or copy the table in --init and then DETACH it."
+            )
 
     def _attach(self, settings: Settings) -> None:
         self._create(settings.threads, settings.memory_limit)

@@ -3,23 +3,20 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from types import ModuleType
+from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.notes import Note
-from sqlimp.engines.duck import DUCKDB, DuckDB
+from sqlimp.engines.duck import DuckDB
 from sqlimp.engines.urls import driver
 from sqlimp.sources.arrays import Kind, kinds_of
 from sqlimp.sources.base import Source
 from sqlimp.sources.library_errors import reading
-
-if TYPE_CHECKING:
-    from sqlimp.sources.pushdown import Comparison
 
 
 class _Mark(NamedTuple):
@@ -49,6 +46,7 @@ class Place:
     # How each library reaches it.
     delta: Mapping[str, str] = field(default_factory=dict)
     iceberg: Mapping[str, str] = field(default_factory=dict)
+    way_to_a_table: str = "Name the table's folder"
 
     def format_of(self, folder: str) -> str | None:
         for kind, (inner, pattern) in _MARKS.items():
@@ -107,7 +105,7 @@ def refuse_parts(name: str, files: Iterable[str], place: Place) -> None:
             if kind:
                 raise SqlimpError(
                     f"'{name}' takes in files of the {kind} table '{folder}', which may hold"
-                    " deleted rows. Name the table's folder, and choose rows with --where."
+                    f" deleted rows. {place.way_to_a_table}, and choose rows with --where."
                 )
 
 
@@ -119,31 +117,11 @@ def _hudi(folder: str) -> SqlimpError:
 
 
 def _delta(table: Any, local: DuckDB) -> Source:
-    """A DeltaTable stays at the version that it loaded."""
-    arrow = driver("pyarrow", "delta")
-    from sqlimp.sources.streams import open_stream
+    driver("deltalake", "delta")
+    driver("pyarrow", "delta")
+    from sqlimp.sources.delta import open_delta
 
-    if not hasattr(table, "scan"):
-        raise SqlimpError("This deltalake is too old. Run: pip install --upgrade deltalake")
-
-    def literal(value: object) -> str:
-        if isinstance(value, list):
-            return f"({', '.join(map(literal, value))})"
-        if isinstance(value, date):
-            return f"DATE '{value}'"
-        return "'" + value.replace("'", "''") + "'" if isinstance(value, str) else str(value)
-
-    def read(columns: list[str], comparisons: "list[Comparison]") -> Any:
-        tests = (
-            f"{DUCKDB.identifier(name)} {operator} {literal(value)}"
-            for name, operator, value in comparisons
-            # The log cuts a file's latest time to the millisecond, so a live row could be skipped.
-            if not isinstance(value[0] if operator == "in" else value, datetime)
-        )
-        return table.scan(columns, " AND ".join(tests) or None)
-
-    found = open_stream(arrow.schema(table.schema().to_arrow()), read, local)
-    return replace(found, files=_on_disk(table.table_uri))
+    return replace(open_delta(table, local), files=_on_disk(table.table_uri))
 
 
 def _on_disk(location: str) -> list[Path]:
@@ -173,55 +151,30 @@ def _rivals(folder: str) -> SqlimpError:
     )
 
 
-def _iceberg_at(file: str, place: Place, local: DuckDB, oldest: str | None = None) -> Source:
+def _iceberg_reader() -> ModuleType:
     driver("pyiceberg", "iceberg")
     driver("pyarrow", "iceberg")
-    from pyiceberg.io.pyarrow import PyArrowFileIO
-    from pyiceberg.serializers import FromInputFile
+    from sqlimp.sources import iceberg
 
+    return iceberg
+
+
+def _iceberg_at(file: str, place: Place, local: DuckDB, oldest: str | None = None) -> Source:
+    iceberg, folder = _iceberg_reader(), os.path.dirname(file)
     with reading(f"the Iceberg table '{file}'"):
-        # Unlike StaticTable, this lets no property in the file choose a server or code to import.
-        io = PyArrowFileIO(dict(place.iceberg))
+        io = iceberg.files_at(place.iceberg)
 
         def metadata_in(name: str) -> Any:
-            return local.call(lambda: FromInputFile.table_metadata(io.new_input(name)), "Opening")
+            return local.call(lambda: iceberg.metadata_in(name, io), "Opening")
 
-        metadata, folder = metadata_in(file), os.path.dirname(file)
+        metadata, here = metadata_in(file), os.path.dirname(folder)
         if oldest and metadata_in(f"{folder}/{oldest}").table_uuid != metadata.table_uuid:
             raise _rivals(folder)
-        found, here = _iceberg(metadata, io, local), _on_disk(os.path.dirname(folder))
-    if not here or here == found.files:
-        return found
-    note = f"The table's rows were read from '{metadata.location}', where its metadata places them."
-    return replace(found, files=found.files + here, notes=[Note(note)])
+        moved = local.call(lambda: iceberg.relocated(io, metadata, here), "Opening")
+        found = _iceberg(metadata, moved, local)
+    return replace(found, files=[*{*found.files, *_on_disk(here)}])
 
 
 def _iceberg(metadata: Any, io: Any, local: DuckDB) -> Source:
-    """Metadata never changes, so it pins the snapshot."""
-    driver("pyarrow", "iceberg")
-    from pyiceberg import expressions
-    from pyiceberg.io.pyarrow import ArrowScan
-    from pyiceberg.table import DataScan
-
-    from sqlimp.sources.streams import open_stream
-
-    tests: dict[str, Any] = {
-        "=": expressions.EqualTo,
-        "<": expressions.LessThan,
-        "<=": expressions.LessThanOrEqual,
-        ">": expressions.GreaterThan,
-        ">=": expressions.GreaterThanOrEqual,
-        "in": expressions.In,
-    }
-
-    def read(columns: list[str], comparisons: "list[Comparison]") -> Iterator[Any]:
-        scan = DataScan(metadata, io)
-        for name, operator, value in comparisons:
-            scan = scan.filter(tests[operator](name, value))
-        rows = ArrowScan(metadata, io, metadata.schema().select(*columns), expressions.AlwaysTrue())
-        # Given all the files at once, it would hold them all in memory.
-        for task in scan.plan_files():
-            yield from rows.to_record_batches([task])
-
-    found = open_stream(metadata.schema().as_arrow(), read, local)
+    found: Source = _iceberg_reader().open_iceberg(metadata, io, local)
     return replace(found, files=_on_disk(metadata.location))

@@ -91,6 +91,8 @@ def _open_database(
     files = [origin] if isinstance(origin, Path) else []
     files_read.add(files)
     found = rows_in(open_engine(origin, settings, supervision, cleanup), settings, supervision)
+    if isinstance(origin, Url) and found.dialect.reads_files:
+        stores.refuse_parts_in_duckdb(f"{origin.scheme}://{origin.rest}", found.engine)
     return replace(found, files=files)
 
 

@@ -3,29 +3,24 @@
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any, NamedTuple
-from urllib.parse import unquote
+from typing import Any, NamedTuple
 
 from sqlimp.common.errors import SqlimpError
-from sqlimp.engines.duck import DuckDB
+from sqlimp.engines.base import Engine
+from sqlimp.engines.duck import DUCKDB, DuckDB
 from sqlimp.engines.urls import CONNECT_SECONDS, driver
 from sqlimp.sources import lakehouses, paths
+from sqlimp.sources.aws_profile import s3_service
 from sqlimp.sources.base import Source
 from sqlimp.sources.library_errors import reading
-
-if TYPE_CHECKING:
-    from sqlimp.sources.pushdown import Comparison
+from sqlimp.sql.text import compose
 
 _URL = re.compile(r"(?is)(s3a?|gs|gcs|abfss?)://([^/]*)/?(.*)")
-_PARTITION_TYPES = {
-    "int64": r"0|-?[1-9]\d{0,17}",
-    "date32": r"\d{4}-\d\d-\d\d",
-    "string": r"(?s).*",
-}
 
 
 def is_stored(name: str | None) -> bool:
@@ -56,10 +51,39 @@ def open_stored(url: str, local: DuckDB) -> Source | dict[str, Path]:
             if keys != [key]:
                 urls = map(store.url, keys)
                 local.call(lambda: lakehouses.refuse_parts(url, urls, store.place), "Listing")
-            return _open_parquet(store, root, keys, local)
+            from sqlimp.sources.stored_parquet import open_stored_parquet
+
+            files = [*map(store.path, keys)]
+            return open_stored_parquet(store.files, store.path(root), files, local)
         if any(parquet):
             raise SqlimpError(f"'{url}' matches both Parquet and other files. Narrow the glob.")
         return {store.url(each): store.fetch(each, local) for each in keys}
+
+
+def refuse_parts_in_duckdb(url: str, engine: Engine) -> None:
+    """For a URL that DuckDB's own extensions read, since they see only plain files."""
+    if not (magic := re.search(r"/[^/]*[*[]", url)) or url.startswith("http"):
+        return  # one file is meant as it is
+
+    def listed(pattern: str) -> list[str]:
+        statement = compose("SELECT file FROM glob({x})", x=DUCKDB.literal(pattern))
+        return [*engine.answer(statement, "Listing")["file"]]
+
+    root, folders = url[: magic.start()], defaultdict(list)
+    for file in listed(f"{root}/**"):
+        folder, _, name = file.rpartition("/")
+        folders[folder].append(name)
+
+    def names_in(folder: str) -> list[str]:
+        if folder.startswith(f"{root}/"):
+            return folders[folder]
+        with suppress(SqlimpError):  # rights often end at a prefix
+            return [file.rpartition("/")[2] for file in listed(f"{folder}/*")]
+        return []
+
+    parquet = (file for file in listed(url) if file.lower().endswith(paths.PARQUET_SUFFIXES))
+    way = "Name the table's folder as an s3://, gs:// or abfss:// URL, without --init"
+    lakehouses.refuse_parts(url, parquet, lakehouses.Place(names_in, way_to_a_table=way))
 
 
 class _Found(NamedTuple):
@@ -77,18 +101,16 @@ class _Store:
         self._listed: dict[str, dict[str, list[str]]] = {}  # each listing's names, by folder
         delta, iceberg = {}, {}
         if scheme.startswith("s3"):
-            variable = os.environ.get
-            endpoint = variable("AWS_ENDPOINT_URL_S3") or variable("AWS_ENDPOINT_URL")
+            endpoint, region = s3_service()
             # Every library is told the region, or it would ask Amazon about another's bucket.
             if endpoint:
-                region = variable("AWS_REGION") or variable("AWS_DEFAULT_REGION") or "us-east-1"
                 delta = {"aws_endpoint_url": endpoint, "aws_allow_http": "true"}
                 iceberg = {"s3.endpoint": endpoint}
             else:
                 region = arrow.resolve_s3_region(host)
             delta["aws_region"] = iceberg["s3.region"] = region
             self.files = arrow.S3FileSystem(
-                region=region, endpoint_override=endpoint or None, connect_timeout=CONNECT_SECONDS
+                region=region, endpoint_override=endpoint, connect_timeout=CONNECT_SECONDS
             )
         else:
             self.files = arrow.FileSystem.from_uri(self._url)[0]
@@ -161,51 +183,3 @@ def _after(pattern: tuple[str, ...], parts: tuple[str, ...]) -> Iterator[tuple[s
         parts and fnmatchcase(parts[0], pattern[0]) and (pattern[0][0] == "." or parts[0][0] != ".")
     ):
         yield from _after(pattern[1:], parts[1:])
-
-
-def _partitions(keys: Iterable[str]) -> dict[str, str]:
-    """Each Hive partition's type. Arrow's own guess has no dates, and makes 7 of 007."""
-    values: dict[str, set[str]] = {}
-    for key in keys:
-        for name, value in re.findall(r"([^/=]+)=([^/]*)/", key):
-            values.setdefault(unquote(name), set()).update({value} - {"__HIVE_DEFAULT_PARTITION__"})
-    return {
-        name: next(
-            kind
-            for kind, pattern in _PARTITION_TYPES.items()
-            if all(re.fullmatch(pattern, value) for value in held)
-        )
-        for name, held in values.items()
-    }
-
-
-def _open_parquet(store: _Store, root: str, keys: list[str], local: DuckDB) -> Source:
-    import pyarrow as pa
-    import pyarrow.dataset as ds
-    import pyarrow.parquet as pq
-
-    from sqlimp.sources.streams import open_stream
-
-    def dataset() -> Any:
-        at = {"source": [*map(store.path, keys)], "filesystem": store.files}
-        # Left alone, Arrow takes the first file's columns for all.
-        schemas = [file.physical_schema for file in ds.dataset(**at).get_fragments()]
-        own = pa.unify_schemas(schemas, promote_options="permissive")
-        partitions = [
-            own.field(name) if name in own.names else pa.field(name, kind)
-            for name, kind in _partitions(key.removeprefix(root) for key in keys).items()
-        ]
-        return ds.dataset(
-            **at,
-            schema=pa.unify_schemas([own, pa.schema(partitions)]),
-            partitioning=ds.HivePartitioning(pa.schema(partitions)),
-            partition_base_dir=store.path(root),
-        )
-
-    files = local.call(dataset, "Opening")
-
-    def read(columns: list[str], comparisons: "list[Comparison]") -> Any:
-        test = pq.filters_to_expression(comparisons) if comparisons else None
-        return files.to_batches(columns=columns, filter=test)
-
-    return open_stream(files.schema, read, local)

@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 # Gives batches with these columns. It may leave out rows that fail a comparison, and need not.
 Reader = Callable[[list[str], "list[Comparison]"], Iterable[Any]]
 
+FOOTERS_AT_ONCE = 16  # a store takes long to answer, and little to send one
+# For Spark's old timestamps. In Arrow's default of nanoseconds, the year 9999 wraps round to 1816.
+INT96_UNIT = "us"
 # The types that every reader compares as DuckDB does.
 _COMPARABLE = re.compile(r"int\d+|(large_)?string(_view)?|date32.*|timestamp\[us.*")
 

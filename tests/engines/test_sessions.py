@@ -276,6 +276,16 @@ def test_init_attaches_and_hides_its_secrets(tmp_path):
     assert "hunter2" not in refusal("profile", "--init", script, "--table", "v", "--show-sql")
 
 
+def test_an_attached_mysql_is_refused(tmp_path):
+    """DuckDB's extension cannot be installed offline, so a macro stands in for it."""
+    listed = "SELECT 'shop' AS database_name, 'mysql' AS type"
+    (script := tmp_path / "init.sql").write_text(
+        f"CREATE MACRO duckdb_databases() AS TABLE {listed}"
+    )
+    with pytest.raises(sqlimp.SqlimpError, match=r"'shop' would count .* mysql:// URL"):
+        sqlimp.profile(None, init=script, query="SELECT 1 AS x")
+
+
 def test_a_missing_driver_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     with pytest.raises(sqlimp.SqlimpError, match=r'pip install "\.\[postgres\]"'):

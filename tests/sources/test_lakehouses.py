@@ -1,5 +1,6 @@
 """Delta and Iceberg tables and a local S3. The expected rows are worked out in plain Python."""
 
+import gzip
 import json
 import math
 import os
@@ -14,6 +15,7 @@ import zlib
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
+import duckdb
 import oracle
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -64,6 +66,19 @@ def assert_holds(source, rows, **options):
     assert ranking.target.row_count == len(rows)
     expected = oracle.gain([row["colour"] for row in rows], [row["y"] for row in rows])
     assert ranking["colour"].gain == pytest.approx(expected, abs=1e-12)
+
+
+def spark_timestamps(path, **columns):
+    """As INT96, with a date that nanoseconds cannot hold."""
+    ends = [datetime(9999, 12, 31)] * 2 + [datetime(2024, 1, 1)]
+    table = pa.table({"ends": pa.array(ends, pa.timestamp("us")), **columns})
+    pq.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=False)
+    return path
+
+
+def assert_keeps_the_year_9999(source):
+    assert sqlimp.profile(source, columns="ends")["ends"].most_common.startswith("9999-12-31")
+    assert sqlimp.profile(source, where="ends > '2030-01-01'").row_count == 2
 
 
 def delta(folder, **options):
@@ -234,6 +249,49 @@ def test_a_delta_object_keeps_its_version(tmp_path):
     assert_holds(table, ROWS)
 
 
+def test_delta_keeps_sparks_far_dates(tmp_path):
+    spark_timestamps(tmp_path / "part.parquet")
+    pytest.importorskip("deltalake").convert_to_deltalake(tmp_path)
+    assert_keeps_the_year_9999(tmp_path)
+
+
+def test_delta_columns_that_are_mapped_by_id(tmp_path):
+    """By Delta's protocol, the ids in a file count, and its names do not."""
+    pytest.importorskip("deltalake")
+    fields, stored = [], []
+    for number, name in enumerate(["colour", "y"], 1):
+        mapping = {"id": number, "physicalName": f"col-{number}"}
+        mapping = {f"delta.columnMapping.{key}": value for key, value in mapping.items()}
+        fields.append({"name": name, "type": "string", "nullable": True, "metadata": mapping})
+        stored.append(pa.field(f"old {name}", "string", metadata={"PARQUET:field_id": str(number)}))
+    rows = pa.table(TABLE.select(["colour", "y"]).columns, schema=pa.schema(stored))
+    pq.write_table(rows, file := tmp_path / "part.parquet")
+    about = {"id": "t", "format": {"provider": "parquet", "options": {}}, "partitionColumns": []}
+    about["schemaString"] = json.dumps({"type": "struct", "fields": fields})
+    about["configuration"] = {"delta.columnMapping.mode": "id"}
+    add = {"path": file.name, "size": file.stat().st_size, "partitionValues": {}}
+    commit = [
+        {"protocol": {"minReaderVersion": 2, "minWriterVersion": 5}},
+        {"metaData": about},
+        {"add": add | {"modificationTime": 0, "dataChange": True}},
+    ]
+    (tmp_path / "_delta_log").mkdir()
+    (tmp_path / "_delta_log" / f"{0:020}.json").write_text("\n".join(map(json.dumps, commit)))
+    assert_holds(tmp_path, ROWS)
+
+
+def test_a_delta_file_that_spells_a_column_otherwise_is_refused(tmp_path):
+    library = pytest.importorskip("deltalake")
+    for name, rows in {"early": TABLE[:60], "late & o'er": TABLE[60:]}.items():
+        pq.write_table(rows, file := tmp_path / f"{name}.parquet", store_schema=False)
+    library.convert_to_deltalake(tmp_path)
+    file.write_bytes(file.read_bytes().replace(b"colour", b"Colour"))  # the log has its size
+    with pytest.raises(SqlimpError, match="table: Some files spell 'colour' as 'Colour'"):
+        sqlimp.rank(tmp_path, "y")
+    assert_holds(tmp_path, ROWS[:60], where="id < 60")
+    assert sqlimp.rank(tmp_path, "y", exclude="colour").target.row_count == len(ROWS)
+
+
 def with_delete_file(folder, content, monkeypatch):
     """pyiceberg writes no delete files, so one is appended and its manifest is marked."""
     table = empty_iceberg(folder, folder)
@@ -277,6 +335,56 @@ def test_iceberg_columns_follow_a_rename(tmp_path):
         schema.rename_column("id", "number")
         schema.rename_column("price", "unit.price")
     assert_holds(table, LIVE[:50], where="number < 60")
+
+
+def test_iceberg_follows_a_wider_type_and_a_dropped_partition(tmp_path):
+    table = empty_iceberg(tmp_path / "table", tmp_path)
+    from pyiceberg.types import IntegerType, LongType
+
+    with table.update_schema() as schema:
+        schema.add_column("seats", IntegerType())
+    with table.update_spec() as spec:
+        spec.add_identity("region")
+    table.append(TABLE.append_column("seats", TABLE["id"].cast(pa.int32())))
+    with table.update_spec() as spec:
+        spec.remove_field("region")
+    with table.update_schema() as schema:
+        schema.update_column("seats", LongType())
+        schema.delete_column("region")
+    assert_holds(tmp_path / "table", ROWS[:60], where="seats < 60")
+
+
+def test_iceberg_keeps_sparks_far_dates_in_an_adopted_file(tmp_path):
+    table = empty_iceberg(tmp_path / "table", tmp_path)
+    from pyiceberg.types import TimestampType
+
+    with table.update_schema() as schema:
+        schema.add_column("until", TimestampType())
+    # pyiceberg adopts no such file, so it is swapped in afterwards.
+    file = tmp_path / "part.parquet"
+    pq.write_table(pa.table({"until": [datetime(2024, 1, 1), datetime(9999, 12, 31)]}), file)
+    table.add_files([str(file)])
+    with table.update_schema() as schema:
+        schema.rename_column("until", "ends")
+    spark_timestamps(file, id=[1, 2, 3])
+    assert_keeps_the_year_9999(table)
+    assert sqlimp.profile(table, where="id = 3")["ends"].most_common.startswith("2024-01-01")
+
+
+@pytest.mark.parametrize("suffix", [".metadata.json.gz", ".gz.metadata.json"])
+def test_iceberg_metadata_may_be_compressed(tmp_path, suffix):
+    plain = Path(iceberg(tmp_path / "table").metadata_location)
+    packed = plain.with_name(plain.name.replace(".metadata.json", suffix))
+    packed.write_bytes(gzip.compress(plain.read_bytes()))
+    plain.unlink()
+    for source in (tmp_path / "table", packed):
+        assert_holds(source, LIVE)
+
+
+def test_an_iceberg_table_that_was_moved_is_read_where_it_is(tmp_path, monkeypatch):
+    (tmp_path / "old").mkdir()
+    folder = with_delete_file(tmp_path / "old", "POSITION_DELETES", monkeypatch)
+    assert_holds(folder.rename(tmp_path / "new"), LIVE)
 
 
 def test_rival_iceberg_metadata_must_be_named(tmp_path):
@@ -362,6 +470,89 @@ def test_s3_parquet(bucket):
     assert run("rank", f"{url}/hive", "-t", "y").returncode == 0
 
 
+def test_s3_keeps_sparks_far_dates(bucket, tmp_path):
+    url, put = bucket
+    put("part.parquet", spark_timestamps(tmp_path / "part.parquet").read_bytes())
+    assert_keeps_the_year_9999(url)
+
+
+FOLDERS = {
+    "a missing partition": {"k=NULL": {"x": [1]}, "k=7": {"x": [2]}},
+    "texts": {"k=NULL": {"x": [1]}, "k=a%2Fb c": {"x": [2]}, "k=": {"x": [3]}},
+    "Hive's missing": {
+        "k=__HIVE_DEFAULT_PARTITION__/j=1": {"x": [1]},
+        "k=2024-1-2/j=2": {"x": [2]},
+    },
+    "a partition's namesake": {"k=a": {"K": [1], "x": [1]}, "k=b": {"k": [2], "x": [2]}},
+    "two spellings": {"1": {"Plan": ["a"], "x": [1]}, "2": {"x": [2.5], "plan": ["b"], "z": [1]}},
+    "two in one file": {"1": {"a": ["p"], "A": ["q"], "x": [1]}, "2": {"A": ["r"], "x": [2]}},
+}
+
+
+def rows_of(source, where):
+    """Each column's name, type and values, with None for a missing one."""
+    with opened(source, Settings(where=where)) as session:
+        found = session.source
+        rows = found.skipping_files(session.choose().rows)
+        answer = found.engine.answer(f"FROM {rows.relation} WHERE {where} ORDER BY x", "")
+    values = (each.tolist() for each in answer.values())
+    return [(c.name, c.type, own) for c, own in zip(found.columns, values, strict=True)]
+
+
+@pytest.mark.parametrize("case", FOLDERS)
+def test_s3_reads_a_folder_as_a_disk_does(bucket, parquet, tmp_path, case):
+    url, put = bucket
+    for folder, columns in FOLDERS[case].items():
+        put(f"t/{folder}/part.parquet", parquet(columns, f"{folder}/part.parquet").read_bytes())
+    for where in ("x > 0", "x >= 2"):
+        stored, local = (rows_of(each, where) for each in (f"{url}/t", tmp_path))
+        assert stored == local
+    if case == "a missing partition":
+        assert sqlimp.profile(f"{url}/t")["k"].missing == 1
+    if case == "two spellings":
+        assert sqlimp.profile(f"{url}/t", where="plan IN ('a', 'b')").row_count == 2
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        "[profile lake]\nendpoint_url = {}",
+        "[profile lake]\nservices = own\n[services own]\ns3 =\n  endpoint_url = {}",
+    ],
+)
+def test_s3_takes_its_endpoint_from_a_profile(bucket, endpoint, config, tmp_path, monkeypatch):
+    url, put = bucket
+    put("part.parquet", TABLE)
+    (tmp_path / "config").write_text(config.format(endpoint))
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+    monkeypatch.setenv("AWS_PROFILE", "lake")
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    monkeypatch.delattr("pyarrow.fs.resolve_s3_region")  # so that nothing can ask Amazon
+    assert_holds(url, ROWS)
+
+
+def test_a_glob_that_duckdb_reads_may_not_take_in_a_table(tmp_path, parquet, monkeypatch):
+    """DuckDB's extensions cannot be installed offline, so a folder stands for the store."""
+    folders = pytest.importorskip("fsspec.implementations.dirfs")
+    delta(tmp_path / "lake" / "table")
+    parquet(TABLE, "lake/plain/part.parquet")
+
+    class Store(folders.DirFileSystem):
+        protocol = "r2"
+
+    def connect(*arguments, plain=duckdb.connect, **keywords):
+        connection = plain(*arguments, **keywords)
+        connection.execute("SET autoinstall_known_extensions = false")
+        connection.register_filesystem(Store(str(tmp_path), target_protocol="file"))
+        return connection
+
+    monkeypatch.setattr(duckdb, "connect", connect)
+    assert_holds("r2://lake/plain/*.parquet", ROWS)
+    for pattern in ("table/region=north/*.parquet", "t*/*/*.parquet"):
+        with pytest.raises(SqlimpError, match="files of the Delta table 'r2://lake/table'"):
+            sqlimp.rank(f"r2://lake/{pattern}", "y")
+
+
 def test_s3_text(bucket):
     url, put = bucket
     for name, rows in {"a": ROWS[:60], "b": ROWS[60:]}.items():
@@ -424,13 +615,11 @@ def test_no_output_is_written_into_a_table(tmp_path, kind):
     assert "FROM" in sqlimp.to_sql(folder, "y", output=tmp_path / "beside.sql")
 
 
-def test_an_iceberg_folder_that_was_used_twice_or_copied_is_not_taken_on_trust(tmp_path):
+def test_an_iceberg_folder_that_was_used_twice_is_not_taken_on_trust(tmp_path):
     folder = tmp_path / "table"
     dropped = empty_iceberg(folder, tmp_path)
     for _ in range(2):
         dropped.append(TABLE)
-    notes = sqlimp.rank(shutil.copytree(folder, tmp_path / "copy"), "y").notes
-    assert any(f"read from '{folder}'" in note for note in notes)
     next(folder.glob("metadata/00000-*.json")).unlink()
     empty_iceberg(folder, tmp_path)
     with pytest.raises(SqlimpError, match="rival versions"):
