@@ -49,7 +49,7 @@ CONDITIONS = {
     "colour IS NULL OR colour <> 'red'": lambda row: row["colour"] != "red",
     "day >= '2024-01-03'": lambda row: row["id"] >= 40,
     "seen >= '2024-01-03 00:00:00.0005'": lambda row: row["id"] >= 48,
-    "price > 20": lambda row: not row["price"] <= 20,  # in DuckDB, NaN is the greatest number
+    "price > 20": lambda row: row["price"] > 20,  # NaN is missing
     "(50 > ID) AND id BETWEEN 20 AND 200": lambda row: 20 <= row["id"] < 50,
     "id > 29.5 AND NOT id IN (40, 41)": lambda row: row["id"] >= 30 and row["id"] not in (40, 41),
     "id IN (15, 16, 17, 18, NULL) AND id < 1e3": lambda row: 15 <= row["id"] <= 18,
@@ -460,7 +460,7 @@ def test_s3_parquet(bucket):
     put("hive/half=2024-07-01/000000_0", TABLE[60:])
     for key in ("one file.parquet", "*.parquet", "hive", "hive/", "hive/half=*", "hive/h*/**"):
         assert_holds(f"{url}/{key}", ROWS)
-    assert_holds(f"{url}/hive", ROWS[60:], where="month(half) = 7 AND price IS NOT NULL")
+    assert_holds(f"{url}/hive", ROWS[:60], where="month(half) = 1 AND price IS NULL")
     assert_holds(f"{url}/hive", ROWS[60:], where="half > '2024-03-01'")
     for row in ROWS[:2]:  # some writers keep a partition's column in the files too
         put(f"kept/id={row['id']}/code=00{row['id']}/part.parquet", pa.Table.from_pylist([row]))
