@@ -97,6 +97,10 @@ def dbt_macros() -> str:
 
 
 def dbt_templates(dialect: Dialect) -> dict[str, str]:
+    def as_double(template: str) -> str:
+        """Empty where the dialect has no such type."""
+        return template and dialect.double.format(x=template)
+
     zoned = type_named("timestamp", dialect) is ColumnType.INSTANT
     since = dialect.instant_microseconds if zoned else dialect.microseconds
     return {
@@ -104,7 +108,9 @@ def dbt_templates(dialect: Dialect) -> dict[str, str]:
         "boolean": dialect.category_text.format(x=dialect.boolean),
         "double": dialect.double,
         "number": dialect.not_nan.format(x=dialect.double),
-        "time": dialect.double.format(x=since.format(x="CAST({x} AS TIMESTAMP)")),
+        "time": as_double(since.format(x="CAST({x} AS TIMESTAMP)")),
+        "clock": as_double(dialect.time_microseconds),
+        "duration": as_double(dialect.seconds),
         "partition": dialect.partition_real,
     }
 

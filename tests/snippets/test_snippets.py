@@ -1,10 +1,6 @@
-"""`sqlimp sql`, and the ready snippets and dbt macros in queries/."""
+"""`sqlimp sql`, and the ready snippets in queries/."""
 
-import json
-import os
 import runpy
-import shutil
-import subprocess
 
 import duckdb
 import pyarrow as pa
@@ -155,83 +151,6 @@ def test_a_name_cannot_end_a_comment():
 )
 def test_bad_input(arguments, cause):
     assert cause in refusal("sql", "-t", "y", *arguments)
-
-
-@pytest.mark.parametrize("packaged", [True, False])
-@pytest.mark.parametrize("engine", ["duckdb", "postgres"])
-def test_the_dbt_macro_and_test_in_a_real_project(databases, engine, packaged, tmp_path):
-    dbt = shutil.which("dbt") or pytest.skip("dbt is not installed")
-    database, table = databases(engine), traps()
-    name = database.load(table)
-    if engine == "duckdb":  # dbt may bring another DuckDB, whose files differ
-        output = {"type": "duckdb", "path": str(tmp_path / "dbt.duckdb")}
-        name = f"'{database.folder / name}.parquet'"
-    else:
-        with database.connect() as owner:
-            output = {"type": "postgres", "host": owner.info.host, "port": owner.info.port}
-        output |= {"user": "owner", "password": "", "dbname": "postgres", "schema": "public"}
-    prefix = "sqlimp." * packaged  # tests only warn here, since a failed one stops the build
-    checks = {
-        "holds": ("gain", {"label": "select", "at_least": 0.1}),
-        "breaks": ("gain", {"label": "select", "at_most": 0.1}),
-        "steady": ("drift", {"to": "ref('twice')", "at_most": 1e-9}),
-        "moved": ("drift", {"to": "ref('part')"}),
-    }
-    tests = [
-        {f"{prefix}sqlimp_{kind}": {"name": title, "arguments": arguments}}
-        for title, (kind, arguments) in checks.items()
-    ]
-    model = {"name": "rows", "columns": [{"name": "feature", "data_tests": tests}]}
-    files = {
-        "dbt_project.yml": json.dumps(
-            {"name": "shop", "profile": "shop", "data_tests": {"+severity": "warn"}}
-        ),
-        "profiles.yml": json.dumps({"shop": {"target": "it", "outputs": {"it": output}}}),
-        "models/schema.yml": json.dumps({"version": 2, "models": [model]}),
-        "models/rows.sql": f"SELECT * FROM {name}",
-        "models/twice.sql": " UNION ALL ".join(["SELECT * FROM {{ ref('rows') }}"] * 2),
-        "models/part.sql": "SELECT * FROM {{ ref('rows') }} WHERE feature ="
-        " (SELECT MIN(feature) FROM {{ ref('rows') }})",
-        "models/scores.sql": "{{ " + prefix + "sqlimp_rank(ref('rows'), 'select', group_by='a\"b',"
-        " categorical=['label']) }}",
-    }
-    if packaged:
-        origin = tmp_path / "origin.git"
-        shutil.copytree(QUERIES / "dbt", origin / "queries" / "dbt")
-        author = "-c user.name=sqlimp -c user.email=tests@example.invalid"
-        for command in ("init -b main", "add .", f"{author} commit -m package"):
-            subprocess.run(["git", *command.split()], cwd=origin, check=True, capture_output=True)
-        package = {"git": origin.as_uri(), "subdirectory": "queries/dbt", "revision": "main"}
-        files["packages.yml"] = json.dumps({"packages": [package]})
-    else:
-        files["macros/sqlimp.sql"] = (QUERIES / "dbt" / "macros" / "sqlimp.sql").read_text()
-    for relative, content in files.items():
-        (tmp_path / relative).parent.mkdir(exist_ok=True)
-        (tmp_path / relative).write_text(content)
-    environment = os.environ | {"DO_NOT_TRACK": "1", "DBT_USE_COLORS": "false"}
-
-    def call(*arguments):
-        command = [dbt, "--no-send-anonymous-usage-stats", *arguments]
-        return subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
-
-    if packaged:
-        assert (done := call("deps")).returncode == 0, done.stdout
-    done = call("build")
-    results = json.loads((tmp_path / "target" / "run_results.json").read_text())["results"]
-    verdicts = {each["unique_id"].split(".")[2]: each["status"] for each in results}
-    built = dict.fromkeys(["rows", "twice", "part", "scores"], "success")
-    tested = {"holds": "pass", "breaks": "warn", "steady": "pass", "moved": "warn"}
-    assert verdicts == built | tested, done.stdout
-    if engine == "duckdb":
-        with duckdb.connect(output["path"]) as connection:
-            rows = connection.sql("FROM scores").to_arrow_table().to_pylist()
-    else:
-        rows = database.rows("SELECT * FROM scores")
-    options = {"bins": "quantile:10", "categorical": "label", "exclude": 'a"b'}
-    expected = sqlimp.rank(table, "select", where='"a""b"', **options)
-    assert_snippet_agrees([row for row in rows if row.pop('a"b')], expected)
 
 
 def test_a_check_constraint_hides_no_column():

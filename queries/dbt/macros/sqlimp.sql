@@ -15,9 +15,15 @@
   sqlimp_drift is a generic test of a column against the same column of the relation `to`. It fails
   when the population stability index is over at_most (0.25), or when either relation has no rows.
   It also takes bins and categorical.
+
+  Both tests allow for chance, since even a random column shows some gain. Against a floor, the gain
+  that shuffled labels would give is first taken off. Against a ceiling, the gain counts as its share
+  of what that leaves, and as 0 unless chance would reach it less than once in 1,000 times. The other
+  measures move in step with the gain. Under --empty, both tests pass.
 #}
 
-{% macro sqlimp_rank(model, label, group_by=[], columns=none, exclude=[], categorical=[], bins=10) %}
+{% macro sqlimp_rank(model, label, group_by=[], columns=none, exclude=[], categorical=[], bins=10,
+                     with_chance=false) %}
 {%- if execute -%}
 {#- In a package, a macro is reached only through the package's name. -#}
 {%- set own = sqlimp if sqlimp is defined else context -%}
@@ -25,8 +31,11 @@
 {%- if not sql -%}
   {{ exceptions.raise_compiler_error("sqlimp_rank does not know " ~ adapter.type() ~ ".") }}
 {%- endif -%}
-{%- set described = get_column_schema_from_query("SELECT * FROM " ~ model ~ " WHERE 1 = 0")
-      if model is string else adapter.get_columns_in_relation(model) -%}
+{%- set unbuilt = own.sqlimp_unbuilt() -%}
+{%- if unbuilt -%}
+  {{ return("SELECT sqlimp_needs_the_columns_of_a_model_that_is_not_built FROM " ~ unbuilt[0]) }}
+{%- endif -%}
+{%- set described = own.sqlimp_described(model) -%}
 {%- set label = own.sqlimp_named(described, label)[0] -%}
 {%- set groups = own.sqlimp_named(described, group_by) -%}
 {%- set left_out = own.sqlimp_named(described, exclude) + groups + [label] -%}
@@ -36,11 +45,13 @@
   {#- An enum's type spells out its values, which could pass for the name of another type. -#}
   {%- set type = modules.re.sub("'[^']*'", "", column.data_type | lower) -%}
   {%- set nested = modules.re.search("[]<]|array|struct|map|row|json|variant|object|super"
-        ~ "|binary|byte[as]|blob|geo", type) -%}
+        ~ "|binary|byte[as]|blob|geo|range", type) -%}
   {%- if column.name not in left_out | map(attribute="name") | list and not nested -%}
     {%- set kind = "boolean" if type.startswith("bool")
           else "text" if column.name in categories | map(attribute="name") | list
           else "time" if modules.re.match("date|timestamp", type)
+          else "clock" if sql.clock and type.startswith("time")
+          else "duration" if sql.duration and type.startswith("interval")
           else "number" if modules.re.match("(?!interval)u?(tiny|small|big|huge)?"
                  ~ "(int|num|dec|float|double|real|long|fixed)", type)
           else "text" -%}
@@ -62,7 +73,7 @@ WITH keyed AS (  -- The only scan.
     {%- endfor %}
     {{ (sql.boolean if (label.data_type | lower).startswith("bool") else sql.text)
          .format(x=own.sqlimp_quote(label.name)) }} AS label
-  FROM {{ model }}{% if model is not string %} AS sqlimp_source{% endif %}
+  FROM (SELECT * FROM {{ model }}) AS sqlimp_source
   WHERE {{ own.sqlimp_quote(label.name) }} IS NOT NULL
 ), stacked AS (  -- A row per source row and column.
   SELECT
@@ -143,6 +154,7 @@ WITH keyed AS (  -- The only scan.
     distinct_values
   FROM gains
 )
+{%- if with_chance %}, {{ own.sqlimp_chance(by, sql) }}{% else %}
 SELECT
   {%- for group in groups %}
   g{{ loop.index0 }} AS {{ own.sqlimp_quote(group.name) }},
@@ -169,8 +181,54 @@ ORDER BY
   {{ parts }}CASE WHEN distinct_values < 2 THEN 1 ELSE 0 END,
   FLOOR(adjusted_gini_gain * 1e12 + 0.5) DESC,
   measures.feature
-{% endif -%}
+{% endif %}{% endif -%}
 {% endmacro %}
+
+
+{# Goes on from `cells` and `measures`. Gives the measures with the share of the gain that counts. #}
+{% macro sqlimp_chance(by, sql) -%}
+numbered AS (  -- A group's key may be NULL, so the groups are joined by their places.
+  SELECT DENSE_RANK() OVER (ORDER BY {{ by }}) AS place, n, value_n, class_n, total_n FROM cells
+), value_sizes AS (
+  SELECT place, value_n, SUM(n) / value_n AS times FROM numbered GROUP BY place, value_n
+), class_sizes AS (
+  SELECT place, class_n, total_n, SUM(n) / class_n AS times
+  FROM numbered GROUP BY place, class_n, total_n
+), outcomes AS (  -- The rows that a value and a class may share, if the labels are shuffled.
+  SELECT v.place, value_n, class_n, total_n, v.times * c.times AS times, k,
+    value_n * class_n / total_n AS due, GREATEST(0, value_n + class_n - total_n) + k AS n
+  FROM value_sizes AS v JOIN class_sizes AS c ON v.place = c.place CROSS JOIN (
+    SELECT 0 AS k{% for k in range(1, 32) %} UNION ALL SELECT {{ k }}{% endfor %}
+  ) AS steps
+), likely AS (  -- The hypergeometric odds of each, from those of the one before.
+  SELECT place, value_n, class_n, total_n, times, due, n,
+    EXP(GREATEST(-100, SUM(CASE WHEN k = 0 THEN 0 ELSE
+      LN((value_n - n + 1) * (class_n - n + 1) / (n * (total_n - value_n - class_n + n))) END)
+      OVER (PARTITION BY place, {{ sql.partition.format(x='value_n') }}, {{ sql.partition.format(x='class_n') }}
+        ORDER BY k ROWS UNBOUNDED PRECEDING))) AS odds
+  FROM outcomes
+  WHERE k = 0 OR (due < 8 AND n <= LEAST(value_n, class_n))
+), expected AS (  -- Where many rows are due, the chi-squared limit stands for the sum.
+  SELECT place, total_n, times * CASE
+    WHEN due < 8 THEN SUM(odds * n * LN(GREATEST(n, 1) / due)) / SUM(odds)
+    ELSE (total_n - value_n) * (total_n - class_n) / (2 * total_n * (total_n - 1)) END AS nats
+  FROM likely
+  GROUP BY place, value_n, class_n, total_n, times, due
+), chance AS (  -- The mean gain of shuffled labels, and the degrees of freedom that have that mean.
+  SELECT place, SUM(nats) / MAX(total_n) / LN(2) AS shuffled, GREATEST(2 * SUM(nats), 1) AS freedom
+  FROM expected
+  GROUP BY place
+), placed AS (
+  SELECT DENSE_RANK() OVER (ORDER BY {{ by }}) AS place, measures.* FROM measures
+)
+SELECT placed.*,
+  CASE WHEN gain > shuffled + 1e-12 THEN (gain - shuffled) / gain ELSE 0 END AS floor_share,
+  -- Wilson and Hilferty's limit for a chi-squared, at 1 in 1,000.
+  CASE WHEN gain > 1e-12 + shuffled * POWER(1 - 2 / (9 * freedom) + 3.09 * SQRT(2 / (9 * freedom)), 3)
+    THEN (gain - shuffled) / gain * (gain + conditional_entropy) / (gain + conditional_entropy - shuffled)
+    ELSE 0 END AS ceiling_share
+FROM placed JOIN chance ON placed.place = chance.place
+{%- endmacro %}
 
 
 {% test sqlimp_gain(model, column_name, label, at_least=none, at_most=none, measure="gain",
@@ -179,14 +237,26 @@ ORDER BY
   {{ exceptions.raise_compiler_error("sqlimp_gain needs at_least or at_most.") }}
 {%- endif %}
 {%- set own = sqlimp if sqlimp is defined else context %}
+{#- An impurity falls as the gain rises, so its floor is the gain's ceiling. -#}
+{%- set lost = {"conditional_entropy": "gain", "within_class_entropy": "gain",
+                "gini_impurity": "gini_gain"}.get(measure) -%}
+{%- if lost -%}
+  {%- set lowest = measure ~ " + " ~ lost ~ " * (1 - ceiling_share)" -%}
+  {%- set highest = measure ~ " + " ~ lost ~ " * (1 - floor_share)" -%}
+{%- elif measure in ("gain", "gain_ratio", "gini_gain", "theils_u", "symmetric_uncertainty",
+                     "information_value") -%}
+  {%- set lowest, highest = measure ~ " * floor_share", measure ~ " * ceiling_share" -%}
+{%- else -%}
+  {%- set lowest, highest = measure, measure -%}
+{%- endif %}
 SELECT * FROM (
-  SELECT MIN({{ measure }}) AS lowest, MAX({{ measure }}) AS highest
+  SELECT MIN({{ lowest }}) AS lowest, MAX({{ highest }}) AS highest
   FROM (
     {{ own.sqlimp_rank(model, label, group_by, [column_name], [],
-                       [column_name] if categorical else [], bins) if execute }}
+                       [column_name] if categorical else [], bins, true) if execute }}
   ) AS scores
 ) AS extremes
-WHERE lowest IS NULL
+WHERE {{ "FALSE" if invocation_args_dict.get("empty") else "lowest IS NULL" }}
   {% if at_least is not none %}OR lowest < {{ at_least }}{% endif %}
   {% if at_most is not none %}OR highest > {{ at_most }}{% endif %}
 {% endtest %}
@@ -202,6 +272,73 @@ WHERE lowest IS NULL
 {{ own.test_sqlimp_gain(both, column_name, "sqlimp_side", none, at_most, "information_value", [],
                         categorical, bins) if execute }}
 {% endtest %}
+
+
+{# The catalogue knows no ephemeral model or subquery, and not every materialized view. #}
+{% macro sqlimp_described(rows) %}
+  {%- set own = sqlimp if sqlimp is defined else context -%}
+  {%- set listed = [] if rows is string or rows.is_cte else adapter.get_columns_in_relation(rows) -%}
+  {%- if listed -%}{{ return(listed) }}{%- endif -%}
+  {%- set steps = [] -%}
+  {#- dbt compiles an ephemeral model only later, and lets ref() reach only a node's own parents. -#}
+  {%- set any_ref = "{% set ref = (sqlimp if sqlimp is defined else context).sqlimp_ref %}" -%}
+  {%- for node in own.sqlimp_parents(model) if node.config.materialized == "ephemeral" -%}
+    {%- do steps.append(own.sqlimp_relation(node) ~ " AS (" ~ render(any_ref ~ node.raw_code) ~ "\n)") -%}
+  {%- endfor -%}
+  {%- set head = "WITH " ~ steps | join(", ") if steps else "" -%}
+  {{ return(get_column_schema_from_query(head ~ " SELECT * FROM " ~ rows)) }}
+{% endmacro %}
+
+
+{# The models that a node reads, itself or through ephemeral ones. Each follows those that it reads. #}
+{% macro sqlimp_parents(node) %}
+  {%- set own = sqlimp if sqlimp is defined else context -%}
+  {%- set found = [] -%}
+  {%- for name in node.get("depends_on", {}).get("nodes", []) if name in graph.nodes -%}
+    {%- if graph.nodes[name].config.materialized == "ephemeral" -%}
+      {%- do found.extend(own.sqlimp_parents(graph.nodes[name])) -%}
+    {%- endif -%}
+    {%- do found.append(graph.nodes[name]) -%}
+  {%- endfor -%}
+  {{ return(found | unique(true, "unique_id") | list) }}
+{% endmacro %}
+
+
+{% macro sqlimp_ref(first, second=none, version=none, v=none) %}
+  {%- set own = sqlimp if sqlimp is defined else context -%}
+  {%- for node in own.sqlimp_parents(model) if node.name == (second or first) -%}
+    {%- set wanted = version or v or node.get("latest_version") -%}
+    {%- if (not second or node.package_name == first) and node.get("version") ~ "" == wanted ~ "" -%}
+      {{ return(own.sqlimp_relation(node)) }}
+    {%- endif -%}
+  {%- endfor -%}
+  {{ return(ref(first, second) if second else ref(first)) }}
+{% endmacro %}
+
+
+{# What ref() gives for a node, or none if it is not built, here or where --defer points. #}
+{% macro sqlimp_relation(node) %}
+  {%- if node.config.materialized == "ephemeral" -%}
+    {{ return(api.Relation.add_ephemeral_prefix(node.alias)) }}
+  {%- endif -%}
+  {%- set here = adapter.get_relation(node.database, node.schema, node.alias) -%}
+  {%- set other = node.get("defer_relation") -%}
+  {{ return(here or (other and adapter.get_relation(other.database, other.schema, other.alias))) }}
+{% endmacro %}
+
+
+{# dbt compile and dbt docs may come before the first build. Then no SQL has to run. #}
+{% macro sqlimp_unbuilt() %}
+  {%- set own = sqlimp if sqlimp is defined else context -%}
+  {%- set names = [] -%}
+  {%- if flags.WHICH in ("compile", "generate") -%}
+    {%- for node in own.sqlimp_parents(model) if node.resource_type in ("model", "seed", "snapshot")
+          and not own.sqlimp_relation(node) -%}
+      {%- do names.append(node.relation_name) -%}
+    {%- endfor -%}
+  {%- endif -%}
+  {{ return(names) }}
+{% endmacro %}
 
 
 {% macro sqlimp_named(described, names) %}
@@ -244,6 +381,8 @@ WHERE lowest IS NULL
     "double": "CAST({x} AS DOUBLE)",
     "number": "CASE WHEN NOT isnan(TRY(CAST({x} AS DOUBLE))) THEN CAST({x} AS DOUBLE) END",
     "time": "CAST(CASE WHEN isfinite(CAST({x} AS TIMESTAMP)) THEN epoch_us(CAST({x} AS TIMESTAMP)) WHEN CAST({x} AS TIMESTAMP) > '1970-01-01' THEN 9223372036854775807 WHEN CAST({x} AS TIMESTAMP) IS NOT NULL THEN -9223372036854775807 END AS DOUBLE)",
+    "clock": "CAST(epoch_us({x}) AS DOUBLE)",
+    "duration": "CAST(epoch({x}) AS DOUBLE)",
     "partition": "{x}"
   },
   "postgres": {
@@ -252,6 +391,8 @@ WHERE lowest IS NULL
     "double": "CAST({x} AS DOUBLE PRECISION)",
     "number": "NULLIF(CAST({x} AS DOUBLE PRECISION), 'NaN')",
     "time": "CAST(CASE WHEN isfinite(CAST({x} AS TIMESTAMP)) THEN CASE WHEN CAST({x} AS TIMESTAMP) BETWEEN '1900-01-01' AND '2100-01-01' THEN CAST(date_part('epoch', CAST({x} AS TIMESTAMP)) * 1000000 AS BIGINT) ELSE CAST(EXTRACT(EPOCH FROM CAST({x} AS TIMESTAMP)) * 1000000 AS BIGINT) END WHEN CAST({x} AS TIMESTAMP) > '1970-01-01' THEN 9223372036854775807 WHEN CAST({x} AS TIMESTAMP) IS NOT NULL THEN -9223372036854775807 END AS DOUBLE PRECISION)",
+    "clock": "CAST(CAST(date_part('epoch', {x}) * 1000000 AS BIGINT) AS DOUBLE PRECISION)",
+    "duration": "CAST(date_part('epoch', {x}) AS DOUBLE PRECISION)",
     "partition": "{x}"
   },
   "redshift": {
@@ -260,6 +401,8 @@ WHERE lowest IS NULL
     "double": "CAST({x} AS DOUBLE PRECISION)",
     "number": "NULLIF(CAST({x} AS DOUBLE PRECISION), CAST('NaN' AS DOUBLE PRECISION))",
     "time": "CAST(DATEDIFF(microsecond, TIMESTAMP '1970-01-01 00:00:00', CAST({x} AS TIMESTAMP)) AS DOUBLE PRECISION)",
+    "clock": "CAST(DATEDIFF(microsecond, TIME '00:00:00', {x}) AS DOUBLE PRECISION)",
+    "duration": "",
     "partition": "{x}"
   },
   "snowflake": {
@@ -268,6 +411,8 @@ WHERE lowest IS NULL
     "double": "CAST({x} AS DOUBLE)",
     "number": "NULLIF(CAST({x} AS DOUBLE), CAST('NaN' AS DOUBLE))",
     "time": "CAST(DATE_PART(epoch_microsecond, CAST({x} AS TIMESTAMP)) AS DOUBLE)",
+    "clock": "CAST(DATEDIFF(microsecond, TIME '00:00:00', {x}) AS DOUBLE)",
+    "duration": "",
     "partition": "{x}"
   },
   "bigquery": {
@@ -276,6 +421,8 @@ WHERE lowest IS NULL
     "double": "CAST({x} AS FLOAT64)",
     "number": "CASE WHEN NOT IS_NAN(CAST({x} AS FLOAT64)) THEN CAST({x} AS FLOAT64) END",
     "time": "CAST(UNIX_MICROS(CAST({x} AS TIMESTAMP)) AS FLOAT64)",
+    "clock": "CAST(TIME_DIFF({x}, TIME '00:00:00', MICROSECOND) AS FLOAT64)",
+    "duration": "",
     "partition": "FORMAT('%.17g', {x} + 0.0)"
   },
   "databricks": {
@@ -284,6 +431,8 @@ WHERE lowest IS NULL
     "double": "CAST({x} AS DOUBLE)",
     "number": "CASE WHEN NOT isnan(CAST({x} AS DOUBLE)) THEN CAST({x} AS DOUBLE) END",
     "time": "CAST(unix_micros(CAST({x} AS TIMESTAMP)) AS DOUBLE)",
+    "clock": "",
+    "duration": "",
     "partition": "{x}"
   },
   "spark": {
@@ -292,6 +441,8 @@ WHERE lowest IS NULL
     "double": "CAST({x} AS DOUBLE)",
     "number": "CASE WHEN NOT isnan(CAST({x} AS DOUBLE)) THEN CAST({x} AS DOUBLE) END",
     "time": "CAST(unix_micros(CAST({x} AS TIMESTAMP)) AS DOUBLE)",
+    "clock": "",
+    "duration": "",
     "partition": "{x}"
   },
   "trino": {
@@ -300,6 +451,8 @@ WHERE lowest IS NULL
     "double": "CAST({x} AS DOUBLE)",
     "number": "CASE WHEN NOT is_nan(CAST({x} AS DOUBLE)) THEN CAST({x} AS DOUBLE) END",
     "time": "CAST((date_diff('second', TIMESTAMP '1970-01-01 00:00:00', date_trunc('second', CAST({x} AS TIMESTAMP))) * 1000000 + CAST(substr(CAST(CAST(CAST({x} AS TIMESTAMP) AS TIMESTAMP(12)) AS VARCHAR), -12, 6) AS BIGINT)) AS DOUBLE)",
+    "clock": "CAST((date_diff('second', TIME '00:00:00', date_trunc('second', CASE WHEN typeof({x}) LIKE '%zone' THEN CAST({x} AT TIME ZONE 'UTC' AS TIME(12)) ELSE CAST({x} AS TIME(12)) END)) * 1000000 + CAST(substr(CAST(CAST(CASE WHEN typeof({x}) LIKE '%zone' THEN CAST({x} AT TIME ZONE 'UTC' AS TIME(12)) ELSE CAST({x} AS TIME(12)) END AS TIME(12)) AS VARCHAR), -12, 6) AS BIGINT)) AS DOUBLE)",
+    "duration": "",
     "partition": "{x}"
   }
 }) }}
