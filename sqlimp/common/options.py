@@ -69,7 +69,7 @@ class TextOptions(TypedDict, total=False):
     skip_footer: Annotated[int | None, Flag("How many lines stand below the table.", "N")]
     quote: Annotated[str | None, Flag('What encloses a cell, or none. Default: ".', "CHAR")]
     escape: Annotated[str | None, Flag("What stands before a quote in a cell, such as \\.", "CHAR")]
-    sheet: Annotated[str | int | None, Flag("A workbook's sheet, by name or from 1.", "SHEET")]
+    sheet: Annotated[str | int | None, Flag("A sheet, by name or from 1, or a JSON list.", "SHEET")]
     decimal: Annotated[str | None, Flag("The decimal mark, where 1,234 is ambiguous.", ".|,")]
     date_order: Annotated[str | None, Flag("Where 01/02/2024 is ambiguous.", "dmy|mdy")]
 

@@ -47,6 +47,8 @@ def conformed(
     if now in CATEGORIES:
         return sql_for(column, dialect, as_number=True)
     own = sql_for(column, dialect)
+    if (was, now) == (T.DURATION, T.TIME):  # in a text file, on a day when none passes 24 hours
+        return ColumnSql(dialect, T.REAL, "real", Sql(f"({dialect.as_double(own.raw)} / 1000000)"))
     if (was in TEMPORAL) != (now in TEMPORAL) or (was is T.TIME) != (now is T.TIME):
         return None
     if (was is T.DATE) == (now is T.DATE):

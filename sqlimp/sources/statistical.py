@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -44,6 +45,7 @@ _FORMATS = (
     Format("ARFF", None, rb"(?i)(?:\xef\xbb\xbf)?(?:\s|%[^\r\n]*+)*+@relation\s"),
 )
 _TYPES = {float: "DOUBLE", dt.date: "DATE", dt.datetime: "TIMESTAMP", dt.time: "TIME"}
+_TYPES |= {dt.timedelta: "INTERVAL"}
 _ARFF_DATE = re.compile(r"""(?i)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*""")
 # A comment starts at any % outside quotes, so quoted text is matched too, and kept.
 _ARFF_COMMENT = re.compile(r"""('(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+")|%.*""")
@@ -132,8 +134,17 @@ def _readstat(file: TextFile, reader: str, encoding: str | None) -> _Table:
     import pyreadstat
 
     named = {"encoding": encoding} if encoding else {}
-    cells, about = getattr(pyreadstat, reader)(str(file.path), output_format="dict", **named)
+    read = partial(getattr(pyreadstat, reader), str(file.path), output_format="dict", **named)
+    cells, about = read()
     plain = {name: [x if x == x else None for x in values] for name, values in cells.items()}
+    # The library gives a duration as the time on a clock, and so loses its days.
+    if clocks := [name for name, values in plain.items() if _type(values) == "TIME"]:
+        stored, _ = read(usecols=clocks, disable_datetime_conversion=True)
+        unit = dt.timedelta(milliseconds=1) if reader == "read_dta" else dt.timedelta(seconds=1)
+        for name in clocks:
+            lengths = [None if x is None or x != x else x * unit for x in stored[name]]
+            if any(length.days for length in filter(None, lengths)):
+                plain[name] = lengths
     return _Table(plain, about.variable_value_labels)
 
 
@@ -217,4 +228,6 @@ def _type(values: list[Any]) -> Sql:
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, dt.timedelta):
+        return f"{value // dt.timedelta(microseconds=1)} microseconds"
     return "" if value is None else str(int(value) if _is_whole(value) else value)

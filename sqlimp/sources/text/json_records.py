@@ -1,15 +1,19 @@
-"""JSON Lines, or one JSON array, of objects."""
+"""JSON Lines, or one JSON array, of objects. The array may stand inside a wrapper."""
 
 import json
 import os
 import re
+from collections.abc import Iterator
 from itertools import compress
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.names import require_few_enough
+from sqlimp.common.notes import Note
+from sqlimp.common.settings import TextSettings
 from sqlimp.engines.duck import DUCKDB, DuckDB
 from sqlimp.sources import paths
 from sqlimp.sources.text.files import LONGEST_LINE, TextFile
+from sqlimp.sources.text.json_wrappers import unwrapped
 from sqlimp.sources.text.layout import HEAD_ROWS, RawTable, distinct_names
 from sqlimp.sql.text import Sql, compose, join
 
@@ -30,9 +34,20 @@ def is_json(file: TextFile, start: str) -> bool:
     return bool(_START.match(start) or re.search(r"(?i)\.(nd)?jsonl?(\.gz|\.zst)?$", file.name))
 
 
-def read_json(file: TextFile, start: str, local: DuckDB) -> RawTable:
+def read_json(file: TextFile, start: str, settings: TextSettings, local: DuckDB) -> RawTable:
+    is_array = start.lstrip().startswith("[")
+    if is_array or not (inside := unwrapped(file, settings.sheet)):
+        return _records(file, file.chunks() if is_array else file.lines(), is_array, local)
+    table = _records(file, inside.lines(), False, local)
+    text = f"Read the records in '{inside.key}' of '{file.name}'. --sheet chooses another list."
+    table.notes.append(Note(text, quotes=[inside.key]))
+    table.settled["sheet"] = inside.key
+    return table
+
+
+def _records(file: TextFile, pieces: Iterator[str], is_array: bool, local: DuckDB) -> RawTable:
     objects = Sql(f"objects_{os.urandom(6).hex()}")
-    _load(file, objects, start.lstrip().startswith("["), local)
+    _load(file, pieces, objects, is_array, local)
     odd = "SELECT min(rowid) + 1 AS odd FROM {objects} WHERE NOT starts_with(json, '{{')"
     if record := local.row(compose(odd, objects=objects), "Reading")["odd"]:
         raise SqlimpError(f"Record {record} of '{file.name}' is not a JSON object. {_ADVICE}")
@@ -62,12 +77,14 @@ def read_json(file: TextFile, start: str, local: DuckDB) -> RawTable:
     )
 
 
-def _load(file: TextFile, objects: Sql, is_array: bool, local: DuckDB) -> None:
+def _load(
+    file: TextFile, pieces: Iterator[str], objects: Sql, is_array: bool, local: DuckDB
+) -> None:
     """DuckDB gets plain UTF-8, whatever the file's encoding and compression."""
     copy = local.scratch / f"{objects}.json"
     last = ""
     with copy.open("w", encoding="utf-8") as plain:
-        for piece in file.chunks() if is_array else file.lines():
+        for piece in pieces:
             plain.write(piece)
             last = piece.rstrip() or last
     # DuckDB takes an array that stops between two records for a whole one.

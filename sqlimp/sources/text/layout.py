@@ -39,6 +39,8 @@ class RawTable:
     strings: frozenset[str] = frozenset()  # columns stored as text, where numbers could have been
     short: list[int] = field(default_factory=list)  # the lines with too few cells
     notes: list[Note] = field(default_factory=list)
+    doubts: dict[str, str] = field(default_factory=dict)  # why a column cannot be used
+    settled: dict[str, str] = field(default_factory=dict)  # options that a later run must repeat
     # Gives a relation that DuckDB can read where it refuses the first, or says what is broken.
     repaired: Callable[[], Sql] | None = None
 

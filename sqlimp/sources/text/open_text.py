@@ -69,7 +69,8 @@ def open_text(paths: dict[str, Path], settings: Settings, local: DuckDB, needs: 
 
     source = typed_source(table, as_written, was_text=bool(settings.as_written))
     source = replace(source, writing=writing_of(table))
-    return replace(source, notes=notes, doubts=rivals.doubts, settled=rivals.options)
+    doubts = {name: why for part in parts for name, why in part.doubts.items()} | rivals.doubts
+    return replace(source, notes=notes, doubts=doubts, settled=table.first.settled | rivals.options)
 
 
 def _raw_table(file: TextFile, settings: TextSettings, local: DuckDB) -> RawTable:
@@ -77,13 +78,13 @@ def _raw_table(file: TextFile, settings: TextSettings, local: DuckDB) -> RawTabl
         from sqlimp.sources.text.workbooks import read_workbook
 
         return read_workbook(file, settings, local.scratch)
-    if settings.sheet is not None:
-        raise SqlimpError(f"--sheet is only for workbooks, and '{file.name}' is not one.")
     start = next(file.chunks(), "")
     if "\0" in start[:1000]:
         raise file.not_text("has a NUL byte to remove, or is not")
     if is_json(file, start):
-        return read_json(file, start, local)
+        return read_json(file, start, settings, local)
+    if settings.sheet is not None:
+        raise SqlimpError(f"--sheet is only for workbooks and JSON, and '{file.name}' is neither.")
     return read_delimited(file, settings, local.scratch)
 
 

@@ -29,6 +29,12 @@ _EXPONENT = r"(?:[eE](?:-\d+|\+?0*(?:[12]?\d?\d|30[0-8])))?"
 _MONTHS = "january|february|march|april|june|july|august|september|october|november|december"
 _TRIMMED = " \t\xa0"
 _SPACES = " \xa0\u202f\u2009"
+_MINUS = "-−–"
+# The days, hours, minutes and seconds are the groups 1 to 4 of each pattern.
+_DAYS = r"(?:([-+]?\d{1,5}) days?,? \+?)?"  # as Python and pandas write them
+_LONG_CLOCK = _DAYS + r"-?(\d{1,6}):([0-5]\d):([0-5]\d(?:\.\d+)?)"
+_SHORT_CLOCK = r"()-?(\d{1,6}):([0-5]\d)()"
+_ISO_DURATION = r"-?P(?:(\d{1,5})D)?T(?:(\d{1,6})H)?(?:(\d{1,8})M)?(?:(\d{1,10}(?:\.\d+)?)S)?"
 
 
 @dataclass(frozen=True)
@@ -87,14 +93,24 @@ def _numbers(unit: str) -> tuple[Spelling, ...]:
         """With thousands marks, a unit, or a minus as accountants or typographers write it."""
         between = marks + _SPACES + "'’"
         indian = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if "," in marks else ""
-        digits = rf"(?:0|[1-9]\d{{0,37}}|[1-9]\d{{0,2}}(?:[{between}]\d{{3}})+{indian})"
+        digits = whole = rf"(?:0|[1-9]\d{{0,37}}|[1-9]\d{{0,2}}(?:[{between}]\d{{3}})+{indian})"
         if decimal:
             digits = rf"(?:{digits}(?:[{decimal}]\d*)?|[{decimal}]\d+){_EXPONENT}"
-        sign = f"(?:[{unit}][{_SPACES}]?)?" if unit else ""
-        after = f"(?:[{_SPACES}]?[{unit}])?" if unit else ""
-        pattern = rf"[-+−]?{sign}-?{digits}{after}|{sign}\({sign}{digits}{after}\)|[-+]?[iI]nf"
-        changes = f"−({decimal or ''}{between}){unit}", "--" + ("." if decimal else "")
-        conversion = "translate({x}, " + ", ".join(map(DUCKDB.literal, changes)) + ")"
+        gap = f"[{_SPACES}]?"
+        before = f"(?:[{unit}]{gap})?" if unit else ""
+        after = f"(?:{gap}[{unit}])?" if unit else ""
+        # An apostrophe before a sign keeps a spreadsheet from taking the cell for a formula.
+        sign = f"(?:'?[{_MINUS}+]{gap})?"
+        # Banks write a plus after the cents, but 85+ and the grade 2+ are no numbers.
+        credit = rf"|{before}{whole}[{decimal}]\d\d{after}{gap}\+" if decimal else ""
+        pattern = (
+            rf"(?:{sign}{before}|{before}{sign}){digits}{after}"
+            rf"|{before}{digits}(?:{gap}[{_MINUS}]{after}|{after}{gap}[{_MINUS}]){credit}"
+            rf"|{before}\({before}{digits}{after}\){after}|[-+]?[iI]nf"
+        )
+        changes = f"−–({decimal or ''}{between}){unit}+", "---" + ("." if decimal else "")
+        bare = "translate({x}, " + ", ".join(map(DUCKDB.literal, changes)) + ")"
+        conversion = rf"regexp_replace({bare}, '^(.*)-$', '-\1')"
         type_name = "DOUBLE" if decimal else "BIGINT"
         return Spelling("numbers", type_name, pattern, conversion, convention)
 
@@ -162,4 +178,21 @@ def _moments() -> tuple[Spelling, ...]:
             plain = f"regexp_full_match({{x}}, '{timestamp}')"
             read = f"if({plain}, TRY_CAST({{x}} AS TIMESTAMP), {parsed(spaced, forms)})"
             spellings.append(Spelling("dates", kind, text, read, convention))
-    return tuple(spellings)
+    # 45:30 beside 1:02:03 could be hours or minutes, so no spelling takes both.
+    durations = (_LONG_CLOCK, _ISO_DURATION), (_SHORT_CLOCK, _ISO_DURATION)
+    return (*spellings, *map(_duration, durations))
+
+
+def _duration(patterns: tuple[str, ...]) -> Spelling:
+    def seconds(pattern: str) -> str:
+        parts = (
+            f"{unit} * coalesce(TRY_CAST(regexp_extract({{x}}, '^{pattern}$', {k}) AS DOUBLE), 0)"
+            for k, unit in enumerate((86_400, 3600, 60, 1), 1)
+        )
+        return f"WHEN regexp_full_match({{x}}, '{pattern}') THEN {' + '.join(parts)}"
+
+    # A minus before the days is theirs alone.
+    sign = "if(starts_with({x}, '-') AND NOT contains({x}, 'day'), -1, 1)"
+    microseconds = f"1e6 * {sign} * CASE {' '.join(map(seconds, patterns))} END"
+    conversion = f"to_microseconds(TRY_CAST({microseconds} AS BIGINT))"
+    return Spelling("durations", "INTERVAL", "|".join(patterns), conversion)

@@ -1,16 +1,17 @@
 """Spreadsheets, whose cells are written out as text and then read like any other."""
 
 import datetime as dt
-import re
-import zipfile
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import reduce
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
 
 from sqlimp.common import activity
 from sqlimp.common.errors import NoRows, SqlimpError, first_line, some, unknown
@@ -19,15 +20,10 @@ from sqlimp.common.settings import TextSettings
 from sqlimp.sources.text.delimited import write_regular
 from sqlimp.sources.text.files import TextFile
 from sqlimp.sources.text.layout import HEAD_ROWS, RawTable, laid_out, width
+from sqlimp.sources.text.sheet_xml import Merged, merged_in_ods, unsaved_in_xlsx
 
-
-class _Merged(NamedTuple):
-    """A range of merged cells, from 0, with its last row and column included."""
-
-    top: int
-    left: int
-    bottom: int
-    right: int
+# The day that a spreadsheet shows for 0, by the year in which its calendar starts.
+_DAY_ZERO = {1900: dt.datetime(1899, 12, 31), 1904: dt.datetime(1904, 1, 1)}
 
 
 @dataclass(frozen=True)
@@ -38,13 +34,14 @@ class _Sheet:
     number: int  # from 1
     margin: int  # the empty columns before that first one
     values: list[list[Any]]
-    merged: list[_Merged]
+    merged: list[Merged]
     others: list[str]  # the sheets that could have been read in its place
 
 
 def read_workbook(file: TextFile, settings: TextSettings, scratch: Path) -> RawTable:
     activity.report("Reading")
     sheet = _read_sheet(file, settings)
+    _spell_durations(sheet.values)
     rows = [[*map(_text, row)] for row in sheet.values]
     table = laid_out(file.name, rows[: (settings.skip_rows or 0) + HEAD_ROWS], settings)
     columns = len(table.names)
@@ -56,7 +53,8 @@ def read_workbook(file: TextFile, settings: TextSettings, scratch: Path) -> RawT
         table,
         relation=write_regular((row[:columns] for row in rows[table.above :]), columns, scratch),
         fractional=_with_fractions(table.names, sheet.values[table.above :]),
-        notes=[*table.notes, *map(Note, _notes(file, sheet, table.names))],
+        notes=[*table.notes, *_notes(sheet)],
+        doubts=_without_results(file, sheet, table),
     )
 
 
@@ -72,11 +70,11 @@ def _read_sheet(file: TextFile, settings: TextSettings) -> _Sheet:
                 del values[-settings.skip_footer :]
             for row in values:
                 del row[:margin]
-            merged = [
-                _Merged(top, left - margin, bottom, right - margin)
-                for (top, left), (bottom, right) in sheet.merged_cell_ranges or []
-            ]
             number = book.sheet_names.index(sheet.name) + 1
+            merged = [
+                Merged(top, left - margin, bottom, right - margin)
+                for top, left, bottom, right in _merged(sheet, file, number)
+            ]
     except CalamineError as error:
         raise SqlimpError(
             f"'{file.name}' cannot be read as a workbook: {first_line(error)}."
@@ -89,13 +87,48 @@ def _read_sheet(file: TextFile, settings: TextSettings) -> _Sheet:
 def _first_with_a_table(book: CalamineWorkbook, names: list[str]) -> CalamineSheet | None:
     """A sheet of one row or one column is a cover, unless there is nothing else."""
     for least in (2, 1):
-        for sheet in map(book.get_sheet_by_name, names):
+        for sheet in (_loaded(book, name) for name in names):
             if min(sheet.height, sheet.width) >= least:
                 return sheet
     return None
 
 
-def _fill_merged(rows: list[list[str]], merged: list[_Merged], table: RawTable) -> None:
+def _loaded(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _merged(sheet: CalamineSheet, file: TextFile, number: int) -> list[Merged]:
+    try:
+        return [Merged(*first, *last) for first, last in sheet.merged_cell_ranges]
+    except MergedCellsNotSupported:
+        return [*merged_in_ods(file.path, number)]
+
+
+def _spell_durations(values: list[list[Any]]) -> None:
+    """Past 24 hours, a cell that is formatted as a time comes as one of the first dates."""
+    for position, cells in enumerate(zip(*values, strict=True)):
+        kinds = set(map(type, cells))
+        if not kinds & {dt.time, dt.datetime}:
+            continue
+        years = {cell.year for cell in cells if isinstance(cell, dt.date)}
+        if years == {1900} or (dt.time in kinds and years == {1904}):
+            for row in values:
+                if isinstance(row[position], dt.date | dt.time):
+                    row[position] = f"PT{_duration(row[position]).total_seconds():.6f}S"
+
+
+def _duration(cell: dt.date | dt.time) -> dt.timedelta:
+    if isinstance(cell, dt.time):
+        return dt.datetime.combine(dt.date.min, cell) - dt.datetime.min
+    moment = cell if isinstance(cell, dt.datetime) else dt.datetime.combine(cell, dt.time())
+    leap_days = 1 if cell.year == 1900 and cell.month > 2 else 0  # Excel has a 29 February 1900
+    return moment - _DAY_ZERO[cell.year] + dt.timedelta(leap_days)
+
+
+def _fill_merged(rows: list[list[str]], merged: list[Merged], table: RawTable) -> None:
     """Only the first of some merged cells holds their value."""
     columns = len(table.names)
     for top, left, bottom, right in merged:
@@ -116,31 +149,19 @@ def _with_fractions(names: list[str], values: list[list[Any]]) -> frozenset[str]
     )
 
 
-def _notes(file: TextFile, sheet: _Sheet, names: list[str]) -> Iterator[str]:
-    if unsaved := [names[at] for at in _unsaved(file, sheet) if 0 <= at < len(names)]:
-        yield (
-            f"Formulas in {some(unsaved)} have no saved result, so they count as missing or 0."
-            f" Open '{file.name}' in a spreadsheet program and save it again."
-        )
-    if sheet.others:
-        yield f"Read the sheet '{sheet.name}'. --sheet chooses another: {some(sheet.others)}."
+def _notes(sheet: _Sheet) -> list[Note]:
+    text = f"Read the sheet '{sheet.name}'. --sheet chooses another: {some(sheet.others)}."
+    return [Note(text)] if sheet.others else []
 
 
-def _unsaved(file: TextFile, sheet: _Sheet) -> list[int]:
-    """The columns with formulas that a program wrote and none has worked out."""
-    with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(file.path) as book:
-        # XlsxWriter stores 0 for each result, and asks that all be worked out on opening.
-        zero = b"0?" if b"fullCalcOnLoad" in book.read("xl/workbook.xml") else b""
-        formula = rb'<c r="([A-Z]+)(?![^>]*"str")[^>]*><f[^<]*(?:</f>)?'
-        cell = formula + b"(?:<v ?/>|<v>%s</v>)?</c>" % zero
-        found = set(re.findall(cell, book.read(f"xl/worksheets/sheet{sheet.number}.xml")))
-        return sorted(_column_position(letters) - sheet.margin for letters in found)
-    return []
-
-
-def _column_position(letters: bytes) -> int:
-    """A is 0, and AA is 26."""
-    return reduce(lambda number, letter: 26 * number + letter - ord("A") + 1, letters, 0) - 1
+def _without_results(file: TextFile, sheet: _Sheet, table: RawTable) -> dict[str, str]:
+    unsaved = unsaved_in_xlsx(file.path, sheet.number, range(table.above, len(sheet.values)))
+    return {
+        name: f"The formulas in '{name}' have no saved results. Open '{file.name}' in a spreadsheet"
+        " program and save it again, or leave the column out with --exclude."
+        for position, name in enumerate(table.names, sheet.margin)
+        if position in unsaved
+    }
 
 
 def _candidate_sheets(book: CalamineWorkbook, wanted: str | int | None) -> list[str]:
