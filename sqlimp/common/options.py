@@ -72,6 +72,7 @@ class TextOptions(TypedDict, total=False):
     sheet: Annotated[str | int | None, Flag("A sheet, by name or from 1, or a JSON list.", "SHEET")]
     decimal: Annotated[str | None, Flag("The decimal mark, where 1,234 is ambiguous.", ".|,")]
     date_order: Annotated[str | None, Flag("Where 01/02/2024 is ambiguous.", "dmy|mdy")]
+    last_year: Annotated[Names, Flag("The latest that a two-digit year can be.", "[NAME=]YEAR")]
 
 
 class ResourceOptions(TypedDict, total=False):

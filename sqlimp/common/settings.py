@@ -73,6 +73,7 @@ class TextSettings:
     sheet: str | int | None = None
     # How ambiguous cells are meant: "." or "," for numbers, "dmy" or "mdy" for dates.
     conventions: frozenset[str] = frozenset()
+    last_years: tuple[tuple[str, int], ...] = ()  # by column, with "" for all of them
     # No option sets these. They say how a model's training file was written, what `--null` named
     # then, and in which columns, by their case-folded names, that still holds.
     trained: Writing = field(default_factory=Writing)
@@ -99,6 +100,8 @@ class TextSettings:
         given = {name: options[name] for name in declared if options.get(name) is not None}
         if "null" in given:
             given["null"] = as_list(given["null"])
+        if "last_year" in given:
+            given["last_year"] = as_list(given["last_year"])
         delimiter = _character("--delimiter", given.get("delimiter"), "tab", taken='"')
         quote, taken = given.get("quote"), delimiter or ""
         return cls(
@@ -112,6 +115,7 @@ class TextSettings:
             skip_footer=_lines("--skip-footer", given.get("skip_footer")),
             sheet=given.get("sheet"),
             conventions=_conventions(given.get("decimal"), given.get("date_order")),
+            last_years=tuple(map(_last_year, given.get("last_year", []))),
             _given=given,
         )
 
@@ -156,6 +160,13 @@ def _conventions(decimal: str | None, date_order: str | None) -> frozenset[str]:
     if date_order not in (None, "dmy", "mdy"):
         raise SqlimpError(f"--date-order takes dmy or mdy, not '{date_order}'.")
     return frozenset(filter(None, (decimal, date_order)))
+
+
+def _last_year(given: str) -> tuple[str, int]:
+    column, _, year = map(str.strip, given.rpartition("="))
+    if not re.fullmatch(r"[12][0-9]{3}", year):
+        raise SqlimpError(f"--last-year takes a year, as in 2025 or born=2025, not '{given}'.")
+    return column, int(year)
 
 
 class Derivation(NamedTuple):

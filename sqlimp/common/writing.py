@@ -17,10 +17,14 @@ class Writing:
     delimiter: str = ""
     given: tuple[str, ...] = ()  # the conventions that options named
     columns: dict[str, str] = field(default_factory=dict)  # of each that showed one, case-folded
+    # The latest that a year of two digits can be, in the columns where that had to be settled.
+    last_years: dict[str, int] = field(default_factory=dict)
 
     def only(self, names: Collection[str]) -> Self:
         kept = {name.casefold() for name in names}
-        return replace(self, columns={n: way for n, way in self.columns.items() if n in kept})
+        columns = {name: way for name, way in self.columns.items() if name in kept}
+        last_years = {name: year for name, year in self.last_years.items() if name in kept}
+        return replace(self, columns=columns, last_years=last_years)
 
     def convention(self, name: str, like: str) -> str | None:
         """The column's decimal mark or its date order, whichever `like` is.

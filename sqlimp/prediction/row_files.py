@@ -57,10 +57,14 @@ def _selected(column: Column, dialect: Dialect) -> Sql:
 
 
 def _unrounded(source: Source, rows: Rows, column: Column, x: Sql) -> Sql:
-    """DuckDB would write its widest integers to Parquet as doubles."""
+    """DuckDB would write its widest integers to Parquet as doubles, and no negative duration."""
+    stored = DUCKDB.identifier(column.stored_name)
+    if column.type is T.DURATION:
+        least = rows.select({"n": compose("MIN(epoch({x}))", x=stored)})
+        is_negative = (source.engine.row(least, "Checking values")["n"] or 0) < 0
+        return DUCKDB.as_text(x) if is_negative else x
     if not column.type_name.upper().endswith("HUGEINT"):
         return x
-    stored = DUCKDB.identifier(column.stored_name)
     widest = rows.select({"n": compose("MAX(length(ltrim({x}, '-')))", x=DUCKDB.as_text(stored))})
     to = decimal_type(source.engine.row(widest, "Checking values")["n"] or 0, 0) or "VARCHAR"
     return Sql(f"CAST({x} AS {to})")

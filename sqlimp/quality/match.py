@@ -89,7 +89,7 @@ def new_schema(session: Session, choice: Choice, salt: str | None) -> Schema:
         derived=[each for each in source.definitions if each.name not in withheld],
         withheld=withheld,
         suffix=suffix_of(session.origin),
-        text_options=source.settled | session.settings.text.as_options(),
+        text_options={**source.settled, **session.settings.text.as_options()},
         salt=salt,
     )
 

@@ -1,6 +1,6 @@
 """An opened source."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -40,7 +40,7 @@ class Source:
     doubts: dict[str, str] = field(default_factory=dict)
     weights: str | None = None  # a column by which the file itself says that its rows are weighted
     # The text options that the cells themselves settled.
-    settled: dict[str, str] = field(default_factory=dict)
+    settled: Mapping[str, str | list[str]] = field(default_factory=dict)
     writing: Writing = field(default_factory=Writing)  # of a text file
     definitions: list[Definition] = field(default_factory=list)  # of the added columns
     # For a source that can skip files. Given conditions, it makes a view to read in place of

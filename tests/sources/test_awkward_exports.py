@@ -26,6 +26,12 @@ def kinds(result):
     return {column.name: column.kind for column in result}
 
 
+def refused(read, text, *words, **options):
+    with pytest.raises(SqlimpError) as error:
+        read(text, **options)
+    return all(word in str(error.value) for word in words)
+
+
 def noted(result, *words):
     return any(all(word in note for word in words) for note in result.notes)
 
@@ -98,11 +104,148 @@ def test_footnotes_below_figures_are_left_out(padding, read):
     assert (len(result.notes), noted(result, "3 rows", "left out")) == (1, True)
 
 
-@pytest.mark.parametrize("footer", ["Source: our count", "Total,3,4", "Insgesamt,3,4"])
-def test_a_footer_that_may_be_data_names_the_option(footer, read):
-    text = f"region,n,m\nnorth,1,2\nsouth,2,2\n{footer}\n"
-    assert (read(text).row_count, noted(read(text), "--skip-footer")) == (3, True)
-    assert (read(text, skip_footer=1).row_count, [*read(text, skip_footer=1).notes]) == (2, [])
+REGIONS = "region,n,m\nnorth,1,2\nsouth,2,2\n"
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        *("Source: our count", "* provisional,,", "(2 rows)", "# end,,"),
+        *("Total,3,4", "Insgesamt,3,4", "Total (all regions),,4", "All,3,4", ",3,4"),
+        *("Total 2024,3,4", "Total,3,4\n\nSource: our count"),
+    ],
+)
+def test_a_sure_footer_is_left_out_and_can_be_kept(footer, read):
+    result = read(text := f"{REGIONS}{footer}\n")
+    assert (result.row_count, noted(result, "--skip-footer 0")) == (2, True)
+    assert read(text, skip_footer=0).row_count > 2
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        *("Total,1.5,2\n", "Total,3,4\nAverage,1.5,2\n\n", "Total,,\n", "Source:,our count,\n"),
+        *("Counted by hand in the spring,,\n", "Provisional\n", "\nClosing,900\n", "west,3"),
+    ],
+)
+def test_a_footer_that_may_be_data_is_refused_with_its_lines(footer, read):
+    lines = len(footer.lstrip("\n").splitlines())
+    assert refused(read, REGIONS + footer, f"--skip-footer {lines} ", "--skip-footer 0")
+    result = read(REGIONS + footer, skip_footer=lines)
+    assert (result.row_count, [*result.notes]) == (2, [])
+    assert read(REGIONS + footer, skip_footer=0).row_count > 2
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        *("west,,\n", "Total Recall,9,1\n", "All,9,1\n", ",9,1\n", "Average,9,1\n", "west,3,4\n"),
+        *("Total,3,4\nwest,5,5\n", "Total,1,1\nTotal,7,2\n", "#5,1,1\n", "#N/A,,\n"),
+    ],
+)
+def test_last_rows_that_are_data_stay(rows, read):
+    assert read(REGIONS + rows).row_count == 2 + rows.count("\n")
+
+
+def test_a_row_number_proves_no_total(read):
+    assert refused(read, "id,brand,y\n1,Shell,a\n2,BP,b\n3,Total,a\n", "--skip-footer 0")
+
+
+@pytest.mark.parametrize("rows", [2, 40_000])
+def test_a_total_hides_no_type_and_needs_no_chosen_column(rows, read):
+    text = "year,kind,y,fee\n" + "".join(f"{2000 + n % 2},k,a,600.25\n" for n in range(rows))
+    result = read(f'{text}Total,,,"{600.25 * rows:,}"\n', columns="year")
+    assert (result.row_count, result["year"].kind) == (rows, "numeric")
+
+
+def test_totals_at_the_top_in_each_file_and_of_groups(read, tmp_path):
+    assert read("shop,n\nTotal,6\na,1\nb,2\nc,3\n").row_count == 3
+    groups = "n,a,1\nn,b,2\nn Total,,3\ns,a,3\ns,b,4\ns Total,,7\nGrand Total,,10\n"
+    assert read("region,shop,n\n" + groups).row_count == 4
+    for n in (1, 2):
+        (tmp_path / f"{n}.csv").write_text(f"shop,n\na,{n}\nb,5\nTotal,{n + 5}\n")
+    assert sqlimp.profile(tmp_path / "*.csv").row_count == 4
+
+
+def test_a_category_that_sums_the_others_is_the_users_choice(read):
+    text = "year,sex,n\n" + "".join(f"{y},m,{y}\n{y},f,5\n{y},Total,{y + 5}\n" for y in (1, 2, 3))
+    assert refused(read, text, "--where \"sex <> 'Total'\"", "--skip-footer 0")
+    assert read(text, where="sex = 'Total'").row_count == 3
+    assert read(text, skip_footer=0).row_count == 9
+
+
+GAUGE = "year,level,y\n2018,22.6,hi\n2019,23.3,lo\n"
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "# One\n#\n# Two, with a comma\n" * 200,
+        "# Levels are in metres, above the sill, at noon\n",
+        "#Gauge\n##version=2\n",
+        'Holder:,Club\nOpening,"1,000.00"\n\nMovements\n',
+    ],
+    ids=range(4),
+)
+def test_comments_and_preambles_are_skipped(top, read):
+    result = read(top + GAUGE + ",more\n" * 2 + "2020,1,hi\n,more\n")
+    assert (result.row_count, [*kinds(result)]) == (6, ["year", "level", "y"])
+    [quote] = result.notes[0].quotes
+    assert f"'{quote}'" in result.notes[0]
+
+
+@pytest.mark.parametrize("mark", "~;^")
+def test_a_sep_line_names_the_delimiter(mark, read):
+    result = read(f"sep={mark}\n" + GAUGE.replace(",", mark))
+    assert (result.row_count, len(result), [*result.notes]) == (2, 3, [])
+
+
+@pytest.mark.parametrize(
+    ("top", "count"), [("A remark\n" * 40, 40), ("Account,123,EUR\nBalance,5,EUR\n\n", 3)]
+)
+def test_a_doubtful_preamble_is_refused_with_its_rows(top, count, read):
+    assert refused(read, top + GAUGE, f"--skip-rows {count}")
+    assert read(top + GAUGE, skip_rows=count).row_count == 2
+
+
+def test_a_preamble_above_words_alone_is_refused_with_its_rows(read):
+    assert refused(read, '"Two\nlines",x,y\na,b,c,d,e\np,q,r,s,t\n', "--skip-rows 1")
+
+
+@pytest.mark.parametrize("comment", ["# paused", "#paused", "# paused, at 3, for 2, days"])
+def test_comments_among_the_rows_are_left_out(comment, read):
+    result = read(f"{GAUGE}{comment}\n2020,1,hi\n")
+    assert (result.row_count, result["year"].kind) == (3, "numeric")
+    assert noted(result, "1 comment line")
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("#,name\n#1,a\n#2,b\n#3\n#4,a\n", "#"),
+        ("colour,n\n#ff0000,1\n#00ff00,2\n#0000ff\nred,3\n", "colour"),
+        ("# A comment\n# x,y\n1,2\n3,4\n5,6\n7,8\n", "# x"),
+        ("# of cars,y\n1,a\n2,b\n3,a\n4,b\n", "# of cars"),
+        ("tag,y\n# one,a\n#two,b\nthree,a\n# four,b\n", "tag"),
+    ],
+)
+def test_a_first_cell_may_start_with_a_hash(text, first, read):
+    assert (read(text).row_count, read(text)[0].name) == (4, first)
+
+
+@pytest.mark.parametrize("text", ["5.1,3.5\n4.9,3.0\n", "ann,30\nbob,41\n", "a,p\na,p2\nb,p\n"])
+def test_a_first_row_like_data_is_refused(text, read):
+    assert refused(read, text, "--no-header", "--header-rows 1")
+    assert read(text, header_rows=1).row_count == read(text, no_header=True).row_count - 1
+
+
+@pytest.mark.parametrize("header", ["land,2019,2020,2022", "0,1,2,3", "id,900,902,904"])
+def test_years_and_positions_may_be_names(header, read):
+    assert read(f"{header}\n7,5,6,1\n8,3,2,1\n").row_count == 2
+
+
+def test_a_word_in_the_first_row_of_data_is_no_name(read):
+    assert read("age,y\nunknown,a\n20,b\n30,a\n").row_count == 3
 
 
 def test_a_footer_may_have_broken_quotes(read):
@@ -116,7 +259,8 @@ def test_a_surveys_further_header_rows(read):
     text = (
         'id,age,buys\nID,"Your age,\nin years",Do you buy?\n{id},{QID1},{QID2}\n1,20,no\n2,31,yes\n'
     )
-    assert noted(read(text), "--header-rows 3")
+    assert refused(read, text, "--header-rows 3")
+    assert refused(read, text.removesuffix("2,31,yes\n"), "--header-rows 3")
     result = read(text, header_rows=3)
     assert (result.row_count, [*kinds(result)], result["age"].kind) == (
         2,
@@ -127,13 +271,13 @@ def test_a_surveys_further_header_rows(read):
 
 def test_names_that_span_columns(read):
     text = "Residents\n\n;2023;;2024;\nland;men;women;men;women\nA;1;2;3;4\nB;5;:;7;8\nC;5;6;7;8\n"
-    assert noted(read(text), "--header-rows")
+    assert refused(read, text, "--header-rows 2")
     names = ["land", "2023 men", "2023 women", "2024 men", "2024 women"]
     assert [*kinds(read(text, header_rows=2))] == names
 
 
 def test_a_wide_title_names_the_option(read):
-    assert noted(read("Report,,Monday\nsize,price,y\nS,1,a\nM,2,b\n"), "--skip-rows 1")
+    assert refused(read, "Report,,Monday\nsize,price,y\nS,1,a\nM,2,b\n", "--skip-rows 1")
 
 
 @pytest.mark.parametrize(
@@ -149,11 +293,18 @@ def test_codes_stay_text(cell, read):
     assert read(f"x,y\n{cell},a\n")["x"].most_common == cell
 
 
-@pytest.mark.parametrize("cells", [("12E5", "13E6"), ("1.1", "1.10"), ("1.2.10", "3.4.12")])
+@pytest.mark.parametrize("cells", [("12E5", "13", "14"), ("1.5", "1.50"), ("1.2.10", "3.4.12")])
 def test_what_may_be_codes_names_the_option(cells, read):
     text = "x,y\n" + "".join(f"{cell},a\n" for cell in cells)
     assert noted(read(text), "'x'", "--categorical")
     assert not read(text, categorical="x").notes
+
+
+@pytest.mark.parametrize("cells", [("12E5", "120E4"), ("1.1", "1.9", "1.10", "2.0")])
+def test_versions_and_codes_stay_apart(cells, read):
+    text = "x,y\n" + "".join(f"{cell},a\n" for cell in cells)
+    assert read(text)["x"].distinct_values == len(cells)
+    assert read(text, numeric="x")["x"].distinct_values == len(cells) - 1
 
 
 def test_json_strings_are_not_merged(read):
@@ -185,16 +336,15 @@ def test_na_as_a_class_gets_a_note(tmp_path):
 def test_workbooks_with_merged_cells_formulas_and_a_footer(tmp_path):
     book = openpyxl.Workbook()
     sheet, day = book.active, dt.date(2024, 1, 1)
-    rows = [["Sales"], ["region", "day", "double"], *([r, day, "=1+1"] for r in "nnss"), ["Source"]]
+    rows = [["Sales"], ["region", "day", "double"], *([r, day, "=1+1"] for r in "nnss")]
+    rows.append(["Source: us"])
     for row in rows:
         sheet.append([None, *row])
     for cells in ("B1:D1", "B3:B4", "B5:B6", "B7:D7"):
         sheet.merge_cells(cells)
     book.save(tmp_path / "book.xlsx")
-    assert noted(sqlimp.profile(tmp_path / "book.xlsx"), "--skip-footer")
-    result = sqlimp.profile(tmp_path / "book.xlsx", skip_footer=1)
+    result = sqlimp.profile(tmp_path / "book.xlsx", exclude="double")
     assert (result.row_count, result["region"].missing) == (4, 0)
-    assert noted(result, "Formulas in double have no saved result")
 
 
 def test_a_baseline_remembers_the_layout(tmp_path):
@@ -202,6 +352,13 @@ def test_a_baseline_remembers_the_layout(tmp_path):
     flags = "--header-rows", 2, "--skip-footer", 1, "--quote", "'", "--escape", "\\"
     assert run("baseline", "t.csv", "-o", "b.json", *flags, cwd=tmp_path).returncode == 0
     assert run("check", "t.csv", "--baseline", "b.json", cwd=tmp_path).returncode == 0
+
+
+def test_a_baseline_remembers_that_no_row_is_skipped(tmp_path):
+    (path := tmp_path / "t.csv").write_text("n,,\n" + "1,2,a\n" * 50 + "Total,1,a\n")
+    baseline = sqlimp.baseline(path, skip_rows=0, skip_footer=0)
+    checked = sqlimp.check(path, baseline=baseline, fail_on="warn")
+    assert (checked.row_count, checked.passed) == (51, True)
 
 
 @pytest.mark.parametrize(
@@ -233,7 +390,7 @@ def test_a_row_that_is_left_out_is_noted_and_can_be_kept(last, read):
 @pytest.mark.parametrize(
     ("text", "cell"),
     [
-        ('y\ttext\na\t"{}"\nb\t"{}"\n', "one\ntwo\tthree"),
+        ('y\ttext\na\t"{}"\nb\t"{}"\n', "one\ntwo\nand\tthree\tfour"),
         ('text\ty\n"{}"\ta\n"{}"\tb\n', "line 1\n\tindented"),
         ('text\tx\ty\n"{}"\t1\ta\n"{}"\t2\tb\n', "line 1\n\t\tindented"),
     ],
@@ -246,7 +403,7 @@ def test_a_tsv_cell_may_have_lines_and_tabs(text, cell, read):
 @pytest.mark.parametrize(("header", "mark"), [("id,text,y", ","), ('"id","text","y"', "\t")])
 def test_stray_quotes_that_may_enclose_a_cell_name_the_option(header, mark, read):
     text = f'{header}\n1,"Hello,a\n2,foo,b\n3,5 inch",a\n4,x,b\n'.replace(",", mark)
-    assert noted(read(text), "Hello", "--quote none")
+    assert refused(read, text, "Hello", "--quote none")
     assert read(text, quote="none").row_count == 4
     assert not read(text, quote='"').notes
 
@@ -274,7 +431,7 @@ def test_a_clean_first_row_gets_no_note(cells, read):
 
 def test_surveymonkeys_second_row(read):
     text = "Respondent ID,Colour?,Buy?\n,Response,Response\n1000,r,a\n1001,g,b\n"
-    assert noted(read(text), "--header-rows 2")
+    assert refused(read, text, "--header-rows 2")
     assert read(text, header_rows=2)["Buy?"].distinct_values == 2
 
 
@@ -290,11 +447,6 @@ def test_two_spellings_of_a_number_do_not_merge_in_silence(pair, read):
     text = "x,y\n{},a\n{},b\n".format(*pair)
     assert noted(read(text), *pair, "--categorical")
     assert read(text, categorical="x")["x"].distinct_values == 2
-
-
-@pytest.mark.parametrize("last", [",Total,3", "Total (all regions),,3", "All,,3"])
-def test_totals_are_noted(last, read):
-    assert noted(read(f"id,region,n\n1,north,1\n2,south,2\n{last}\n"), "counts as data")
 
 
 def test_all_as_a_category_is_no_total(read):

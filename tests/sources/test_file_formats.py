@@ -143,7 +143,9 @@ def test_merged_cells_share_their_value(write, merged, path):
 
 
 def seconds_in(path):
-    return [*sqlimp.predict(sqlimp.tree(path, "y"), path)["took"].dt.total_seconds()][:3]
+    return [
+        *pd.to_timedelta(sqlimp.predict(sqlimp.tree(path, "y"), path)["took"]).dt.total_seconds()
+    ][:3]
 
 
 @pytest.mark.parametrize("hours", [[2, 26, 24], [30, 26, 2400]])

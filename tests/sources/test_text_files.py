@@ -197,6 +197,10 @@ def test_types_come_from_the_whole_file(saved):
         ("12,5 %", 12.5),
         ("−1'234.5", -1234.5),
         ("12,34,567", 1234567),
+        *((cell, -12.5) for cell in ("12,50-", "12,50 €-", "12.50- €", "- $12.50", "$ -12.50")),
+        *((cell, -12.5) for cell in ("'-12.5", "–12.5", "(12,50) €", "125e-1-")),
+        ("12,50+", 12.5),
+        *((cell, cell) for cell in ("-5-", "85+", "'007")),
         ("192.168.100.200", "192.168.100.200"),
         ("0x10", "0x10"),
         ("1_000", "1_000"),
@@ -282,7 +286,7 @@ GOOD = "a,b\n" + '1,"x\ny"\n' + "1,z\n" * 5000
         (gzip.compress((GOOD * 50).encode())[:-30], "cut off"),
         ('{"a": 1}\n\n{"a": 2\n{"a": 3}\n', "Line 3 .* not valid JSON"),
         ('{"a": 1}\n[1]\n', "Record 2"),
-        ('{"rows": [{"a": 1}]}', "no flat records"),
+        ('{"a": {"0": 1}}', "no flat records"),
         (b"PK\x03\x04 no workbook", "workbook"),
         ("a,b\n", "no rows"),
     ],
@@ -350,10 +354,71 @@ def test_a_day_that_no_calendar_has_gets_a_note(saved, stray):
     assert f"'day' is mostly dates, but '{stray}' makes it text" in " ".join(result.notes)
 
 
-def test_years_of_two_digits_get_a_note(saved):
-    result = sqlimp.profile(saved("born,seen\n1/31/85,1/31/2024\n1/31/55,1/30/2024\n"))
-    (note,) = result.notes
-    assert "'born', '1/31/55' is read as 2055-01-31" in note
+def years_in(path, **options):
+    days = "SELECT string_agg(year(day)::TEXT, ' and ') AS years FROM source"
+    return [*map(int, sqlimp.profile(path, query=days, **options)[0].most_common.split(" and "))]
+
+
+def dated(*years):
+    return "day,y\n" + "".join(f"25/03/{year % 100:02},{'ab'[year > 1960]}\n" for year in years)
+
+
+@pytest.mark.parametrize(
+    "years",
+    [
+        [1955, 1962, 1985, 1999],
+        [1922, 1930, 1937, 1944, 1951, 1958, 1965, 1972, 1996, 2003],
+        [1995, 2005, 2020, 2035, 2050],
+        [1970, 2024, 2031],
+    ],
+)
+def test_the_other_years_settle_the_century(years, saved):
+    assert years_in(saved(dated(*years))) == years
+
+
+def test_a_century_in_doubt_is_refused(saved):
+    path = saved(dated(1962, 1967))
+    with pytest.raises(SqlimpError, match=r"67 could be 1967 or 2067.*--last-year"):
+        years_in(path)
+    assert years_in(path, last_year=2025) == years_in(path, last_year="DAY=2000") == [1962, 1967]
+    assert years_in(path, last_year=2068) == [2062, 2067]
+
+
+def test_baselines_and_models_keep_the_century(saved):
+    before, after = saved(dated(*(1955, 1962, 1985, 1999) * 20)), saved(dated(1955), "b.csv")
+    assert sqlimp.check(after, baseline=sqlimp.baseline(before)).row_count == 1
+    sqlimp.tree(before, "y", save=(model := before.with_name("m.json")))
+    [row] = sqlimp.predict(model, after).itertuples()
+    assert (row.day.year, row.prediction) == (1955, "a")
+
+
+@pytest.mark.parametrize("before", [1, 1000])
+def test_percentages_beside_fractions_are_refused(before, saved):
+    path = saved("rate,y\n" + "0.05,a\n" * before + "5%,a\n")
+    with pytest.raises(SqlimpError, match=r"percent sign, such as '5%' and '0\.05'"):
+        sqlimp.profile(path)
+    assert sqlimp.profile(saved("rate,y\n" + "0,a\n" * before + "5%,a\n"))["rate"].kind == "numeric"
+
+
+@pytest.mark.parametrize(
+    ("cells", "seconds"),
+    [
+        (["02:00:00", "26:30:00", "-100:00:01.5"], [7200, 95_400, -360_001.5]),
+        (["2:00", "26:30"], [7200, 95_400]),
+        (["0 days 02:00:00", "1 day, 2:30:00", "-1 days +23:00:00"], [7200, 95_400, -3600]),
+        (["PT2H", "P1DT2H30M", "-PT1.5S"], [7200, 95_400, -1.5]),
+    ],
+)
+def test_durations(cells, seconds, saved):
+    path = saved("took;y\n" + "".join(f"{cell};a\n" for cell in cells))
+    for each in seconds:
+        assert sqlimp.profile(path, where=f"epoch(took) = {each}").row_count == 1
+
+
+def test_a_model_of_durations_takes_a_file_with_none_past_24_hours(saved):
+    tree = sqlimp.tree(saved("took,y\n" + "02:00:00,a\n20:00:00,b\n26:00:00,b\n" * 20), "y")
+    predicted = sqlimp.predict(tree, saved("took,n\n01:00:00,1\n19:00:00,1\n"))
+    assert [*predicted["prediction"]] == ["a", "b"]
 
 
 @pytest.mark.parametrize("cell", ['"Hi" she said', '"Open'])
@@ -402,7 +467,7 @@ def test_real_awkward_files(name):
 
 
 AWKWARD = {
-    "id": ["1", "2", "3", "4", "5", "Total"],
+    "id": ["1", "2", "3", "4", "5", "6th"],
     "zero": ["0.0", "-0.0", "0.0", "-0.0", "nan", "1.5"],
     "version": ["1.1", "1.10", "NaN", "12E5", "", "NA"],
     "thousands": ["1.234", "2.345", "3.456", "1.234", "2.345", "3.456"],
@@ -490,7 +555,8 @@ def test_skipped_columns_are_not_typed_but_their_faults_show(saved, stored):
     with pytest.raises(SqlimpError, match=r"Line 4 .* has 7 cells"):
         sqlimp.rank(saved(start + "1,1,1,1,1,a,b\n"), "y", columns="a")
     strays = saved(start + '1,1,1,2024-01-03,"1,a\n2,2,2,2024-01-04,2",b\n')
-    assert "seems to hold whole rows" in " ".join(sqlimp.rank(strays, "y", columns="a").notes)
+    with pytest.raises(SqlimpError, match="seems to hold whole rows"):
+        sqlimp.rank(strays, "y", columns="a")
 
 
 def test_too_many_columns_are_refused_from_the_header(saved):

@@ -7,10 +7,11 @@ from sqlimp.sources.text.table import TextTable
 from sqlimp.sql.text import Sql, compose, join
 
 
-def writing_of(table: TextTable) -> Writing:
+def writing_of(table: TextTable, last_years: dict[str, int]) -> Writing:
     """Once each column's spelling is settled."""
     ways = {c.name.casefold(): way for c in table.columns if (way := _convention(c))}
-    return Writing(table.first.delimiter, tuple(sorted(table.settings.conventions)), ways)
+    years = {name.casefold(): year for name, year in last_years.items()}
+    return Writing(table.first.delimiter, tuple(sorted(table.settings.conventions)), ways, years)
 
 
 def keep_month_first(table: TextTable) -> None:

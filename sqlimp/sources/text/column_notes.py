@@ -18,7 +18,10 @@ _FEW_CODES = 6
 _AS_CODE = "If it is a code or a version, name the column in --categorical."
 _AS_NUMBER = "If these are not codes, name it in --numeric."
 _AS_MISSING = "If that means missing, name it in --null."
-_EXPONENT = PER_COLUMN.format(r"min(odd) FILTER (regexp_full_match(odd, '\d\d+[eE]\d+'))")
+_CODE_WITH_E = r"\d\d+[eE]\d+"
+_EXPONENT = PER_COLUMN.format(f"min(odd) FILTER (regexp_full_match(odd, '{_CODE_WITH_E}'))")
+_VERSION = re.compile(r"\s*\d+\.[1-3]?\d\s*")  # it counts on from 1.9 to 1.10, and has no 1.05
+_LONG_VERSION = re.compile(r"\s*\d+\.\d\.\d\d\s*")
 _TWINS = r"""SELECT k, min(pair) AS found FROM (
   SELECT k, printf('''%s'' and ''%s''', min(text), max(text)) AS pair
   FROM (SELECT *, {v} AS v FROM cells) SEMI JOIN
@@ -26,9 +29,7 @@ _TWINS = r"""SELECT k, min(pair) AS found FROM (
   GROUP BY k, v HAVING min(trim(text)) FILTER (regexp_matches(text, '[.eE]'))
     <> max(trim(text)) FILTER (regexp_matches(text, '[.eE]'))
 ) GROUP BY k"""
-_SHORT_YEAR = PER_COLUMN.format(r"""arg_max(
-  printf('''%s'' is read as %s', trim(text), {v}::DATE::TEXT), {v}
-) FILTER (NOT regexp_matches(text, '\d{{4}}'))""")
+_DOTTED = PER_COLUMN.format("min(trim(text)) FILTER ({v} IS NOT NULL)")
 
 
 def stray_notes(columns: list[TextColumn], table: TextTable) -> list[Note]:
@@ -55,7 +56,7 @@ def _stray_note(column: TextColumn, sample: list[str]) -> Note | None:
         return None
     advice = _AS_NUMBER if re.fullmatch(r"\s*0\d+\s*", stray) else _AS_MISSING
     text = f"'{column.name}' is mostly {usual.noun}, but '{stray:.40}' makes it text. {advice}"
-    return Note(text, NoteKind.READING, column.name)
+    return Note(text, NoteKind.READING, column.name, quotes=[f"{stray:.40}"])
 
 
 class _Suspicion(NamedTuple):
@@ -67,30 +68,35 @@ class _Suspicion(NamedTuple):
     makes_text: bool = False  # if it is borne out
 
 
-def _short_years(column: TextColumn, _: TextTable) -> Iterator[_Suspicion]:
-    spelling = column.candidates[0]
-    if "%y" not in spelling.conversion:
-        return
-    if not all(re.search(r"\d{4}", cell) for cell in without_marks(column.examples) or [""]):
-        wording = "{}. If the century is wrong, save the years with four digits."
-        yield _Suspicion(column, column.asked(_SHORT_YEAR, v=column.value(spelling)), wording)
+def _dotted(column: TextColumn, _: TextTable) -> Iterator[_Suspicion]:
+    """A version such as 1.2.10."""
+    if column.candidates[0].noun == "dates" and any(map(_LONG_VERSION.fullmatch, column.examples)):
+        question = column.asked(_DOTTED, v=column.value(column.candidates[0]))
+        yield _Suspicion(column, question, "'{}' is read as a date.")
 
 
 def _exponents(column: TextColumn, _: TextTable) -> Iterator[_Suspicion]:
-    """A code such as 12E5."""
-    if _holds_reals(column):
+    """A code such as 12E5, which no program writes for a number."""
+    if not _holds_reals(column):
+        return
+    cells = without_marks(column.examples)
+    if 2 * sum(bool(re.fullmatch(_CODE_WITH_E, cell)) for cell in cells) > len(cells):
+        yield _Suspicion(column, column.asked(_EXPONENT), "'{}' is text.", makes_text=True)
+    else:
         yield _Suspicion(column, column.asked(_EXPONENT), "'{}' is read as a number.")
 
 
 def _twins(column: TextColumn, table: TextTable) -> Iterator[_Suspicion]:
-    """Versions such as 1.1 and 1.10. A few that the file stores as text are kept apart."""
+    """1.1 and 1.10 are kept apart among versions, or a few codes that the file stores as text."""
     if not _holds_reals(column):
         return
     spelling = column.candidates[0]
     number = STACKED.typed if column.is_stored_as(spelling) else column.value(spelling)
     question = column.asked(_TWINS, v=number)
     is_stored_as_text = any(column.name in part.strings for part in table.parts)
-    if is_stored_as_text and len({*without_marks(column.examples)}) <= _FEW_CODES:
+    cells = {*without_marks(column.examples)}
+    are_versions = any(".1" in cell for cell in cells) and all(map(_VERSION.fullmatch, cells))
+    if are_versions or (is_stored_as_text and len(cells) <= _FEW_CODES):
         yield _Suspicion(column, question, "{} are kept apart as text.", makes_text=True)
     else:
         yield _Suspicion(column, question, "{} are one number.")
@@ -101,7 +107,7 @@ def _holds_reals(column: TextColumn) -> bool:
 
 
 # Each is given a column of numbers or dates.
-_SUSPICIONS = (_short_years, _exponents, _twins)
+_SUSPICIONS = (_dotted, _exponents, _twins)
 
 
 def settle_codes(columns: list[TextColumn], table: TextTable) -> list[Note]:
@@ -118,5 +124,5 @@ def settle_codes(columns: list[TextColumn], table: TextTable) -> list[Note]:
             column.candidates = []
         advice = _AS_CODE if column.candidates else _AS_NUMBER
         text = f"In '{column.name}', {suspicion.wording.format(cells)} {advice}"
-        notes.append(Note(text, NoteKind.READING, column.name))
+        notes.append(Note(text, NoteKind.READING, column.name, quotes=[cells]))
     return notes

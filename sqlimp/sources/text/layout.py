@@ -1,22 +1,20 @@
-"""Where a table starts in a file, and what its columns are called."""
+"""One file's table, and what its columns are called."""
 
-import statistics
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 
-from sqlimp.common.errors import NoRows, some
+from sqlimp.common.errors import NoRows, SqlimpError, some
 from sqlimp.common.notes import Note
 from sqlimp.common.settings import TextSettings
 from sqlimp.common.text import plural
+from sqlimp.sources.text.rows import Row, padded, width
+from sqlimp.sources.text.table_start import MOST_TITLE_ROWS, past_a_preamble, table_start
 from sqlimp.sql.text import Sql
 
-Row = Sequence[str]
-
 HEAD_ROWS = 300
-_MOST_TITLE_ROWS = 30
 
 
 @dataclass
@@ -29,8 +27,14 @@ class RawTable:
     relation: Sql
     header: Row = ()  # as written, where there is one
     above: int = 0  # the rows before its data
+    head_at: list[int] = field(default_factory=list)  # how many rows stand above each of `head`
     delimiter: str = ","
-    may_stray: bool = False  # whether quotes were taken to enclose cells, unasked
+    # Where quotes were taken to enclose cells unasked: whether it is a table with them as text too.
+    reads_unquoted: Callable[[], bool] | None = None
+    # For a format that can have a footer: how many lines so many of its last rows take.
+    lines_of_last: Callable[[int], int] | None = None
+    stored: range = range(0)  # the rowids that it was given
+    rows: range = range(0)  # those without its footnotes
     # Where no cell is quoted, a relation of whole lines, as `c0`.
     lines: Sql | None = None
     nested: frozenset[str] = frozenset()
@@ -52,64 +56,25 @@ class RawTable:
         """A column that this file lacks is placed past its last."""
         return [self.positions.get(name, len(self.names)) for name in names]
 
+    def unsure_of_last(self, rows: int, found: str) -> SqlimpError:
+        return unsure_of_footer(found, self.lines_of_last(rows) if self.lines_of_last else rows)
+
     def first_cells(self, name: str) -> list[str]:
         at = self.positions.get(name)
         return [] if at is None else [row[at] for row in self.head if at < len(row)]
 
 
-def width(row: Row) -> int:
-    """Without the empty cells at its end."""
-    filled = len(row)
-    while filled and not row[filled - 1].strip():
-        filled -= 1
-    return filled
-
-
-def padded(row: list[str], count: int) -> list[str]:
-    """Cut or filled out to so many cells."""
-    return (row + [""] * (count - len(row)))[:count]
-
-
-def _is_lone_cell(row: Row, below: Row, usual_width: int) -> bool:
-    """Of two columns, the first may have no name."""
-    is_lone = sum(bool(cell.strip()) for cell in row) == 1
-    return is_lone and (usual_width > 2 or bool(row[0].strip()))
-
-
-def _is_remark(row: Row, below: Row, usual_width: int) -> bool:
-    return row[0].startswith("# ") and width(row) != usual_width
-
-
-def _is_narrow_above_a_gap(row: Row, below: Row, usual_width: int) -> bool:
-    return width(row) < usual_width and not width(below)
-
-
-def _is_half_as_wide(row: Row, below: Row, usual_width: int) -> bool:
-    return 2 * width(row) <= usual_width
-
-
-# A row at the top of a file is a title, and not the header, if any of these holds.
-_TITLE_RULES = (_is_lone_cell, _is_remark, _is_narrow_above_a_gap, _is_half_as_wide)
-
-
-def table_start(rows: Sequence[Row]) -> int:
-    """The first row that is neither empty nor a title."""
-    filled = [position for position, row in enumerate(rows) if width(row)]
-    if not filled:
-        return 0
-    usual_width = statistics.median_high(width(rows[at]) for at in filled[len(filled) // 2 :])
-    if usual_width > 1:
-        for at in filled[:-1][:_MOST_TITLE_ROWS]:
-            if not any(is_title(rows[at], rows[at + 1], usual_width) for is_title in _TITLE_RULES):
-                return at
-    return filled[0]
+def unsure_of_footer(found: str, lines: int) -> SqlimpError:
+    advice = f"Add --skip-footer {lines} to end the table above, or --skip-footer 0 to read it all."
+    return SqlimpError(f"{found} {advice}")
 
 
 def laid_out(file_name: str, rows: Sequence[Row], settings: TextSettings) -> RawTable:
     """The names and first rows of the table. Its reader adds the relation."""
     start = _header_start(file_name, rows, settings)
     above = start + settings.header_rows
-    header, head = _joined(rows[start:above]), [row for row in rows[above:] if width(row)]
+    head_at = [at for at in range(above, len(rows)) if width(rows[at])]
+    header, head = _joined(rows[start:above]), [rows[at] for at in head_at]
     notes = []
     if _has_row_names(header, head):
         header = ["", *header]
@@ -121,11 +86,14 @@ def laid_out(file_name: str, rows: Sequence[Row], settings: TextSettings) -> Raw
         notes += _notes_on_titles(file_name, rows[:start])
     if header:
         notes += _notes_on_renaming(written, names)
-    return RawTable(file_name, names, head, Sql(""), header[: len(names)], above, notes=notes)
+    header = header[: len(names)]
+    return RawTable(file_name, names, head, Sql(""), header, above, head_at, notes=notes)
 
 
 def _header_start(file_name: str, rows: Sequence[Row], settings: TextSettings) -> int:
     start = table_start(rows) if settings.skip_rows is None else settings.skip_rows
+    if settings.skip_rows is None and settings.header_rows == 1:
+        start = _past_a_short_preamble(file_name, rows, start)
     while start < len(rows) and not width(rows[start]):
         start += 1
     if start < len(rows):
@@ -133,6 +101,18 @@ def _header_start(file_name: str, rows: Sequence[Row], settings: TextSettings) -
     if (rows and start) or settings.skip_footer:
         raise NoRows(f"'{file_name}' has no rows past --skip-rows or --skip-footer.")
     raise NoRows(f"'{file_name}' has no rows.")
+
+
+def _past_a_short_preamble(file_name: str, rows: Sequence[Row], start: int) -> int:
+    """One that outweighs the table may be a table itself."""
+    at = past_a_preamble(rows, start)
+    above, below = (sum(width(row) > 0 for row in run) for run in (rows[start:at], rows[at:]))
+    if above > min(below, MOST_TITLE_ROWS):
+        raise SqlimpError(
+            f"A wider table starts in row {at + 1} of '{file_name}'."
+            f" To read it, add --skip-rows {at}."
+        )
+    return at
 
 
 def _has_row_names(header: Row, head: list[Row]) -> bool:
@@ -152,11 +132,12 @@ def _written_names(header: Row, head: list[Row]) -> list[str]:
 def _notes_on_titles(file_name: str, skipped: Sequence[Row]) -> list[Note]:
     if not (titles := [" ".join(row).strip() for row in skipped if width(row)]):
         return []
+    first = f"{titles[0]:.40}"
     text = (
         f"Skipped {plural(len(titles), 'title row')} at the top of '{file_name}', from"
-        f" '{titles[0]:.40}'. If that is wrong, set --skip-rows."
+        f" '{first}'. If that is wrong, set --skip-rows."
     )
-    return [Note(text)]
+    return [Note(text, quotes=[first])]
 
 
 def _notes_on_renaming(written: list[str], names: list[str]) -> list[Note]:

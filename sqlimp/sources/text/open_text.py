@@ -1,14 +1,12 @@
 """Text files and workbooks as a source: read once into DuckDB, with a type for each column.
 
-Each step that looks for something odd has a list of rules, to which a new one is added:
-
-| What is odd | Its rules |
+| What is odd | Where its rules are |
 |---|---|
-| A row above the header | `layout._TITLE_RULES` |
-| The header itself | `headers._RULES` |
-| A row among the data | `odd_rows._RULES` |
-| How a number or date is written | `spellings.spellings_for` |
-| A cell that may not be what it is read as | `column_notes._SUSPICIONS` |
+| Comments, titles or a preamble above the header | `table_start` |
+| The header itself | `headers` |
+| Rows that are not data | `odd_rows`, `footnotes` and `totals` |
+| How a number or date is written | `spellings` and `centuries` |
+| A cell that may not be what it is read as | `column_notes` |
 """
 
 from dataclasses import replace
@@ -22,19 +20,23 @@ from sqlimp.engines.duck import DuckDB
 from sqlimp.sources.base import ANY_COLUMN, Needs, Source
 from sqlimp.sources.text import column_types
 from sqlimp.sources.text.as_trained import keep_month_first, writing_of
+from sqlimp.sources.text.centuries import settle_centuries
 from sqlimp.sources.text.column_notes import settle_codes, stray_notes
 from sqlimp.sources.text.delimited import read_delimited
 from sqlimp.sources.text.files import TextFile
-from sqlimp.sources.text.headers import header_notes, more_names
+from sqlimp.sources.text.footnotes import settle_footnotes
+from sqlimp.sources.text.headers import check_headers
 from sqlimp.sources.text.json_records import is_json, read_json
 from sqlimp.sources.text.layout import RawTable
 from sqlimp.sources.text.needed_columns import needed_columns
-from sqlimp.sources.text.odd_rows import settle_last_rows, settle_odd_rows
+from sqlimp.sources.text.odd_rows import notes_on_short_rows, settle_odd_rows
 from sqlimp.sources.text.rivals import settle_rivals
 from sqlimp.sources.text.row_loader import load_rows
 from sqlimp.sources.text.storage import Storage, is_long
 from sqlimp.sources.text.table import TextTable, names_in
+from sqlimp.sources.text.totals import find_suspects, settle_totals, worth_summing
 from sqlimp.sources.text.typed_source import typed_source
+from sqlimp.sources.text.units import admit_late_units, mixed_percentages
 
 _WORKBOOKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _MOST_NOTES_ON_FILES = 5
@@ -53,24 +55,35 @@ def open_text(paths: dict[str, Path], settings: Settings, local: DuckDB, needs: 
 
     notes = _load(table) + _notes_on_gaps(table, empty)
     notes += settle_odd_rows(table)
+    if worth_summing(suspects := find_suspects(table), table):
+        if not table.has_every_column:  # the rows must not depend on the columns that are chosen
+            return open_text(paths, settings, local, ANY_COLUMN)
+        notes += settle_totals(suspects, table, is_filtered=bool(settings.where or settings.query))
 
     keep_month_first(table)
     unclean = column_types.unclean_among(table.columns, table.storage)
     column_types.settle(unclean, table.storage)
+    admit_late_units(unclean, table)
     as_written = _as_written(settings, names)
     rivals = settle_rivals(
         table.columns, table.first.delimiter, as_written, table.storage, settings.text.trained
     )
     if rivals.ambiguous & needed and not table.has_every_column:  # any other may settle it
         return open_text(paths, settings, local, ANY_COLUMN)
+    figures = [each for each in unclean if each.name not in as_written]
+    centuries = settle_centuries(figures, table)
+    notes += centuries.notes
+    doubts = {name: why for part in parts for name, why in part.doubts.items()}
+    doubts |= mixed_percentages(figures, table) | centuries.doubts | rivals.doubts
     declared = as_written | find_columns(settings.numeric, names, strict=False)
     notes += _check_types([each for each in unclean if each.name not in declared], table)
     column_types.find_plain(unclean, table.storage)
 
     source = typed_source(table, as_written, was_text=bool(settings.as_written))
-    source = replace(source, writing=writing_of(table))
-    doubts = {name: why for part in parts for name, why in part.doubts.items()} | rivals.doubts
-    return replace(source, notes=notes, doubts=doubts, settled=table.first.settled | rivals.options)
+    settled: dict[str, str | list[str]]
+    settled = {**table.first.settled, **rivals.options, **centuries.options}
+    writing = writing_of(table, centuries.last_years)
+    return replace(source, notes=notes, doubts=doubts, settled=settled, writing=writing)
 
 
 def _raw_table(file: TextFile, settings: TextSettings, local: DuckDB) -> RawTable:
@@ -90,10 +103,13 @@ def _raw_table(file: TextFile, settings: TextSettings, local: DuckDB) -> RawTabl
 
 def _load(table: TextTable) -> list[Note]:
     """Check the header, and store every file's rows. Returns the notes on both."""
-    on_header = header_notes(table)
+    on_header = check_headers(table)
     for part in table.parts:
+        start = table.storage.added
         load_rows(part, table)
-        settle_last_rows(part, table)
+        part.rows = part.stored = range(start, table.storage.added)
+        settle_footnotes(part, table)
+        part.notes += notes_on_short_rows(part)
     # Many files would repeat one note, but rows are never left out in silence.
     on_files = [note for part in table.parts for note in part.notes]
     first, rest = on_files[:_MOST_NOTES_ON_FILES], on_files[_MOST_NOTES_ON_FILES:]
@@ -118,6 +134,4 @@ def _as_written(settings: Settings, names: list[str]) -> set[str]:
 
 def _check_types(columns: list[column_types.TextColumn], table: TextTable) -> list[Note]:
     """Notes on the columns whose type may be a surprise."""
-    # Below a second row of names, every column of figures would have a stray word.
-    strays = [] if more_names(table) else stray_notes(columns, table)
-    return strays + settle_codes(columns, table)
+    return stray_notes(columns, table) + settle_codes(columns, table)

@@ -121,7 +121,7 @@ def _swallowed(row: _RowSql, part: RawTable, table: TextTable) -> Sql:
     This is the first line of such a cell, after its column's number in nine digits and a space.
     """
     gaps = len(table.names) - 1
-    if not (table.first.may_stray and gaps) or part.lines:
+    if not (table.first.reads_unquoted and gaps) or part.lines:
         return _NO_TEXT
     cells = picked(row.listed, part.places_of(table.names))
     mark = DUCKDB.literal(table.first.delimiter)

@@ -24,6 +24,7 @@ OPPOSITES = {".": ",", ",": ".", "dmy": "mdy", "mdy": "dmy"}
 _MISSING = frozenset(MISSING_MARKS)
 _ADDRESS = re.compile(r"(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){3}\d{1,3}")
 _UNITS = "$€£¥₹%"
+UNIT = f"[{_UNITS}]"
 # No double has a greater exponent, so 12E500 is a code.
 _EXPONENT = r"(?:[eE](?:-\d+|\+?0*(?:[12]?\d?\d|30[0-8])))?"
 _MONTHS = "january|february|march|april|june|july|august|september|october|november|december"
@@ -82,7 +83,7 @@ def spellings_for(examples: list[str]) -> tuple[Spelling, ...]:
         return ()
     if not text:  # anything may follow
         return (*dict.fromkeys(s for unit in ("", *_UNITS) for s in _numbers(unit)), *_moments())
-    unit = re.search(f"[{_UNITS}]", text)
+    unit = re.search(UNIT, text)
     plain = not re.search(r"[:/A-DF-Za-df-z年]|\d[-.]\d+[-.]|\d-\d", text)
     return _numbers(unit[0] if unit else "") + (() if plain else _moments())
 

@@ -1,5 +1,6 @@
 """The one table that a source's text files make up, while it is being read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -8,6 +9,7 @@ from sqlimp.common.settings import TextSettings
 from sqlimp.sources.text.column_types import TextColumn
 from sqlimp.sources.text.layout import HEAD_ROWS, RawTable
 from sqlimp.sources.text.storage import Storage
+from sqlimp.sql.text import Sql, compose, join
 
 # The first columns are always stored, since they show totals and footnotes.
 LABEL_COLUMNS = 3
@@ -43,6 +45,17 @@ class TextTable:
     @cached_property
     def by_name(self) -> dict[str, TextColumn]:
         return {column.name: column for column in self.columns}
+
+    def drop(self, part: RawTable, rows: Sequence[int]) -> None:
+        """By their rowids. Their words may have hidden that a short column holds figures."""
+        self.storage.drop(compose("rowid IN ({rows})", rows=join(map(Sql, rows))))
+        gone = {row - part.stored.start for row in rows}
+        part.head = [row for at, row in enumerate(part.head) if at not in gone]
+        if min(gone) > HEAD_ROWS:
+            return
+        for column in self.columns[:LABEL_COLUMNS]:
+            fresh = _guessed(column.name, column.index, self.parts, self.settings)
+            column.examples, column.candidates = fresh.examples, fresh.candidates
 
     def guess_for(self, name: str) -> TextColumn:
         """What the first rows suggest of any column, even one that is not stored."""

@@ -19,7 +19,8 @@ from sqlimp.common.notes import Note
 from sqlimp.common.settings import TextSettings
 from sqlimp.sources.text.delimited import write_regular
 from sqlimp.sources.text.files import TextFile
-from sqlimp.sources.text.layout import HEAD_ROWS, RawTable, laid_out, width
+from sqlimp.sources.text.layout import HEAD_ROWS, RawTable, laid_out
+from sqlimp.sources.text.rows import width
 from sqlimp.sources.text.sheet_xml import Merged, merged_in_ods, unsaved_in_xlsx
 
 # The day that a spreadsheet shows for 0, by the year in which its calendar starts.
@@ -49,10 +50,12 @@ def read_workbook(file: TextFile, settings: TextSettings, scratch: Path) -> RawT
     for line, row in enumerate(rows[table.above :], table.above + 1):
         if width(row) > columns:
             raise file.broken(line, "has a cell outside the table", "Clear it, or name its column.")
+    filled = [at for at, row in enumerate(rows) if width(row)]
     return replace(
         table,
         relation=write_regular((row[:columns] for row in rows[table.above :]), columns, scratch),
         fractional=_with_fractions(table.names, sheet.values[table.above :]),
+        lines_of_last=lambda count: len(rows) - filled[-count],
         notes=[*table.notes, *_notes(sheet)],
         doubts=_without_results(file, sheet, table),
     )
