@@ -307,6 +307,14 @@ def test_versions_and_codes_stay_apart(cells, read):
     assert read(text, numeric="x")["x"].distinct_values == len(cells) - 1
 
 
+def test_a_dash_after_a_whole_number_is_a_minus_only_among_many(read):
+    def kind(cells):
+        return read("x,y\n" + "".join(f"{cell},a\n" for cell in cells))["x"].kind
+
+    assert kind(f"{age}-" for age in range(20, 90, 5)) == kind(["1", "2-", "2"]) == "categorical"
+    assert kind([*range(20), "7-"]) == "numeric"
+
+
 def test_json_strings_are_not_merged(read):
     rows = [{"ver": "1.1", "price": "1.50"}, {"ver": "1.10", "price": "2.25"}]
     result = read(json.dumps(rows))

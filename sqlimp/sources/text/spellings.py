@@ -30,6 +30,7 @@ _EXPONENT = r"(?:[eE](?:-\d+|\+?0*(?:[12]?\d?\d|30[0-8])))?"
 _MONTHS = "january|february|march|april|june|july|august|september|october|november|december"
 _TRIMMED = " \t\xa0"
 _SPACES = " \xa0\u202f\u2009"
+_MOST_GRADES = 12
 _MINUS = "-−–"
 # The days, hours, minutes and seconds are the groups 1 to 4 of each pattern.
 _DAYS = r"(?:([-+]?\d{1,5}) days?,? \+?)?"  # as Python and pandas write them
@@ -81,11 +82,21 @@ def spellings_for(examples: list[str]) -> tuple[Spelling, ...]:
     text = "".join(examples)
     if text and (not re.search(r"\d", text) or all(map(_ADDRESS.fullmatch, examples))):
         return ()
+    if "-" in text and _are_bands({cell.strip() for cell in examples}):
+        return ()
     if not text:  # anything may follow
         return (*dict.fromkeys(s for unit in ("", *_UNITS) for s in _numbers(unit)), *_moments())
     unit = re.search(UNIT, text)
     plain = not re.search(r"[:/A-DF-Za-df-z年]|\d[-.]\d+[-.]|\d-\d", text)
     return _numbers(unit[0] if unit else "") + (() if plain else _moments())
+
+
+def _are_bands(cells: set[str]) -> bool:
+    """The ages 25- and 30-, or the grades 2 and 2-, are not negative."""
+    dashed = [cell for cell in cells if cell.endswith("-")]
+    if not dashed or not all(cell.removesuffix("-").isdigit() for cell in cells):
+        return False
+    return len(dashed) == len(cells) or len(cells) <= _MOST_GRADES
 
 
 @cache
