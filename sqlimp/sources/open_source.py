@@ -44,10 +44,7 @@ def open_source(
     if is_database(source) or (stores.is_stored(name) and settings.init):
         return _open_database(_origin(source, name), settings, supervision, cleanup)
     _refuse_database_options(name, settings)
-    if settings.init or settings.query or _SUBQUERY.search(settings.where or ""):
-        local.note_files()
-    if settings.init:
-        local.set_up(settings.init)
+    _set_up(local, settings)
     if name is None:
         found = _open_object(source, settings, local)
     else:
@@ -57,6 +54,13 @@ def open_source(
 
         return queried(found, settings.query, row_names(source))
     return found
+
+
+def _set_up(local: DuckDB, settings: Settings) -> None:
+    if settings.init or settings.query or _SUBQUERY.search(settings.where or ""):
+        local.note_files()
+    if settings.init:
+        local.set_up(settings.init)
 
 
 def is_database(source: object) -> bool:

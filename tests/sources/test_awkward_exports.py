@@ -170,6 +170,7 @@ def test_totals_at_the_top_in_each_file_and_of_groups(read, tmp_path):
 def test_a_category_that_sums_the_others_is_the_users_choice(read):
     text = "year,sex,n\n" + "".join(f"{y},m,{y}\n{y},f,5\n{y},Total,{y + 5}\n" for y in (1, 2, 3))
     assert refused(read, text, "--where \"sex <> 'Total'\"", "--skip-footer 0")
+    assert refused(read, text, "sum the others", where="year > 1")
     assert read(text, where="sex = 'Total'").row_count == 3
     assert read(text, skip_footer=0).row_count == 9
 

@@ -348,10 +348,15 @@ def test_the_first_rows_do_not_hide_what_a_column_holds(saved):
     assert any("'age' is mostly numbers, but 'unknown'" in note for note in result.notes)
 
 
-@pytest.mark.parametrize("stray", ["2024-02-30", "0000-00-00"])
+@pytest.mark.parametrize("stray", ["2024-02-30", "2023-02-29"])
 def test_a_day_that_no_calendar_has_gets_a_note(saved, stray):
     result = sqlimp.profile(saved("day,n\n" + "2024-02-03,1\n" * 400 + f"{stray},2\n"))
     assert f"'day' is mostly dates, but '{stray}' makes it text" in " ".join(result.notes)
+
+
+def test_the_zero_date_of_mysql_is_missing(saved):
+    day = sqlimp.profile(saved("day,n\n" + "2024-02-03,1\n" * 9 + "0000-00-00,2\n"))["day"]
+    assert (day.kind, day.missing) == ("temporal", 1)
 
 
 def years_in(path, **options):

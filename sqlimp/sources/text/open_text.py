@@ -34,7 +34,7 @@ from sqlimp.sources.text.rivals import settle_rivals
 from sqlimp.sources.text.row_loader import load_rows
 from sqlimp.sources.text.storage import Storage, is_long
 from sqlimp.sources.text.table import TextTable, names_in
-from sqlimp.sources.text.totals import find_suspects, settle_totals, worth_summing
+from sqlimp.sources.text.totals import find_suspects, settle_totals
 from sqlimp.sources.text.typed_source import typed_source
 from sqlimp.sources.text.units import admit_late_units, mixed_percentages
 
@@ -44,21 +44,18 @@ _MOST_NOTES_ON_FILES = 5
 
 def open_text(paths: dict[str, Path], settings: Settings, local: DuckDB, needs: Needs) -> Source:
     """`paths` are given by their names in messages."""
-    # Jobs that write a file for each day or worker leave some empty.
-    empty = [name for name, path in paths.items() if not path.stat().st_size]
-    filled = {name: path for name, path in paths.items() if name not in empty} or paths
-    files = [TextFile(name, path, settings.text.codec) for name, path in filled.items()]
+    files = _filled(paths, settings.text)
     parts = [_raw_table(file, settings.text, local) for file in files]
     names = names_in(parts)
     needed = needed_columns(names, settings, needs)
     table = TextTable.of(parts, needed, settings.text, Storage(local, is_long(files, len(names))))
 
-    notes = _load(table) + _notes_on_gaps(table, empty)
+    notes = _load(table) + _notes_on_gaps(table, [*paths])
     notes += settle_odd_rows(table)
-    if worth_summing(suspects := find_suspects(table), table):
+    if suspects := find_suspects(table):
         if not table.has_every_column:  # the rows must not depend on the columns that are chosen
             return open_text(paths, settings, local, ANY_COLUMN)
-        notes += settle_totals(suspects, table, is_filtered=bool(settings.where or settings.query))
+        notes += settle_totals(suspects, table, [settings.where, settings.query])
 
     keep_month_first(table)
     unclean = column_types.unclean_among(table.columns, table.storage)
@@ -73,8 +70,7 @@ def open_text(paths: dict[str, Path], settings: Settings, local: DuckDB, needs: 
     figures = [each for each in unclean if each.name not in as_written]
     centuries = settle_centuries(figures, table)
     notes += centuries.notes
-    doubts = {name: why for part in parts for name, why in part.doubts.items()}
-    doubts |= mixed_percentages(figures, table) | centuries.doubts | rivals.doubts
+    doubts = table.doubts | mixed_percentages(figures, table) | centuries.doubts | rivals.doubts
     declared = as_written | find_columns(settings.numeric, names, strict=False)
     notes += _check_types([each for each in unclean if each.name not in declared], table)
     column_types.find_plain(unclean, table.storage)
@@ -84,6 +80,12 @@ def open_text(paths: dict[str, Path], settings: Settings, local: DuckDB, needs: 
     settled = {**table.first.settled, **rivals.options, **centuries.options}
     writing = writing_of(table, centuries.last_years)
     return replace(source, notes=notes, doubts=doubts, settled=settled, writing=writing)
+
+
+def _filled(paths: dict[str, Path], settings: TextSettings) -> list[TextFile]:
+    """Jobs that write a file for each day or worker leave some empty."""
+    filled = {name: path for name, path in paths.items() if path.stat().st_size} or paths
+    return [TextFile(name, path, settings.codec) for name, path in filled.items()]
 
 
 def _raw_table(file: TextFile, settings: TextSettings, local: DuckDB) -> RawTable:
@@ -116,9 +118,9 @@ def _load(table: TextTable) -> list[Note]:
     return [*first, *(note for note in rest if note.kind is NoteKind.DROPPED_ROWS), *on_header]
 
 
-def _notes_on_gaps(table: TextTable, empty_files: list[str]) -> list[Note]:
-    notes = []
-    if empty_files:
+def _notes_on_gaps(table: TextTable, files: list[str]) -> list[Note]:
+    notes, read = [], {part.file_name for part in table.parts}
+    if empty_files := [name for name in files if name not in read]:
         notes.append(f"Left out empty files: {some(empty_files)}.")
     if lacking := [n for n in table.names if any(n not in p.positions for p in table.parts)]:
         notes.append(f"Some files lack these columns, which are missing there: {some(lacking)}.")

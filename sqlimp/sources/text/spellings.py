@@ -17,6 +17,7 @@ MISSING_MARKS = (
     *("", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "(null)", "none", "nil"),
     *("missing", "\\n", "?", ".", "..", "-", "--", "–", "—", "#n/a", "#div/0!", "#value!", "#num!"),
     *("#ref!", "#name?", "#null!", "*", "**", "***", "****", "*****", ":", "...", "…"),
+    *("0000-00-00", "0000-00-00 00:00:00"),  # as MySQL writes no date
 )
 # The conventions that read one text in two ways.
 OPPOSITES = {".": ",", ",": ".", "dmy": "mdy", "mdy": "dmy"}

@@ -42,6 +42,10 @@ class TextTable:
     def has_every_column(self) -> bool:
         return len(self.columns) == len(self.names)
 
+    @property
+    def doubts(self) -> dict[str, str]:
+        return {name: why for part in self.parts for name, why in part.doubts.items()}
+
     @cached_property
     def by_name(self) -> dict[str, TextColumn]:
         return {column.name: column for column in self.columns}

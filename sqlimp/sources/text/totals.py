@@ -3,9 +3,10 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.notes import Note, NoteKind
@@ -97,12 +98,12 @@ def find_suspects(table: TextTable) -> list[Suspect]:
         pattern=DUCKDB.literal(f" *({TOTAL}|{_PART_OF_A_LABEL}|{_SUMMARY}|{_CREDIT}) *"),
         most=_MOST_SUSPECTS,
     )
-    found = table.storage.local.answer(statement, "Checking types")
-    rows = zip(*(column.tolist() for column in found.values()), strict=True)
-    return sorted(Suspect(row, label or "", place or 0) for row, label, place in rows)
+    rows = _rows_of(statement, table)
+    suspects = sorted(Suspect(row, label or "", place or 0) for row, label, place in rows)
+    return suspects if _are_worth_summing(suspects, table) else []
 
 
-def worth_summing(suspects: list[Suspect], table: TextTable) -> bool:
+def _are_worth_summing(suspects: list[Suspect], table: TextTable) -> bool:
     ends = {row for part in table.parts for row in (*part.rows[:1], *part.rows[-1:])}
     return any(each.row in ends or _names_a_total(each) for each in suspects)
 
@@ -111,37 +112,53 @@ def _names_a_total(suspect: Suspect) -> bool:
     return suspect.is_total or bool(re.fullmatch(_PART_OF_A_LABEL, suspect.label))
 
 
-def settle_totals(suspects: list[Suspect], table: TextTable, is_filtered: bool) -> list[Note]:
-    """Every column is stored. With `is_filtered`, the user chooses the rows."""
-    notes = []
+def settle_totals(suspects: list[Suspect], table: TextTable, sql: list[str | None]) -> list[Note]:
+    """Every column is stored. A user whose `sql` names the labels' column chooses the rows."""
+    notes, written = [], " ".join(filter(None, sql)).casefold()
     for part, numbers in zip(table.parts, _numbers(suspects, table), strict=True):
-        if part.lines_of_last and (own := [each for each in suspects if each.row in part.rows]):
-            notes += _settle(own, numbers, part, table, is_filtered)
+        own = [each for each in suspects if each.row in part.rows]
+        if not (own and part.lines_of_last):
+            continue
+        sums = _sums_among(own, numbers, part)
+        if sums and not _are_a_category(sums, table):
+            notes.append(_drop(sums, part, table))
+        elif not any(table.names[each.place].casefold() in written for each in own):
+            notes += _keep(own, sums, part, table)
     return [*dict.fromkeys(notes)]
 
 
-def _settle(
-    suspects: list[Suspect], numbers: _Numbers, part: RawTable, table: TextTable, is_filtered: bool
-) -> list[Note]:
+def _unique(suspects: list[Suspect]) -> list[Suspect]:
     uses = Counter(each.label for each in suspects)
-    once = [each for each in suspects if uses[each.label] == 1]
-    named = [*filter(_names_a_total, suspects)]
-    alone = ([each] for each in reversed(once) if each.row in (part.rows[0], part.rows[-1]))
-    sums = next(filter(numbers.are_sums, filter(None, [*alone, named])), None)
-    if sums and not _are_a_category(sums, table):
-        table.drop(part, [each.row for each in sums])
-        label = sums[-1].label
-        marked = f", marked '{label}'" if label else ""
-        text = (
-            f"Left out {plural(len(sums), 'row')} of totals in '{part.file_name}'{marked}."
-            " --skip-footer 0 keeps such rows."
-        )
-        return [Note(text, NoteKind.DROPPED_ROWS, quotes=[label] if label else [])]
-    if sums and not is_filtered:
+    return [each for each in suspects if uses[each.label] == 1]
+
+
+def _sums_among(suspects: list[Suspect], numbers: _Numbers, part: RawTable) -> list[Suspect]:
+    """The last row, the first, or all the totals and subtotals together."""
+    ends = [[each] for each in _unique(suspects) if each.row in (part.rows[0], part.rows[-1])]
+    trials = [*reversed(ends), [*filter(_names_a_total, suspects)]]
+    return next(filter(numbers.are_sums, trials), [])
+
+
+def _drop(sums: list[Suspect], part: RawTable, table: TextTable) -> Note:
+    table.drop(part, [each.row for each in sums])
+    label = sums[-1].label
+    marked = f", marked '{label}'" if label else ""
+    text = (
+        f"Left out {plural(len(sums), 'row')} of totals in '{part.file_name}'{marked}."
+        " --skip-footer 0 keeps such rows."
+    )
+    return Note(text, NoteKind.DROPPED_ROWS, quotes=[label] if label else [])
+
+
+def _keep(
+    suspects: list[Suspect], sums: list[Suspect], part: RawTable, table: TextTable
+) -> list[Note]:
+    """Unless they would count other rows twice, or may be a footer."""
+    if sums:
         raise _counted_twice(sums[0], part, table)
     if table.settings.skip_footer is None:
-        _refuse_last_rows(suspects, once, part)
-    label = next((each.label for each in suspects if each.is_total and not is_filtered), "")
+        _refuse_last_rows(suspects, part)
+    label = next((each.label for each in suspects if each.is_total), "")
     text = f"A row with '{label}' counts as data. If it sums others, leave it out with --where."
     return [Note(text, quotes=[label])] if label else []
 
@@ -170,12 +187,12 @@ def _counted_twice(total: Suspect, part: RawTable, table: TextTable) -> SqlimpEr
     )
 
 
-def _refuse_last_rows(suspects: list[Suspect], once: list[Suspect], part: RawTable) -> None:
+def _refuse_last_rows(suspects: list[Suspect], part: RawTable) -> None:
     """A last total that is no sum may be of means or rates, or the name of a company."""
     rows, count = {each.row for each in suspects}, 0
     while part.rows[-1] - count in rows:
         count += 1
-    for each in once:
+    for each in _unique(suspects):
         is_odd = each.is_total or re.fullmatch(_CREDIT, each.label)
         if is_odd and each.row > part.rows[-1] - count:
             found = f"The row with '{each.label}' at the end of '{part.file_name}' may not be data."
@@ -189,23 +206,25 @@ def _numbers(suspects: list[Suspect], table: TextTable) -> list[_Numbers]:
     found = [_Numbers({}, {}) for _ in table.parts]
     if not values:
         return found
-    local = table.storage.local
     rows = compose(_VALUES, values=join(Sql(f"{x} AS v{k}") for k, x in values.items()))
     listed = join(Sql(each.row) for each in suspects)
-    own = local.answer(Sql(f"FROM ({rows}) WHERE row IN ({listed})"), "Checking types")
-    by_row = zip(*(column.tolist() for column in own.values()), strict=True)
-    cells = {row: dict(zip(values, numbers, strict=True)) for row, *numbers in by_row}
+    own = _rows_of(Sql(f"FROM ({rows}) WHERE row IN ({listed})"), table)
+    cells = {row: dict(zip(values, numbers, strict=True)) for row, *numbers in own}
     statement = compose(
         _SUMS,
         starts=join(Sql(part.stored.start) for part in table.parts),
-        sums=join(Sql(f"sum(v{k}) AS s{k}, count(nullif(v{k}, 0)) AS n{k}") for k in values),
+        sums=join(Sql(f"coalesce(sum(v{k}), 0), count(nullif(v{k}, 0))") for k in values),
         values=rows,
     )
-    answer = {name: x.tolist() for name, x in local.answer(statement, "Checking types").items()}
-    for at, part in enumerate(answer["part"]):
-        sums = {k: _Sum(answer[f"s{k}"][at] or 0, answer[f"n{k}"][at]) for k in values}
-        found[part] = _Numbers(sums, cells)
+    for part, *figures in _rows_of(statement, table):
+        sums = map(_Sum, figures[::2], figures[1::2])
+        found[part] = _Numbers(dict(zip(values, sums, strict=True)), cells)
     return found
+
+
+def _rows_of(statement: Sql, table: TextTable) -> Iterator[tuple[Any, ...]]:
+    answer = table.storage.local.answer(statement, "Checking types")
+    return zip(*(column.tolist() for column in answer.values()), strict=True)
 
 
 def _value(column: TextColumn, table: TextTable) -> Sql:
