@@ -36,7 +36,7 @@ from sqlimp.engines.duck import DuckDB
 from sqlimp.engines.supervision import Supervision
 from sqlimp.output import files
 from sqlimp.output.result import Result
-from sqlimp.scoring.advice import advice
+from sqlimp.scoring.advice import advice, reading_notes
 from sqlimp.scoring.columns import Scored, TargetSummary, score_columns, target_summaries
 from sqlimp.sources.additions import Additions, Unmade
 from sqlimp.sources.base import ANY_COLUMN, Needs, Source
@@ -44,6 +44,7 @@ from sqlimp.sources.descriptions import statement_of
 from sqlimp.sources.open_source import is_database, open_source
 
 R = TypeVar("R", bound=Result)
+_AS_STORED = Settings(categorical=("*",))
 
 
 class Surveyed(NamedTuple):
@@ -151,7 +152,7 @@ class Session:
         """The dataset without that column, and the groups that the column parts it into."""
         source = self.source
         [column] = choose(
-            source.relation, source.columns, source.dialect, Settings(), only=name
+            source.relation, source.columns, source.dialect, _AS_STORED, only=name
         ).features
         if doubt := source.doubts.get(column.name):
             raise SqlimpError(doubt)
@@ -166,6 +167,10 @@ class Session:
         keep_histograms: bool = False,
     ) -> list[Counted]:
         columns = count_columns(dataset, target, scoring, keep_histograms)
+        # What a reader said of a column as text no longer holds once it is counted as a number.
+        numbers = {each.feature.name for each in columns if each.feature.sql.text}
+        self.notes[:] = [note for note in self.notes if note.column not in numbers]
+        self.note(*reading_notes(columns))
         private = {column.feature.name for column in columns if column.is_private}
         for position, note in enumerate(self.notes):
             if note.kind is NoteKind.READING and note.column in private:
@@ -199,7 +204,7 @@ class Session:
         columns = self.count(dataset, target, scoring, keep_histograms)
         scored = score_columns(columns, scoring, self.local)
         names = {each.score.name for each in shown(scored)}
-        self.note(*advice(scored, names, dataset.row_count, scoring, self.local, advise_on_bins))
+        self.note(*advice(scored, names, dataset.row_count, scoring, advise_on_bins))
         [summary] = target_summaries(target, [columns[0].tally], self.local)
         return Scores(summary, scored)
 

@@ -49,6 +49,8 @@ class _Training(NamedTuple):
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
     categorical: Names
+    numeric: Names
+    special: Names
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -93,7 +95,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         table, target = with_column(table, "target", y, "y")
         categorical = as_list(self.categorical)
         options = PlainOptions(
-            categorical=[*categorical, target] if _is_classes(y) else categorical
+            categorical=[*categorical, target] if _is_classes(y) else categorical,
+            numeric=self.numeric,
+            special=self.special,
         )
         if sample_weight is not None:
             weights = np.asarray(sample_weight, np.float64)
@@ -122,9 +126,17 @@ class Selector(SelectorMixin, _Estimator):  # type: ignore[misc]
     """
 
     def __init__(
-        self, k: int = 10, method: str = "cmim", *, keep: Names = None, categorical: Names = None
+        self,
+        k: int = 10,
+        method: str = "cmim",
+        *,
+        keep: Names = None,
+        categorical: Names = None,
+        numeric: Names = None,
+        special: Names = None,
     ) -> None:
-        self.k, self.method, self.keep, self.categorical = k, method, keep, categorical
+        self.k, self.method, self.keep = k, method, keep
+        self.categorical, self.numeric, self.special = categorical, numeric, special
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         with self._value_errors():
@@ -180,9 +192,12 @@ class WoeEncoder(OneToOneFeatureMixin, TransformerMixin, _Estimator):  # type: i
         cuts: Cuts = None,
         positive: object = None,
         categorical: Names = None,
+        numeric: Names = None,
+        special: Names = None,
     ) -> None:
         self.min_share, self.max_bins, self.monotone = min_share, max_bins, monotone
-        self.cuts, self.positive, self.categorical = cuts, positive, categorical
+        self.cuts, self.positive = cuts, positive
+        self.categorical, self.numeric, self.special = categorical, numeric, special
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -119,7 +119,7 @@ def test_bad_weights_raise_a_value_error(weights):
     [
         (WoeEncoder(min_share=0.9), "^min_share takes"),
         (WoeEncoder(max_bins=1), "^max_bins takes"),
-        (WoeEncoder(cuts={"x": [1]}), "holds categories, so it cannot be cut.$"),
+        (WoeEncoder(cuts={"x": [1]}), "holds categories, so it cannot be cut. .* in numeric.$"),
         (WoeEncoder(categorical="a -cuts"), "^No column 'a -cuts'"),
         (Selector(k=10_000), "^k takes .* not 10,000.$"),
     ],

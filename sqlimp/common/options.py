@@ -45,6 +45,9 @@ class RowOptions(TypedDict, total=False):
     ]
     categorical: Annotated[Names, Flag("Treat these columns as categories.", "NAMES")]
     numeric: Annotated[Names, Flag("Treat these columns as numbers.", "NAMES")]
+    special: Annotated[
+        Names, Flag("Words or codes among numbers, each to get a bin of its own.", "[NAME=]VALUES")
+    ]
     derive: Annotated[Names, Flag("Add a column from an expression. Repeats.", '"NAME = SQL"')]
     date_parts: Annotated[bool, Flag("Add the hour, weekday and month of each date or time.")]
 

@@ -6,6 +6,8 @@ from enum import StrEnum, auto
 
 Number = int | float
 Value = str | Number
+# What to replace in a text, and with what, to make it a plain numeral: (",", ".") for 1,5.
+Replacements = tuple[tuple[str, str], ...]
 
 
 class ColumnType(StrEnum):
@@ -49,6 +51,7 @@ class Column:
     # Where the engine knows the column by another name than the user does.
     stored_as: str | None = None
     made_from: frozenset[str] = frozenset()  # for an added column, the source's own that it reads
+    numerals: Replacements | None = None  # for text that is known to be numbers with a few words
 
     @property
     def stored_name(self) -> str:

@@ -6,7 +6,7 @@ To add one, declare it in `options.py`, and give `Settings` a field of the same 
 import codecs
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Annotated, Any, Literal, NamedTuple
 
 from sqlimp.common.errors import SqlimpError
@@ -18,6 +18,7 @@ from sqlimp.common.options import (
     check_options,
     whole_number,
 )
+from sqlimp.common.special import Named, parse_special
 from sqlimp.common.writing import Writing
 
 MOST_QUANTILES = 1000
@@ -239,6 +240,7 @@ class Settings:
     sample_weight: Annotated[str | None, str] = None
     categorical: Annotated[tuple[str, ...], _names] = ()
     numeric: Annotated[tuple[str, ...], _names] = ()
+    special: Annotated[tuple[Named, ...], parse_special] = ()
     derive: Annotated[tuple[Derivation, ...], _derivations] = ()
     date_parts: Annotated[bool, bool] = False
 
@@ -258,6 +260,12 @@ class Settings:
     # No option sets this. It has the exact names of the columns that were text in a stored model
     # or baseline, so that a file's 1.10 is not read as 1.1. Today's table may lack some.
     as_written: tuple[str, ...] = ()
+    with_words: tuple[str, ...] = ()  # likewise, those that were numbers with a few words
+
+    def expecting_words(self, words: Mapping[str, tuple[str, ...]]) -> "Settings":
+        """For the numbers that had words in a stored model or baseline, which may name some."""
+        named = (Named(column, own) for column, own in words.items() if own)
+        return replace(self, special=(*self.special, *named), with_words=tuple(words))
 
     @classmethod
     def parse(

@@ -1,5 +1,6 @@
 """Turns a counting statement's answer into tallies."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlimp.common.errors import SqlimpError
+from sqlimp.common.schema import Number, Value
 from sqlimp.counting.folding import NAMED_IN_A_PART, most_named_cells
 from sqlimp.counting.scan import AMOUNTS
 from sqlimp.dataset.feature import Key
@@ -50,6 +52,12 @@ def decode_parted(answer: Answer, keys: list[Key], target: Target) -> list[Parte
     """Per key, one tally that spans the parts."""
     columns, feature = _Columns(answer, target), np.asarray(answer["feature"], np.intp)
     return [columns.parted(np.flatnonzero(feature == k), key) for k, key in enumerate(keys)]
+
+
+def special_apart(tally: Tally, special: Mapping[Number, Value]) -> Tally:
+    """`special` is by the number that each is counted as."""
+    found = ((np.flatnonzero(tally.values == key), k) for k, key in enumerate(special))
+    return tally.set_apart({int(at[0]): k for at, k in found if len(at)})
 
 
 class _Numbered(NamedTuple):
@@ -131,6 +139,9 @@ class _Columns:
         return Parted(values, replace(tally(n, sums=sums), squares=squares))
 
     def tally(self, rows: Indices, key: Key) -> Tally:
+        return special_apart(self._as_counted(rows, key), key.special)
+
+    def _as_counted(self, rows: Indices, key: Key) -> Tally:
         is_missing = self.nulls[f"{key.wire_type}_key"][rows]
         named, absent, small = rows[~is_missing], rows[is_missing], rows[:0]
         if "repeats" in self.data and key.fold_below:
@@ -143,7 +154,7 @@ class _Columns:
         if key.extent:
             tally = replace(tally, buckets=ranges.buckets)
         if self.squares:
-            tally = replace(tally, squares=self.squares.tally(rows, key))
+            tally = replace(tally, squares=self.squares._as_counted(rows, key))
         if (sums := self.amounts) is not None:
             by_value = Sums.of(ranges.position, sums[named, :2], len(ranges.lows)).named
             folded = sums[small].sum(axis=0) if len(small) else np.zeros(3)
@@ -183,9 +194,11 @@ class _Columns:
         )
         row, label, n = self._cells(rows)
         order = np.lexsort((repeats[row], n, value_n[row], label))  # the same sums on any engine
-        largest = self.data[f"{key.wire_type}_key"][rows[value_n == value_n.max()]]
-        commonest = min(typed(largest, key.wire_type).tolist())
-        return Folded(label[order], n[order], value_n[row][order], repeats[row][order], commonest)
+        names = typed(self.data[f"{key.wire_type}_key"][rows], key.wire_type)
+        commonest = min(names[value_n == value_n.max()].tolist())
+        examples = tuple(names[row][order].tolist()) if key.wire_type == "text" else ()
+        cells = label[order], n[order], value_n[row][order], repeats[row][order]
+        return Folded(*cells, key.special.get(commonest, commonest), examples)
 
 
 def _squares(answer: Answer, target: Target | None) -> _Columns | None:

@@ -7,13 +7,13 @@ import numpy as np
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.schema import value_name
+from sqlimp.common.special import MISSING_MARKS
 from sqlimp.common.text import percent, plural, rounded
 from sqlimp.counting.core import count
 from sqlimp.counting.histograms import distributions, first_key
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.dataset.target import Target, WildValues
-from sqlimp.sources.text.spellings import MISSING_MARKS
 from sqlimp.stats.amounts import Amount
 from sqlimp.stats.arrays import Floats
 from sqlimp.stats.bins import Bins

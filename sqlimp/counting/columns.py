@@ -1,24 +1,27 @@
 """Counts every column of a table, and keeps of each only what scoring needs."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from sqlimp.common.schema import TEMPORAL, WHOLE_NUMBERS, ColumnType
+from sqlimp.common.schema import TEMPORAL, ColumnType, Value
 from sqlimp.common.settings import Scoring
-from sqlimp.counting.histograms import distributions
+from sqlimp.counting.answers import special_apart
+from sqlimp.counting.histograms import Distribution, FollowUp, distributions
 from sqlimp.counting.identifiers import PossibleIdentifier, is_identifier, repeats_follow_up, settle
+from sqlimp.counting.numerals import with_text_as_numbers
 from sqlimp.counting.personal import personal_share
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.dataset.target import Target
 from sqlimp.stats.bins import Bins, find_bins
-from sqlimp.stats.cells import Cells
+from sqlimp.stats.codes import find_codes
 from sqlimp.stats.cuts import distinct_values, quantile_cuts
 from sqlimp.stats.sample import Sample, as_sample
 from sqlimp.stats.tally import Tally
+from sqlimp.stats.unordered import tells_more_as_categories
 
 # At most this many of a column's values come back by name; smaller ones may be folded.
 NAMED_VALUES = 10_000
-_MOST_CODES = 1000
 _TESTED_BINS = 20
 _MOSTLY = 0.5
 
@@ -32,7 +35,6 @@ class Counted:
     constant: bool
     bins: Bins | None = None
     thresholds: float = 0  # how many cuts there were to choose from
-    as_categories: Cells | None = None  # for whole numbers that could be codes
     quantiles: Tally | None = None  # of a number: bins that the target did not choose
     histogram: Tally | None = None  # before binning, where it was asked for
     personal: float = 0  # the share of its values that are shaped like personal data
@@ -56,6 +58,12 @@ class Counted:
         return dated and self.tally.value_count() > _TESTED_BINS
 
     @property
+    def special(self) -> list[Value]:
+        """The words and codes that have rows, in the order of the tally."""
+        found = self.tally.special
+        return [self.feature.special[k] for k in found.values] if found else []
+
+    @property
     def is_private(self) -> bool:
         """Whether none of its values may be shown."""
         return self.identifier or self.personal > _MOSTLY
@@ -72,13 +80,10 @@ def count_columns(
     dataset: Dataset, target: Target | None, scoring: Scoring, keep_histograms: bool = False
 ) -> list[Counted]:
     """In the table's order. Each histogram is binned as it arrives, so few are held at once."""
-    per_value, by_name, doubtful = scoring.method == "none", {}, []
+    by_name, doubtful = {}, []
     fold_below = folding_limit(dataset)
     repeats = repeats_follow_up(dataset, fold_below)
-    for feature, parts in distributions(
-        dataset, dataset.features, target, None, fold_below, per_value, repeats
-    ):
-        tally = parts[0]
+    for feature, tally in _as_they_turn_out(dataset, target, scoring, repeats):
         identifier = is_identifier(feature, tally, dataset.row_count)
         if isinstance(identifier, PossibleIdentifier):
             doubtful.append(identifier)
@@ -89,7 +94,47 @@ def count_columns(
         by_name[feature.name] = column
     for name in settle(dataset, doubtful, repeats):
         by_name[name] = replace(by_name[name], identifier=True)
+    # The words among an identifier's numbers are identifiers too, so it goes back to being text.
+    identifiers = (each.feature for each in by_name.values() if each.identifier)
+    if worded := [each.as_categories() for each in identifiers if each.sql.words]:
+        for feature, parts in distributions(dataset, worded, target, None, fold_below):
+            by_name[feature.name] = binned_column(feature, parts[0], True, scoring)
     return [by_name[feature.name] for feature in dataset.features]
+
+
+def _as_they_turn_out(
+    dataset: Dataset, target: Target | None, scoring: Scoring, repeats: FollowUp
+) -> Iterator[tuple[Feature, Tally]]:
+    """Each column once its counts have settled what kind it is, and which values are special."""
+    fold_below, per_value = folding_limit(dataset), scoring.method == "none"
+
+    def count(features: Sequence[Feature]) -> Iterator[Distribution]:
+        follow_up = repeats if features is dataset.features else None
+        return distributions(dataset, features, target, None, fold_below, per_value, follow_up)
+
+    again = []
+    for first, parts in with_text_as_numbers(dataset, count):
+        feature, tally = _with_codes_apart(first, parts[0])
+        is_open = feature.guesses.categories and not feature.categorical
+        if not (is_open and tells_more_as_categories(tally)):
+            yield feature, tally
+            continue
+        feature = replace(feature.as_categories(), is_found_categorical=True)
+        if parts[0].exact and not (first.sql.text or parts[0].special):
+            yield feature, replace(parts[0], buckets=None)
+        else:
+            again.append(feature)
+    if again:
+        yield from ((feature, parts[0]) for feature, parts in count(again))
+
+
+def _with_codes_apart(feature: Feature, tally: Tally) -> tuple[Feature, Tally]:
+    """Folded values have no names, so the ends of such a tally are unknown."""
+    may_have_codes = feature.guesses.codes and not feature.categorical and not len(tally.folded.n)
+    if not (may_have_codes and (codes := find_codes(tally))):
+        return feature, tally
+    feature = feature.with_codes(codes)
+    return feature, special_apart(tally, feature.special_by_key)
 
 
 def folding_limit(dataset: Dataset) -> int:
@@ -101,14 +146,11 @@ def folding_limit(dataset: Dataset) -> int:
 def binned_column(feature: Feature, tally: Tally, identifier: bool, scoring: Scoring) -> Counted:
     values, exact = tally.value_count(), tally.exact
     constant = exact and values + bool(tally.missing.any()) == 1
-    if not values or feature.categorical or scoring.method == "none":
+    if not len(tally.values) or feature.categorical or scoring.method == "none":
         return Counted(feature, tally, exact, identifier, constant)
-    bins, binned = find_bins(tally, feature.sql.type, scoring)
+    bins, binned = find_bins(tally, feature.sql.type, scoring, feature.special)
     thresholds = float(distinct_values(tally).sum()) - 1
-    whole = exact and not identifier and feature.sql.type in WHOLE_NUMBERS
-    merged = bins.count < values <= _MOST_CODES
-    codes = as_sample(tally).evened.cells(not scoring.drop_missing) if whole and merged else None
-    quantiles = binned if scoring.method == "quantile" and bins.count > _TESTED_BINS else tally
-    if quantiles is tally and values > _TESTED_BINS:
+    quantiles = binned if scoring.method == "quantile" and len(bins.cuts) >= _TESTED_BINS else tally
+    if quantiles is tally and len(tally.values) > _TESTED_BINS:
         quantiles = tally.merged(quantile_cuts(tally, _TESTED_BINS))
-    return Counted(feature, binned, exact, identifier, constant, bins, thresholds, codes, quantiles)
+    return Counted(feature, binned, exact, identifier, constant, bins, thresholds, quantiles)

@@ -15,6 +15,7 @@ from sqlimp.sql.text import Sql, compose, join, with_steps
 NAMED_IN_A_PART = 2000
 # Without parts, a column of at most so many values is never folded.
 ALWAYS_NAMED = 1000
+_LONGEST_NUMERAL = 30
 
 
 def most_named_cells(classes: int) -> int:
@@ -46,6 +47,8 @@ def folded(
     for key in keys:
         outputs[key] = Sql(f"MIN(any_{key})")
         groups += [f"any_{key} IS NULL", f"CASE WHEN NOT ({small}) THEN any_{key} END"]
+    if "text_key" in keys:
+        groups.append(_is_word(Sql("any_text_key"), dialect))
     if "amount" in columns:
         for name in AMOUNTS:
             sized[f"any_{name}"], outputs[name] = Sql(name), Sql(f"SUM(any_{name})")
@@ -57,6 +60,19 @@ def folded(
         steps | {"sized": select_from("counts", sized)},
         select_from("sized", outputs | {"repeats": Sql("COUNT(*)")}, groups),
         hints={"counts": dialect.materialized} if has_windows else None,
+    )
+
+
+def _is_word(text: Sql, dialect: Dialect) -> Sql:
+    """Numerals and words are folded apart, so that the answer tells how many there are of each.
+
+    Most identifiers start with a letter or are long, and so need no parsing.
+    """
+    return compose(
+        "CASE WHEN {x} < ':' AND LENGTH({x}) <= {longest} THEN {number} END IS NULL",
+        x=text,
+        longest=_LONGEST_NUMERAL,
+        number=compose(dialect.parse_number, x=dialect.as_text(text)),
     )
 
 

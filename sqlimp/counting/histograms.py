@@ -21,8 +21,9 @@ from sqlimp.dataset.feature import Extent, Feature, Key
 from sqlimp.dataset.survey import EXACT_LIMIT
 from sqlimp.dataset.target import Target
 from sqlimp.sql.grids import Span, bucket_number, with_infinities
-from sqlimp.sql.text import Sql
+from sqlimp.sql.text import Sql, case
 from sqlimp.stats.arrays import Flags
+from sqlimp.stats.codes import could_be_code
 from sqlimp.stats.cuts import mdl_cuts, merge_losses
 from sqlimp.stats.sample import as_sample
 from sqlimp.stats.significance import most_bits_by_chance
@@ -163,8 +164,13 @@ def first_key(feature: Feature, step: int = 1) -> Key:
 
 
 def _by_bucket(feature: Feature, number: Sql, buckets: int) -> Key:
-    extent = Extent(feature.sql.raw, feature.sql.wire_type)
-    return Key(feature.name, number, "whole", extent, most_values=buckets)
+    sql = feature.sql
+    extent = Extent(sql.counted(sql.value) if sql.words else sql.raw, sql.wire_type)
+    # Each special value has a bucket to itself, below those of the infinities.
+    arms = [(sql.among([value]), Sql(-3 - k)) for k, value in enumerate(feature.special)]
+    return Key(
+        feature.name, case(arms, number), "whole", extent, 0, buckets, feature.special_by_key
+    )
 
 
 def _span(low: Number, high: Number, buckets: int, stubborn: bool) -> Span:
@@ -192,7 +198,17 @@ def _too_coarse(tally: Tally) -> Flags:
     if sharp.sum() > _MOST_SPANS:
         sharp &= losses.round(6) > np.sort(losses.round(6))[-_MOST_SPANS]
     sharp |= _near_close_cuts(tally) & (sizes > rows / (2 * BUCKETS))
-    return np.asarray(several & (sharp | (sizes > _HEAVY_SHARE * rows)))
+    return np.asarray(several & (sharp | (sizes > _HEAVY_SHARE * rows) | _may_hide_codes(tally)))
+
+
+def _may_hide_codes(tally: Tally) -> Flags:
+    """The buckets beside an outermost code, such as -9 or 999999, where -8 or 999998 would lie."""
+    found = np.zeros(len(tally.values), np.bool_)
+    lowest, highest = float(tally.values[0]), float(tally.highs[-1])
+    if lowest < 0 <= tally.highs[1] and could_be_code(lowest):
+        found[1] = tally.values[1] < 0 and could_be_code(float(tally.values[1]))
+    found[-1] = could_be_code(highest) and could_be_code(float(tally.values[-1]))
+    return found
 
 
 def _near_close_cuts(tally: Tally) -> Flags:
@@ -221,4 +237,4 @@ def _spliced(coarse: Tally, divided: Flags, fine: Tally) -> Tally:
     if coarse.amounts and fine.amounts:
         named = np.concatenate([coarse.amounts.named[kept], fine.amounts.named])
         amounts = replace(coarse.amounts, named=named[order])
-    return replace(spliced, squares=squares, amounts=amounts)
+    return replace(spliced, special=coarse.special, squares=squares, amounts=amounts)

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from sqlimp.common.schema import TEMPORAL, ColumnType, Number
 from sqlimp.counting.histograms import FollowUp
 from sqlimp.dataset.dataset import Dataset
@@ -24,6 +22,7 @@ class PossibleIdentifier:
     """Whole numbers whose counts leave something open: their range, or on a grid their repeats."""
 
     feature: Feature
+    rows: int  # those that have a number
     ends: Bounds | None = None
 
 
@@ -37,26 +36,26 @@ def is_identifier(feature: Feature, tally: Tally, rows: int) -> bool | PossibleI
         rows = round(as_sample(tally).evened.total)
     if feature.categorical and feature.sql.wire_type != "real":
         return values > 1 and values >= _TEXT_SHARE * rows
+    if tally.special:  # a word among row numbers leaves them what they are
+        values, rows = values - len(tally.special.values), rows - round(tally.special_rows)
     if tally.missing.any() or rows < 2 or (tally.exact and values < rows):
         return False
     if len(tally.folded.n):
-        return PossibleIdentifier(feature)
+        return PossibleIdentifier(feature, rows)
     return _is_row_number(feature, tally, rows)
 
 
 def _is_row_number(feature: Feature, tally: Tally, rows: int) -> bool | PossibleIdentifier:
     """Of numbers with no missing value, and no repeat that has been seen."""
     low, high = tally.values.item(0), tally.highs.item(-1)
-    ends = np.concatenate([tally.values, tally.highs])
-    whole = feature.sql.wire_type != "real" or bool((ends == np.floor(ends)).all())
-    if not whole or not _dense(low, high, rows):
+    if not tally.is_whole or not _dense(low, high, rows):
         return False
     if tally.exact:
         return True
     room = tally.highs.astype(object) - tally.values.astype(object) + 1
     if not tally.squares and (tally.sizes > room).any():  # some value in that bucket repeats
         return False
-    return PossibleIdentifier(feature, Bounds(int(low), int(high)))
+    return PossibleIdentifier(feature, rows, Bounds(int(low), int(high)))
 
 
 def repeats_follow_up(dataset: Dataset, fold_below: int) -> FollowUp:
@@ -67,15 +66,16 @@ def repeats_follow_up(dataset: Dataset, fold_below: int) -> FollowUp:
             return None
         doubt = is_identifier(feature, tally, dataset.row_count)
         on_a_grid = isinstance(doubt, PossibleIdentifier) and doubt.ends
-        return feature.by_value(fold_below) if on_a_grid else None
+        return feature.by_value(fold_below) if on_a_grid and not tally.special else None
 
     return FollowUp(key_for)
 
 
 def settle(dataset: Dataset, doubts: list[PossibleIdentifier], counted: FollowUp) -> set[str]:
     """Which of them are identifiers, from one more scan for those that were not `counted`."""
+    rows = dataset.row_count
     values = {name: tally.value_count() for name, tally in counted.tallies.items()}
-    unique = {d.feature.name for d in doubts if values.get(d.feature.name) == dataset.row_count}
+    unique = {d.feature.name for d in doubts if values.get(d.feature.name) == rows}
     doubts = [doubt for doubt in doubts if doubt.feature.name not in values]
     outputs = {
         f"{name}{index}": sql
@@ -88,10 +88,12 @@ def settle(dataset: Dataset, doubts: list[PossibleIdentifier], counted: FollowUp
 
     def confirmed(index: int, doubt: PossibleIdentifier) -> bool:
         if doubt.ends:
-            return bool(found[f"distinct{index}"] == dataset.row_count)
+            return bool(
+                found[f"distinct{index}"] == (doubt.rows if doubt.feature.special else rows)
+            )
         typed = float if doubt.feature.sql.wire_type == "real" else int
         low, high = typed(found[f"min{index}"]), typed(found[f"max{index}"])
-        return not found[f"fractions{index}"] and _dense(low, high, dataset.row_count)
+        return not found[f"fractions{index}"] and _dense(low, high, rows)
 
     return unique | {d.feature.name for index, d in enumerate(doubts) if confirmed(index, d)}
 
@@ -107,6 +109,8 @@ def _dense(low: Number, high: Number, rows: int) -> bool:
 def _questions(doubt: PossibleIdentifier) -> dict[str, Sql]:
     sql = doubt.feature.sql
     x, wire_type, dialect = sql.raw, sql.wire_type, sql.dialect
+    if codes := doubt.feature.codes:
+        x = compose("CASE WHEN {other} THEN {x} END", other=sql.among(codes, negated=True), x=x)
     if not doubt.ends:
         ends = {
             end: for_wire(compose(end + "({x})", x=x), wire_type, dialect) for end in ("min", "max")

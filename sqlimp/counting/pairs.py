@@ -84,10 +84,11 @@ def _key(column: Counted, fewest_rows: int, is_large: bool) -> Key:
     if rare is None:
         return replace(feature.by_bin(column.bins), most_values=values)
     # One rare value stands for them all, since it has their type.
+    x = sql.counted(comparable(sql).value)
     key = compose(
         "CASE WHEN {x} IN ({common}) THEN {x} WHEN {x} IS NOT NULL THEN {rare} END",
-        x=comparable(sql).value,
-        common=join(map(sql.dialect.literal, [*common, rare])),
+        x=x,
+        common=join(map(sql.dialect.literal, [*common, *feature.special_by_key, rare])),
         rare=sql.dialect.literal(rare),
     )
     return Key(feature.name, key, sql.wire_type, most_values=len(common) + 2)
@@ -97,7 +98,7 @@ def _code(column: Counted, fewest_rows: int) -> Sql | None:
     """DuckDB's cheapest stand-in for the value, where it is not cheap already."""
     sql = comparable(column.feature.sql)
     if column.bins:
-        return narrowed(column.bins.sql(sql), len(column.tally.values))
+        return narrowed(column.bins.sql(sql), column.bins.count)
     common, rare = _by_size(column, fewest_rows)
     if sql.wire_type != "text" or not common or not all(map(is_writable, common)):
         return None

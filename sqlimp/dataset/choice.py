@@ -1,15 +1,18 @@
 """Which rows and columns the options ask for. It runs nothing."""
 
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from typing import NamedTuple
 
 from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.names import find_column, find_columns, is_row_index, require_few_enough
-from sqlimp.common.schema import CATEGORIES, TEMPORAL, Column, ColumnType
+from sqlimp.common.schema import CATEGORIES, TEMPORAL, WHOLE_NUMBERS, Column, ColumnType, kind_of
 from sqlimp.common.settings import Settings
-from sqlimp.dataset.feature import Feature
+from sqlimp.common.special import Special, special_by_column
+from sqlimp.dataset.feature import Feature, Guesses
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.rows import Rows
+from sqlimp.sql.singles import as_stored, is_single
 from sqlimp.sql.text import Sql
 from sqlimp.sql.values import sql_for
 
@@ -64,18 +67,48 @@ def choose(
     if both := categorical & numeric:
         raise SqlimpError(f"{some(sorted(both))} cannot be both --categorical and --numeric.")
 
+    special = special_by_column(settings.special, names)
+
     def feature(name: str) -> Feature:
-        sql = sql_for(columns[name], dialect, as_number=name in numeric)
-        return Feature(columns[name], sql, name in categorical or sql.type in CATEGORIES)
+        column = columns[name]
+        if name in categorical:
+            return Feature(column, sql_for(column, dialect), True)
+        sql = sql_for(column, dialect, as_number=name in numeric or column.numerals is not None)
+        return Feature(column, sql, sql.type in CATEGORIES)
+
+    def scored(name: str) -> Feature:
+        own = feature(name)
+        if name in categorical or kind_of(own.sql.type) == "temporal":
+            return own
+        return _left_to_guess(own, special.get(name, Special()), name in numeric, settings)
 
     return Choice(
         rows=replace(rows, sampled=settings.sample_weight is not None),
         target=None if roles.target is None else feature(roles.target),
         weight=None if roles.weight is None else feature(roles.weight),
-        features=[*map(feature, chosen.names)],
+        features=[*map(scored, chosen.names)],
         filtered_by=filtered_by,
         notes=chosen.notes,
     )
+
+
+def _left_to_guess(
+    feature: Feature, special: Special, is_numeric: bool, settings: Settings
+) -> Feature:
+    if feature.sql.type is ColumnType.DURATION:
+        return feature
+    method, codes = settings.scoring.method, special.codes
+    guesses = Guesses(
+        number=feature.categorical,
+        categories=method == "auto" and not is_numeric,
+        codes=method != "mdl" and special.seeks_codes,  # mdl gives the textbook's cuts
+        words=special.words,
+    )
+    if feature.sql.type in WHOLE_NUMBERS:
+        codes = tuple(int(code) for code in codes if code == int(code))
+    elif codes and is_single(feature.column, feature.sql.dialect):
+        codes = tuple(map(as_stored, codes))
+    return Feature(feature.column, feature.sql, feature.categorical, codes=codes, guesses=guesses)
 
 
 def _roles(
@@ -134,7 +167,7 @@ def bad_weight(name: str, fault: str, sampled: bool, fractional: bool = False) -
 
 def _wanted(columns: dict[str, Column], settings: Settings, roles: _Roles) -> _Chosen:
     names = [*columns]
-    unless_named = {name for name in names if not is_row_index(name)}
+    unless_named = {*filterfalse(is_row_index, names)}
     asked = unless_named if settings.columns is None else find_columns(settings.columns, names)
     asked -= find_columns(settings.exclude, names) | {roles.target, roles.weight}
     wanted = [column for column in columns.values() if column.name in asked]

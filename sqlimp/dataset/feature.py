@@ -1,10 +1,11 @@
 """A column to count, and the keys that it can be counted by."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
-from sqlimp.common.schema import Column, Number, kind_of
+from sqlimp.common.schema import Column, Number, Value, kind_of
 from sqlimp.sql.text import Sql
-from sqlimp.sql.values import ColumnSql, WireType
+from sqlimp.sql.values import ColumnSql, WireType, sql_for
 from sqlimp.stats.bins import Bins
 
 
@@ -27,6 +28,7 @@ class Key:
     # Values with fewer rows may come back folded, without their names.
     fold_below: int = 0
     most_values: int | None = None
+    special: Mapping[Number, Value] = field(default_factory=dict, hash=False)  # by what is counted
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,25 @@ class Bounds:
 
 
 @dataclass(frozen=True)
+class Guesses:
+    """What a column's counts may yet change about it, since no option or stored file settles it."""
+
+    number: bool = False  # text may be numbers with a few words
+    categories: bool = False  # whole numbers may be categories
+    codes: bool = False  # a number may have codes that nobody named
+    words: tuple[str, ...] = ()  # those that --special names, which it may have
+
+
+@dataclass(frozen=True)
 class Feature:
     column: Column
     sql: ColumnSql
     categorical: bool
     bounds: Bounds | None = None
     usual_values: int | None = None  # where it is known to have few, which are then never folded
+    codes: tuple[Number, ...] = ()  # the numbers that are no measurements
+    guesses: Guesses = Guesses()
+    is_found_categorical: bool = False  # by its counts, against its type
 
     @property
     def name(self) -> str:
@@ -54,13 +69,41 @@ class Feature:
     def kind(self) -> str:
         return "categorical" if self.categorical else kind_of(self.sql.type)
 
+    @property
+    def special(self) -> tuple[Value, ...]:
+        """A number's words and codes. Each has a bin of its own, and no place in the order."""
+        return () if self.categorical else (*self.sql.words, *self.codes)
+
+    @property
+    def special_by_key(self) -> dict[Number, Value]:
+        stand_ins = self.sql.stand_ins
+        return {stand_ins[each] if isinstance(each, str) else each: each for each in self.special}
+
+    def guessing(self, **which: bool) -> "Feature":
+        return replace(self, guesses=replace(self.guesses, **which))  # type: ignore[arg-type]
+
+    def with_codes(self, codes: Iterable[Number]) -> "Feature":
+        return replace(self, codes=(*self.codes, *codes))
+
+    def as_number(self) -> "Feature":
+        """Of text."""
+        sql = sql_for(self.column, self.sql.dialect, as_number=True)
+        return replace(self, sql=sql, categorical=False, usual_values=None)
+
+    def as_categories(self) -> "Feature":
+        """With the values as they are stored."""
+        sql = sql_for(self.column, self.sql.dialect)
+        bounds = None if self.sql.text else self.bounds
+        return Feature(self.column, sql, True, bounds)
+
     def by_value(self, fold_below: int = 0) -> Key:
         most = None
         if self.bounds and self.sql.wire_type in ("whole", "huge"):
             most = int(self.bounds.high - self.bounds.low) + 1
         if self.usual_values:
             fold_below, most = 0, self.usual_values
-        return Key(self.name, self.sql.value, self.sql.wire_type, None, fold_below, most)
+        x = self.sql.counted(self.sql.value)
+        return Key(self.name, x, self.sql.wire_type, None, fold_below, most, self.special_by_key)
 
     def by_bin(self, bins: Bins | None) -> Key:
         """By value, if there are no bins."""

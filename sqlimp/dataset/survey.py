@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,10 +10,12 @@ import numpy as np
 
 from sqlimp.common.errors import NoRows, SqlimpError
 from sqlimp.common.schema import ColumnType
+from sqlimp.common.special import MOST_WORDS
 from sqlimp.dataset.choice import Choice
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Bounds, Feature
 from sqlimp.dataset.weights import weighted
+from sqlimp.dataset.words import stray_words, with_words
 from sqlimp.engines.base import Answer, nulls, typed
 from sqlimp.sources.base import Source
 from sqlimp.sql.text import Sql, compose
@@ -40,11 +43,7 @@ def survey(source: Source, choice: Choice) -> tuple[Dataset, Feature | None]:
         )
     chosen = source.skipping_files(choice.rows)
     dataset = Dataset(source.engine, source.dialect, chosen, tuple(used))
-    for name, word in stray_words(dataset, used).items():
-        raise SqlimpError(
-            f"'{name}' cannot be --numeric: it holds '{word}'."
-            " Leave such rows out with --where, or name missing values with --null."
-        )
+    dataset = dataset.with_features(_with_their_words(dataset, choice.target))
     if choice.weight:
         dataset = _measured(weighted(dataset, choice.weight, choice.target), None)
     else:
@@ -56,21 +55,34 @@ def survey(source: Source, choice: Choice) -> tuple[Dataset, Feature | None]:
     return dataset.with_features(features[: len(choice.features)]), choice.target and features[-1]
 
 
-def stray_words(dataset: Dataset, features: list[Feature]) -> dict[str, str]:
-    """A word from each text column that is read as numbers and holds one."""
-    dialect = dataset.dialect
-    texts = (ColumnType.TEXT, ColumnType.CODE)
-    parsed = [f for f in features if f.column.type in texts and f.sql.wire_type != "text"]
-    checks = {
-        f"word{index}": compose(
-            "MIN(CASE WHEN {number} IS NULL THEN NULLIF(TRIM({x}), '') END)",
-            number=feature.sql.raw,
-            x=dialect.as_text(dialect.identifier(feature.column.stored_name)),
-        )
-        for index, feature in enumerate(parsed)
-    }
-    words = dataset.aggregate(checks, parsed, "Checking values").values()
-    return {feature.name: word for feature, word in zip(parsed, words, strict=True) if word}
+def _with_their_words(dataset: Dataset, target: Feature | None) -> list[Feature]:
+    features = {feature.name: feature for feature in dataset.features}
+    for name, word in stray_words(dataset, dataset.features).items():
+        remedy = "Leave such rows out with --where, or name missing values with --null."
+        if features[name] is target:
+            raise SqlimpError(f"The target '{name}' is a number, but holds '{word:.40}'. {remedy}")
+        worded = with_words(dataset, features[name])
+        if not (worded and _may_be_number(dataset, worded)):
+            rest = "and no number" if worded else f"among over {MOST_WORDS} different words"
+            raise SqlimpError(
+                f"'{name}' cannot be --numeric: it holds '{word:.40}' {rest}. {remedy}"
+            )
+        features[name] = worded
+    return [*features.values()]
+
+
+def _may_be_number(dataset: Dataset, feature: Feature) -> bool:
+    if feature.column.numerals is not None:  # a file's reader has seen its numbers
+        return True
+    numbers = {"n": compose("COUNT({x})", x=feature.sql.value)}
+    return bool(dataset.aggregate(numbers, [feature], "Checking values")["n"])
+
+
+def with_bounds(dataset: Dataset, features: list[Feature]) -> Sequence[Feature]:
+    """For columns that became numbers after the survey."""
+    if dataset.stored_rows <= EXACT_LIMIT:
+        return features
+    return _measured(dataset.with_features(features), None).features
 
 
 def _measured(dataset: Dataset, target: Feature | None) -> Dataset:

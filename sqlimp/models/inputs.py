@@ -2,25 +2,33 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.names import find_column
-from sqlimp.common.schema import CATEGORIES, TEMPORAL, Column, ColumnType, Value, truth_of
+from sqlimp.common.schema import (
+    CATEGORIES,
+    TEMPORAL,
+    Column,
+    ColumnType,
+    Replacements,
+    Value,
+    truth_of,
+)
 from sqlimp.common.settings import Settings
 from sqlimp.dataset.choice import filtered
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
-from sqlimp.dataset.survey import stray_words
 from sqlimp.dataset.type_changes import conformed, numeral_twins
+from sqlimp.dataset.words import stray_words
 from sqlimp.models.reading import Reading
 from sqlimp.session import Session
 from sqlimp.sources.copies import columns_in
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.rows import Rows
 from sqlimp.sql.singles import SingleSql, as_shown, as_stored, is_single
-from sqlimp.sql.values import ColumnSql, comparable, sql_for
+from sqlimp.sql.values import ColumnSql, comparable, parsed, sql_for
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,25 @@ class Input:
     name: str
     type: ColumnType
     categorical: bool
+    special: tuple[Value, ...] = field(default=(), kw_only=True)  # a number's words and codes
+    # Where the number was stored as text: how that is made plain.
+    numerals: Replacements | None = field(default=None, kw_only=True)
+
+    @classmethod
+    def of(cls, feature: Feature) -> "Input":
+        sql = feature.sql
+        numerals = sql.replacements if sql.text else None
+        return cls(
+            feature.name, sql.type, feature.categorical, special=feature.special, numerals=numerals
+        )
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return tuple(each for each in self.special if isinstance(each, str))
+
+    @property
+    def codes(self) -> tuple[Value, ...]:
+        return tuple(each for each in self.special if not isinstance(each, str))
 
     def can_hold(self, value: Value) -> bool:
         """Whether a file may name this value of the column, as `storable` writes it."""
@@ -54,7 +81,9 @@ class Inputs:
 
     def over(self, settings: Settings) -> Settings:
         """The settings with which to open a source."""
-        return self.reading.over(settings, {each.name: each.type for each in self.columns})
+        worded = {each.name: each.words for each in self.columns if each.words}
+        types = {each.name: each.type for each in self.columns}
+        return self.reading.over(settings.expecting_words(worded), types)
 
     def read_from(self, session: Session) -> Table:
         """The rows that meet `--where`, in a session that was opened with the settings `over`."""
@@ -68,7 +97,7 @@ class Inputs:
         dataset = Dataset(source.engine, source.dialect, rows)
         columns = {column.name: column for column in source.columns}
         features = [self._feature(each, columns, dataset) for each in self.columns]
-        for name, word in stray_words(dataset, features).items():
+        for name, word in stray_words(dataset, features, self.reading.nulls).items():
             raise SqlimpError(
                 f"'{name}' holds '{word}', where the model expects a number."
                 " Name missing values with --null."
@@ -88,10 +117,16 @@ class Inputs:
             for each in self.columns
         ]
         columns = columns if dialect.reads_files else columns_in(columns, dialect)
-        added = self.reading.inlined({each.name: each.type for each in self.columns}, dialect)
+        types = {c.name: c.type if c.numerals is None else ColumnType.TEXT for c in self.columns}
+        added = self.reading.inlined(types, dialect)
         found = {}
-        for column in columns:
+        for column, known in zip(columns, self.columns, strict=True):
             name = column.name
+            if known.numerals is not None:
+                text = added.get(name, dialect.identifier(column.stored_name))
+                sql = parsed(text, dialect, known.numerals, known.words)
+                found[name] = self.reading.without_nulls(name, known.type, sql)
+                continue
             sql = self.reading.without_nulls(
                 name, column.type, comparable(sql_for(column, dialect))
             )
@@ -114,6 +149,7 @@ class Inputs:
                 f"'{column.name}' is a {column.type_name} here, but the model knew it as"
                 f" {wanted.type.value}. Convert it first, or name missing values with --null."
             )
+        sql = replace(sql, words=wanted.words) if sql.text else sql
         return Feature(column, sql, wanted.categorical)
 
     def _conformed(self, wanted: Input, column: Column, dialect: Dialect) -> ColumnSql | None:
@@ -136,7 +172,7 @@ class Inputs:
         if singles is None or is_now == (wanted.name in singles):
             return sql
         other = as_stored if is_now else as_shown
-        values = map(float, self.known.get(wanted.name, ()) if wanted.categorical else ())
+        values = map(float, self.known.get(wanted.name, ()) if wanted.categorical else wanted.codes)
         twins: dict[Value, Any] = {value: other(value) for value in values}
         sql = replace(sql, twins=twins)
         return SingleSql(**vars(sql)) if is_now else sql

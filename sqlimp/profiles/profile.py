@@ -41,6 +41,8 @@ def _column(column: Counted, measures: Measures, rows: int) -> ColumnProfile:
         position = int(tally.sizes.argmax())
         commonest, size = tally.values.item(position), tally.sizes[position]
         commonest = column.bins.names()[position] if column.bins else commonest
+    if tally.special and tally.special.sizes.max() > size:
+        commonest, size = column.special[tally.special.sizes.argmax()], tally.special.sizes.max()
     if isinstance(commonest, float) and math.isinf(commonest):
         commonest = str(commonest)
     if commonest is not None and (column.is_private or column.personal):
@@ -57,4 +59,5 @@ def _column(column: Counted, measures: Measures, rows: int) -> ColumnProfile:
         most_common=None if commonest is None else spell(commonest, column.feature.sql.type),
         most_common_count=round(size),
         flags=column.flags,
+        special=[] if column.personal else column.special,
     )

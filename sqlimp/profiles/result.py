@@ -28,6 +28,7 @@ class ColumnProfile:
     most_common: Value | None
     most_common_count: int
     flags: list[str]
+    special: list[Value]
 
 
 @dataclass(frozen=True, repr=False)

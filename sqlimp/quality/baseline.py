@@ -14,7 +14,7 @@ from sqlimp.common.personal import is_personal
 from sqlimp.common.schema import ColumnType, Number, value_name
 from sqlimp.common.settings import Scoring, Settings
 from sqlimp.counting.classes import quantile_note, require_classes
-from sqlimp.counting.columns import Counted, count_columns
+from sqlimp.counting.columns import Counted
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.quality.condensed import Detail
@@ -66,9 +66,12 @@ def _recorded(
     if labels:
         require_classes(labels.target)
         session.note(*quantile_note(labels.target))
-    counted = count_columns(dataset, None, Scoring("quantile", _BINS), keep_histograms=True)
+    # Codes that nobody named are watched like any other value.
+    as_named = dataset.with_features(each.guessing(codes=False) for each in dataset.features)
+    counted = session.count(as_named, None, Scoring("quantile", _BINS), keep_histograms=True)
     schema = replace(schema, columns=[_binned(each, forced, salt) for each in counted])
-    features = [*map(with_usual_values, dataset.features, schema.columns)]
+    settled = (each.feature.guessing(number=False) for each in counted)
+    features = [*map(with_usual_values, settled, schema.columns)]
     if labels:
         schema = replace(schema, target=_classes(labels, forced), classes=labels.classes)
         features.append(_as_classes(labels))
@@ -101,8 +104,8 @@ def _groups(session: Session, dataset: Dataset, counter: SliceCounter, name: str
 def _binned(counted: Counted, forced: set[str], salt: str | None) -> KnownColumn:
     feature, tally = counted.feature, counted.histogram or counted.tally
     values = tally.value_count() if tally.exact else int(distinct_values(tally).sum())
-    kind = feature.sql.type, feature.categorical, feature.name in forced
-    column = KnownColumn(feature.name, *kind, values, counted.flags)
+    column = KnownColumn.of(feature, feature.name in forced)
+    column = replace(column, distinct_values=values, flags=counted.flags)
     examples = tally.values.tolist() or [tally.folded.commonest]
     if feature.categorical and all(ISO_DATE.fullmatch(str(value)) for value in examples):
         return replace(column, flags=[*column.flags, "dates"])

@@ -64,6 +64,7 @@ class Comparison:
             match.columns, Detail.AGAINST_BASELINE, salt, self.session.local, labels, scoring
         )
         slices = counter.count(dataset, groups.number if groups else None)
+        dataset = dataset.with_features(counter.features[each.name] for each in dataset.features)
         scans = dataset.with_features(match.choice.features).scans
         if groups:
             found = self._by_group(dataset, groups, slices, counter, match)

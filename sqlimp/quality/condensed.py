@@ -88,6 +88,8 @@ def _counts(rows: Sequence[Rows], whole: Tally, row_of: Indices, kept: int) -> F
         own_rows = row_of if tally is whole else row_of[whole.highs.searchsorted(tally.values)]
         np.add.at(counts, (own_rows[tally.index], np.take(places, tally.label)), tally.n)
         np.add.at(counts[UNNAMED], places, tally.folded.class_counts(len(places)))
+        if tally.special:
+            np.add.at(counts[UNNAMED], np.take(places, tally.special.label), tally.special.n)
         np.add.at(counts[MISSING], places, tally.missing)
     return counts
 

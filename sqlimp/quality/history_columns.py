@@ -79,7 +79,8 @@ def _described(
     # It has more values than are named, since others may come.
     distinct = len(values) + 1 if any(each.known for each in summaries) else 0
     flags = [flag for flag in ("identifier", "personal") if _is_flagged(summaries, flag)]
-    return KnownColumn(name, feature.sql.type, feature.categorical, forced, distinct, flags, values)
+    column = KnownColumn.of(feature, forced)
+    return replace(column, name=name, distinct_values=distinct, flags=flags, values=values)
 
 
 def _is_flagged(summaries: list[Summary], flag: str) -> bool:

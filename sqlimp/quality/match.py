@@ -15,9 +15,9 @@ from sqlimp.common.schema import CATEGORIES, Column, T, kind_of
 from sqlimp.common.settings import Settings
 from sqlimp.dataset.choice import Choice, choose
 from sqlimp.dataset.dataset import Dataset
-from sqlimp.dataset.feature import Feature
-from sqlimp.dataset.survey import stray_words
+from sqlimp.dataset.feature import Feature, Guesses
 from sqlimp.dataset.type_changes import BOOLEAN_SPELLINGS, conformed
+from sqlimp.dataset.words import stray_words, with_words
 from sqlimp.quality.cases import Changes
 from sqlimp.quality.schema import KnownColumn, Schema, disguised, suffix_of
 from sqlimp.session import Session, opened
@@ -57,7 +57,8 @@ def opened_as_before(
     # The schema's added columns come first, since the options may repeat or use them.
     as_written = (*texts, *text_inputs(schema.derived))
     opening = replace(settings, derive=(), date_parts=False, as_written=as_written)
-    with opened(source, opening) as session:
+    worded = {each.name: tuple(each.words) for each in schema.columns if each.has_words}
+    with opened(source, opening.expecting_words(worded)) as session:
         unmade = session.add_columns(settings, schema.derived)
         if lacking := {*schema.withheld} - {column.name for column in session.source.columns}:
             raise SqlimpError(
@@ -152,7 +153,7 @@ def _with_features(
 
 
 def _unknown(feature: Feature) -> KnownColumn:
-    return KnownColumn(feature.name, feature.sql.type, feature.categorical)
+    return KnownColumn.of(feature)
 
 
 def _called_today(name: str, today: Collection[str]) -> str | None:
@@ -199,11 +200,25 @@ def _read_as_before(
             today[name], ColumnSql(source.dialect, T.TEXT, "text", nothing), True
         )
     kinds = {name: kind_of(today[name].type) for name in present if not features[name]}
-    readable = [*filter(None, features.values())]
-    for name, word in stray_words(dataset, readable).items():
+    readable, strays = _with_known_words(dataset, [*filter(None, features.values())], present)
+    for name, word in strays.items():
         kinds[name] = "text" if schema.salt else f"text such as '{masked(word)}'"
     changed = {present[n].name: (kind_of(present[n].type), now) for n, now in kinds.items()}
-    return [each for each in readable if each.name not in kinds], changed
+    return readable, changed
+
+
+def _with_known_words(
+    dataset: Dataset, features: list[Feature], present: dict[str, KnownColumn]
+) -> tuple[list[Feature], dict[str, str]]:
+    """A number that had words may have a few again. Also gives a word from each of the others."""
+    strays, readable = stray_words(dataset, features), []
+    for feature in features:
+        if feature.name not in strays:
+            readable.append(feature)
+        elif present[feature.name].has_words and (worded := with_words(dataset, feature)):
+            readable.append(worded)
+            del strays[feature.name]
+    return readable, strays
 
 
 def _conformed(
@@ -218,7 +233,9 @@ def _conformed(
         return None
     if (sql := conformed(column, was.type, dataset.dialect, known)) is None:
         return None
-    return with_usual_values(Feature(column, sql, sql.wire_type == "text" or was.categorical), was)
+    feature = Feature(column, sql, sql.wire_type == "text" or was.categorical)
+    feature = replace(feature, codes=tuple(was.codes), guesses=Guesses(words=tuple(was.words)))
+    return with_usual_values(feature, was)
 
 
 def _is_same_kind(column: Column, was: KnownColumn, boolean_words: list[str]) -> bool:

@@ -138,8 +138,9 @@ class PeriodCounter:
                 f"monitor takes a target of at most {_MOST_CLASSES} classes. Group them first."
             )
         features = [*dataset.features, target] if target else dataset.features
-        slices = replace(self.counter, labels=labels).count(dataset.with_features(features), part)
-        by_name = {self.match.columns[each.name].name: each for each in features}
+        counter = replace(self.counter, labels=labels)
+        slices = counter.count(dataset.with_features(features), part)
+        by_name = {self.match.columns[f.name].name: counter.features[f.name] for f in features}
         return slices, with_new_columns(self.session, self.schema, by_name, labels, slices.values())
 
     def _choice(self, first: int | None, last: int | None = None) -> Choice:

@@ -10,7 +10,9 @@ import msgspec
 from sqlimp.common.definitions import Definition
 from sqlimp.common.options import TextOptions
 from sqlimp.common.schema import TEMPORAL, ColumnType, Number
+from sqlimp.dataset.feature import Feature
 
+SPECIAL_VALUES = "(special values)"
 # Text of this form is a date, and so has new values in every table.
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 
@@ -27,10 +29,33 @@ class KnownColumn(msgspec.Struct, frozen=True, omit_defaults=True):
     values: list[str] = []
     edges: list[Number] = []
     class_cuts: list[Number] = []  # of a target whose classes are ranges
+    # A number's words and codes share one bin. Only those that --special named are stored.
+    has_words: bool = False
+    words: list[str] = []
+    codes: list[Number] = []
 
     def __post_init__(self) -> None:
         if self.edges != sorted(self.edges) or self.class_cuts != sorted(self.class_cuts):
             raise ValueError(f"the edges of '{self.name}' are out of order")
+
+    @classmethod
+    def of(cls, feature: Feature, forced: bool = False) -> "KnownColumn":
+        """As the feature is read. Text that is read as numbers stays so, as if it were forced."""
+        sql = feature.sql
+        return cls(
+            feature.name,
+            sql.type,
+            feature.categorical,
+            forced or bool(sql.text),
+            has_words=bool(sql.words),
+            words=[word for word in sql.words if word in feature.guesses.words],
+            codes=[] if feature.categorical else [*feature.codes],
+        )
+
+    @property
+    def special(self) -> tuple[str, ...]:
+        """The name of the bin for its words and codes, if it has any."""
+        return (SPECIAL_VALUES,) if self.has_words or self.codes else ()
 
     @property
     def names_every_value(self) -> bool:

@@ -61,5 +61,9 @@ def _among(bins: Bins, chosen: list[int], _: Dataset, feature: Feature) -> Sql |
     can_be_named = feature.sql.wire_type == "text" and all(map(is_writable, names))
     if bins.groups is not None and not can_be_named:
         return None
+    if bins.special:  # their one bin stands for each of today's words and codes
+        if (first := bins.count - 1) in chosen:
+            chosen = [*chosen, *range(first + 1, first + len(feature.special))]
+        bins = replace(bins, special=feature.special)
     number = bins.sql(comparable(feature.sql))
     return compose("{number} IN ({chosen})", number=number, chosen=join(map(Sql, chosen)))

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from sqlimp.counting.columns import Counted, binned_column, folding_limit
 from sqlimp.counting.core import count_parts
 from sqlimp.counting.histograms import distributions
 from sqlimp.counting.identifiers import is_identifier
+from sqlimp.counting.numerals import with_text_as_numbers
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.engines.duck import DuckDB
@@ -53,6 +55,8 @@ class SliceCounter:
     local: DuckDB
     labels: Labels | None = None
     scoring: Scoring | None = None  # with it, columns are also scored as `rank` scores them
+    # As they were last counted, since new text may turn out to hold numbers.
+    features: dict[str, Feature] = field(default_factory=dict)
 
     def count(self, dataset: Dataset, part: Sql | None = None) -> dict[int, Slice]:
         """By the whole number `part`, or as 0. The dataset's features include the target."""
@@ -85,8 +89,10 @@ class SliceCounter:
             part = compose(template, slice=part or 0, missing=target.column.sql.missing)
             target = target.read_as(target.class_number(unlabelled=0))
             parts_in_a_slice = 2
-        features, fold_below = dataset.features, folding_limit(dataset)
-        for feature, parts in distributions(dataset, features, target, part, fold_below):
+        fold_below = folding_limit(dataset)
+        count = partial(distributions, dataset, target=target, part=part, fold_below=fold_below)
+        for feature, parts in with_text_as_numbers(dataset, count):
+            self.features[feature.name] = feature
             by_slice: dict[int, _Sides] = defaultdict(_Sides)
             for key, tally in parts.items():
                 number, lacks_label = divmod(key, parts_in_a_slice)

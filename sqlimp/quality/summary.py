@@ -13,6 +13,7 @@ from sqlimp.stats.bins import Bins
 from sqlimp.stats.impurity import TINY
 
 # The last two rows of a table of counts. In bins, the values with no name are in the last bin.
+# A number's words and codes count as values with no name.
 UNNAMED, MISSING = -2, -1
 # A column that gives away this share of the target is near to being a leak.
 NEAR_LEAK = 0.7
@@ -113,9 +114,10 @@ class Summary(msgspec.Struct, frozen=True, eq=False, dict=True, omit_defaults=Tr
         width = self.highs - self.lows
         spans_cut = (past_low > 0) & (past_low < width)
         below = np.zeros((bins.count + 1, len(self.lows)))
-        below[1:-1] = past_low >= width
-        np.divide(past_low, width, out=below[1:-1], where=spans_cut)
-        below[-1] = 1
+        at_cuts = below[1 : len(past_low) + 1]
+        at_cuts[:] = past_low >= width
+        np.divide(past_low, width, out=at_cuts, where=spans_cut)
+        below[len(past_low) + 1 :] = 1
         return below[1:] - below[:-1]
 
 

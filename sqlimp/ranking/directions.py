@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sqlimp.common.personal import masked
-from sqlimp.common.schema import ColumnType, truth_of
+from sqlimp.common.schema import ColumnType, truth_of, value_name
 from sqlimp.common.text import amount, rate, visible
 from sqlimp.counting.columns import Counted
 from sqlimp.dataset.target import Target
@@ -47,7 +47,8 @@ class Direction:
 
 
 def direction(column: Counted, target: Target, with_missing: bool) -> Direction:
-    name, tally = column.feature.name, _trusted(column)
+    name, binned = column.feature.name, _trusted(column)
+    tally = binned.flattened()
     if column.is_finely_cut_time:
         return Direction(name, "scattered", "it tells through single periods of the past")
     if column.is_private:
@@ -63,12 +64,8 @@ def direction(column: Counted, target: Target, with_missing: bool) -> Direction:
         table[-1] *= with_missing
         share = (totals[2] / rows - (totals[0] / rows) ** 2) / unit**2
         if not means_differ(share, tally.value_count() + bool(sizes[-1]), sure_rows.sum()):
-            what = _short(visible(target.name))
-            text = f"it changes how {what} is spread, but its mean no more than chance would"
-            if target.wild:
-                text = f"a few wild values hide what it does to the mean {what}"
-            return Direction(name, "spread", text, overall_mean=usual)
-    found = point(table, sizes, sure_rows, overall / rows, bool(column.bins), followed)
+            return Direction(name, "spread", _on_spread(target), overall_mean=usual)
+    found = point(table, sizes, sure_rows, overall / rows, _in_order(column, binned), followed)
     if found is None:
         return Direction(name, "scattered", "it tells through many values, each with few rows")
 
@@ -77,7 +74,7 @@ def direction(column: Counted, target: Target, with_missing: bool) -> Direction:
             return target.amount.mean(sizes[at].sum(), tally.amounts.table()[at].sum(axis=0))
         return float(table[at, found.label].sum() / sizes[at].sum())
 
-    groups = [(_name(column, tally, at), round(sizes[at].sum())) for at in found.groups]
+    groups = [(_name(column, binned, at), round(sizes[at].sum())) for at in found.groups]
     figures, places = [*map(figure, found.groups)], [at for at, _ in groups]
     facts: dict[str, Any] = {"name": name, "shape": found.shape}
     for prefix, (group, size), own in zip(("", "end_"), groups, figures, strict=False):
@@ -94,14 +91,33 @@ def direction(column: Counted, target: Target, with_missing: bool) -> Direction:
     return Direction(text=text, overall_mean=usual, **facts)
 
 
-def _name(column: Counted, tally: Tally, values: range) -> str | None:
-    name = run_name(tally, values, column.feature.sql.type)
-    return masked(name) if name and column.personal else name
+def _in_order(column: Counted, tally: Tally) -> int:
+    """How many of its values are a number's ranges."""
+    return len(tally.values) if column.bins else 0
+
+
+def _on_spread(target: Target) -> str:
+    what = _short(visible(target.name))
+    if target.wild:
+        return f"a few wild values hide what it does to the mean {what}"
+    return f"it changes how {what} is spread, but its mean no more than chance would"
+
+
+def _name(column: Counted, tally: Tally, rows: range) -> str | None:
+    """For these rows of the flattened tally's table. None stands for the missing values."""
+    column_type, past = column.feature.sql.type, rows.start - len(tally.values)
+    if past >= len(column.special):
+        return None
+    if past >= 0:
+        name = value_name(column.special[past], column_type)
+    else:
+        name = run_name(tally, rows, column_type)
+    return masked(name) if column.personal else name
 
 
 def mean_range(column: Counted, target: Target, with_missing: bool) -> tuple[float, float] | None:
     """The lowest and the highest mean among the values or bins that have rows enough."""
-    tally = _trusted(column)
+    tally = _trusted(column).flattened()
     if not tally.amounts or not target.amount:
         return None
     sizes, sure_rows = tally.table().sum(axis=1), as_sample(tally).sure_rows(with_missing)
@@ -122,7 +138,7 @@ def _sentence(
     if shape == "group":
         at = "missing values" if places[0] is None else _short(visible(places[0]))
         # "30% Yes for Yes" would not say which is the column's.
-        is_flag = truth_of(at) is not None or at.isdigit()
+        is_flag = truth_of(at) is not None or at.removeprefix("-").isdigit()
         place = f"where {_short(visible(name))} is" if is_flag else "for"
         return f"{first} {place} {at}, {against}"
     if len(places) == 1:
@@ -136,7 +152,7 @@ def _trusted(column: Counted) -> Tally:
         return column.tally
     for tally in (column.tally, column.quantiles.merged(quantile_cuts(column.quantiles, 5))):
         sure_rows = as_sample(tally).sure_rows()
-        if starts := wide_enough(sure_rows[:-1], fewest_rows(sure_rows.sum())):
+        if starts := wide_enough(sure_rows[: len(tally.values)], fewest_rows(sure_rows.sum())):
             return tally.merged(starts)
     return column.tally.merged([])
 

@@ -4,10 +4,11 @@ from sqlimp.common.text import plural, rate, visible
 from sqlimp.ranking.directions import Direction
 from sqlimp.scoring.columns import TargetSummary
 from sqlimp.scoring.layout import written
-from sqlimp.sql.conditions import KNOWN_VALUES
+from sqlimp.sql.conditions import KNOWN_VALUES, ORDINARY_VALUES
 
 # For an amount, and for a class.
 _HIGHER, _LOWER = ("higher", "more often"), ("lower", "less often")
+_PLACES = {None: "missing", KNOWN_VALUES: "known", ORDINARY_VALUES: "an ordinary number"}
 _TRENDS = {
     "rises": _HIGHER,
     "falls": _LOWER,
@@ -36,7 +37,7 @@ def finding(way: Direction, target: TargetSummary, is_time: bool) -> str:
             f"{'Over time' if is_time else 'As it rises'}, {subject} {trend}:"
             f" {first} where it is {way.group}, and {last} where it is {way.end_group}."
         )
-    place = {None: "missing", KNOWN_VALUES: "known"}.get(way.group) or visible(str(way.group))
+    place = _PLACES.get(way.group) or visible(str(way.group))
     return (
         f"Where it is {place}, {subject} {trend}:"
         f" {first} {'of' if is_class else 'over'} {plural(way.row_count, 'row')},"

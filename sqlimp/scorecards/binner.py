@@ -10,10 +10,10 @@ import numpy as np
 from sqlimp.counting.columns import Counted
 from sqlimp.counting.folding import ALWAYS_NAMED
 from sqlimp.dataset.feature import Feature
-from sqlimp.models.inputs import storable
+from sqlimp.models.inputs import Input, storable
 from sqlimp.scorecards.model import ClassRows, Weighted
 from sqlimp.sql.dialect import is_writable
-from sqlimp.stats.arrays import Flags, Floats, plain_counts
+from sqlimp.stats.arrays import Flags, Floats, Indices, plain_counts
 from sqlimp.stats.bins import Bins
 from sqlimp.stats.optimal_bins import RISING, Shapes, optimal_cuts, weights_of_evidence
 from sqlimp.stats.tally import Tally
@@ -36,15 +36,21 @@ class Binner:
         if feature.categorical:
             return self._grouped(feature, tally, column.identifier, flags)
         starts = [] if column.identifier else self._cuts(self._table(tally)[:-1], self.shapes)
-        bins = Bins.before(tally, starts, feature.sql.type)
-        table = self._table(tally.merged(starts)) if len(tally.values) else self._empty(tally, 1)
+        bins = Bins.before(tally, starts, feature.sql.type, feature.special)
+        merged = tally.merged(starts)
+        table = self._in_bins(merged, np.arange(len(merged.values)), bins)
         return self._weighted(feature, replace(bins, cuts=bins.shown), table, flags)
 
-    def by_hand(self, feature: Feature, bins: Bins, tally: Tally) -> Weighted:
-        """From a tally by bin number."""
+    def by_hand(self, feature: Feature, bins: Bins, tally: Tally, places: Indices) -> Weighted:
+        """`places` has the bin of each of the tally's values."""
+        return self._weighted(feature, bins, self._in_bins(tally, places, bins), [])
+
+    def _in_bins(self, tally: Tally, places: Indices, bins: Bins) -> Floats:
         table = self._empty(tally, bins.count)
-        table[tally.values.astype(np.intp)] = self._table(tally)[:-1]
-        return self._weighted(feature, bins, table, [])
+        np.add.at(table, places, self._table(tally)[:-1])
+        if special := tally.special:
+            table[len(bins.cuts) + 1 + special.values] = self._table(special)[:-1]
+        return table
 
     def _grouped(
         self, feature: Feature, tally: Tally, identifier: bool, flags: list[str]
@@ -85,9 +91,7 @@ class Binner:
         if feature.categorical:
             weights[-2] = 0  # the values that are too rare to judge
         return Weighted(
-            name=feature.name,
-            type=feature.sql.type,
-            categorical=feature.categorical,
+            **vars(Input.of(feature)),
             cuts=bins.cuts,
             groups=bins.groups or (),
             counts=[ClassRows(*counts) for counts in plain_counts(table)],

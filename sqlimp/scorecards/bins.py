@@ -1,25 +1,27 @@
 """Which bins make each column tell most, for a scorecard?"""
 
+from bisect import bisect_left
 from collections.abc import Container
 from numbers import Real
 from typing import Unpack
+
+import numpy as np
 
 from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.options import PathName, PlainOptions, whole_number
 from sqlimp.common.schema import ColumnType
 from sqlimp.common.settings import Scoring, Settings
-from sqlimp.counting.columns import folding_limit
+from sqlimp.counting.columns import Counted, folding_limit
 from sqlimp.counting.core import count
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.target import Target
 from sqlimp.models.reading import Reading
 from sqlimp.models.training import training
 from sqlimp.scorecards.binner import Binner
-from sqlimp.scorecards.given_cuts import MOST_BINS, Cuts, given_bins, parse_cuts
+from sqlimp.scorecards.given_cuts import MOST_BINS, Cuts, cut_columns, given_bins, parse_cuts
 from sqlimp.scorecards.model import Scorecard, Weighted
 from sqlimp.scorecards.result import FORMATS, Binning, information_value
 from sqlimp.scoring.columns import Scored
-from sqlimp.scoring.runs import has_fractions
 from sqlimp.session import Session, Top
 from sqlimp.stats.bins import Bins
 from sqlimp.stats.optimal_bins import MONOTONE, ONE_TURN
@@ -62,10 +64,12 @@ def bins(
             shapes=MONOTONE if monotone else ONE_TURN,
             fold_below=folding_limit(dataset),
         )
-        given = given_bins(asked_cuts, dataset.features)
-        scored = _scored(session, dataset, labels, but=given)
-        found = [binner.optimal(each.counted, each.score.flags) for each in scored]
-        found += _cut_by_hand(dataset, labels, binner, given)
+        by_hand = cut_columns(asked_cuts, dataset.features)
+        scored = _scored(session, dataset, labels, by_hand)
+        given = given_bins(by_hand, [each.counted.feature for each in scored])
+        free = (each for each in scored if each.score.name not in given)
+        found = [binner.optimal(each.counted, each.score.flags) for each in free]
+        found += _cut_by_hand(dataset, labels, binner, given, [each.counted for each in scored])
         if not (columns := _best_first(found, dataset)[:top]):
             raise SqlimpError("Every column looks like personal data. Name some in --columns.")
         session.note(*_notes(columns, given))
@@ -101,31 +105,38 @@ def _not_two_classes(target: Target) -> SqlimpError:
 
 
 def _scored(
-    session: Session, dataset: Dataset, target: Target, but: Container[str]
+    session: Session, dataset: Dataset, target: Target, by_hand: Container[str]
 ) -> list[Scored]:
     """As `rank` scores them. The search for bins reads the same tallies, and needs no scan."""
-    free = [feature for feature in dataset.features if feature.name not in but]
-    if not free:
-        return []
+    features = [
+        each.guessing(categories=False) if each.name in by_hand else each
+        for each in dataset.features
+    ]
     _, scored = session.scores(
-        dataset.with_features(free), target, Scoring(), keep_histograms=True, shown=lambda _: []
+        dataset.with_features(features), target, Scoring(), keep_histograms=True, shown=lambda _: []
     )
-    personal = session.personal_among([each.counted for each in scored])
+    personal = session.personal_among([s.counted for s in scored if s.score.name not in by_hand])
     return [each for each in scored if each.score.name not in personal]
 
 
 def _cut_by_hand(
-    dataset: Dataset, target: Target, binner: Binner, given: dict[str, Bins]
+    dataset: Dataset, target: Target, binner: Binner, given: dict[str, Bins], columns: list[Counted]
 ) -> list[Weighted]:
-    """Given cuts may lie inside a grid's buckets, so they take a scan of their own."""
-    features = [feature for feature in dataset.features if feature.name in given]
-    if not features:
-        return []
-    keys = [feature.by_bin(given[feature.name]) for feature in features]
-    return [
-        binner.by_hand(features[k], given[features[k].name], tally)
-        for k, tally in count(dataset, keys, target)
-    ]
+    """Given cuts may lie inside a grid's buckets, and then take a scan of their own."""
+    found, on_a_grid = [], []
+    for column in columns:
+        if not (bins := given.get(column.feature.name)):
+            continue
+        if column.exact and (tally := column.histogram):
+            places = np.array([bisect_left(bins.cuts, v) for v in tally.values.tolist()], np.intp)
+            found.append(binner.by_hand(column.feature, bins, tally, places))
+        else:
+            on_a_grid.append(column.feature)
+    keys = [feature.by_bin(given[feature.name]) for feature in on_a_grid]
+    for k, tally in count(dataset, keys, target) if keys else ():
+        feature, places = on_a_grid[k], tally.values.astype(np.intp)
+        found.append(binner.by_hand(feature, given[feature.name], tally, places))
+    return found
 
 
 def _best_first(columns: list[Weighted], dataset: Dataset) -> list[Weighted]:
@@ -136,7 +147,7 @@ def _best_first(columns: list[Weighted], dataset: Dataset) -> list[Weighted]:
 
 def _whole_reals(scored: list[Scored]) -> frozenset[str]:
     reals = (each.counted for each in scored if each.counted.feature.sql.type is ColumnType.REAL)
-    return frozenset(c.feature.name for c in reals if not has_fractions(c.histogram or c.tally))
+    return frozenset(c.feature.name for c in reals if (c.histogram or c.tally).is_whole)
 
 
 def _notes(columns: list[Weighted], given: Container[str]) -> list[str]:

@@ -35,12 +35,21 @@ def parse_cuts(cuts: Cuts) -> list[AskedCuts]:
     return found
 
 
-def given_bins(cuts: list[AskedCuts], features: Sequence[Feature]) -> dict[str, Bins]:
-    by_name, found = {feature.name: feature for feature in features}, {}
+def cut_columns(cuts: list[AskedCuts], features: Sequence[Feature]) -> dict[str, list[str]]:
+    """Each column's cuts as they were typed, by its own name."""
+    found = {}
     for asked, texts in cuts:
-        feature = by_name[name := find_column(asked, [*by_name])]
-        if name in found:
+        if (name := find_column(asked, [feature.name for feature in features])) in found:
             raise SqlimpError(f"--cuts names '{name}' twice. Give all its cuts at once.")
+        found[name] = texts
+    return found
+
+
+def given_bins(cuts: Mapping[str, list[str]], features: Sequence[Feature]) -> dict[str, Bins]:
+    """For the features as they were counted."""
+    by_name, found = {feature.name: feature for feature in features}, {}
+    for name, texts in cuts.items():
+        feature = by_name[name]
         if feature.categorical:
             raise SqlimpError(
                 f"'{name}' holds categories, so it cannot be cut. If they are numbers, name it in"
@@ -54,7 +63,7 @@ def given_bins(cuts: list[AskedCuts], features: Sequence[Feature]) -> dict[str, 
             )
         if is_single(feature.column, feature.sql.dialect):
             numbers = [*map(as_stored, numbers)]
-        found[name] = Bins(feature.sql.type, tuple(numbers))
+        found[name] = Bins(feature.sql.type, tuple(numbers), special=feature.special)
     return found
 
 

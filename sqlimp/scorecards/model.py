@@ -27,7 +27,8 @@ class ClassRows(NamedTuple):
 class Weighted(Input):
     """`counts` and `weights` have an item for each bin, and a last one for missing.
 
-    A category in none of the `groups` falls in the bin after them, whose weight is 0.
+    A category in none of the `groups` falls in the bin after them, whose weight is 0. A number's
+    `special` values have a bin each, after its ranges.
     """
 
     cuts: tuple[Number, ...]
@@ -56,7 +57,7 @@ class Weighted(Input):
     def bins(self) -> Bins:
         if self.categorical:
             return Bins(self.type, groups=self.groups)
-        return Bins(self.type, self.cuts)
+        return Bins(self.type, self.cuts, special=self.special)
 
     @property
     def output(self) -> str:

@@ -22,7 +22,7 @@ from sqlimp.output.result import ByColumn
 from sqlimp.scorecards.model import ClassRows, Scorecard, Weighted
 from sqlimp.scoring.layout import flag_legend
 from sqlimp.sources.arrays import frame_like
-from sqlimp.sql.conditions import Categories, Range
+from sqlimp.sql.conditions import ORDINARY_VALUES, Categories, Range
 from sqlimp.sql.singles import as_shown
 from sqlimp.stats.optimal_bins import information_values
 
@@ -34,7 +34,7 @@ _STRONG = 0.3
 
 @dataclass(frozen=True)
 class Bin:
-    """Numbers above `lower` and up to `upper`, or the categories in `values`."""
+    """Numbers above `lower` and up to `upper`, or the categories or special value in `values`."""
 
     label: str
     lower: Value | None
@@ -42,6 +42,7 @@ class Bin:
     values: list[Value] | None
     is_missing: bool
     is_rest: bool
+    is_special: bool
     row_count: int
     rate: float | None
     weight_of_evidence: float
@@ -62,7 +63,7 @@ def information_value(column: Weighted) -> float:
 
 
 def _binned(column: Weighted, name_range: Callable[[Range], str] = Range.symbols) -> BinnedColumn:
-    """The bins for rare and for missing values are listed only if they have rows."""
+    """The bins for rare, special and missing values are listed only if they have rows."""
     *known, missing = map(_unnamed_bin, column.counts, column.weights)
     if column.categorical:
         *grouped, rare = known
@@ -71,7 +72,15 @@ def _binned(column: Weighted, name_range: Callable[[Range], str] = Range.symbols
             bins.append(replace(rare, label="(rare values)", is_rest=True))
     else:
         ranges = column.bins.ranges()
-        bins = [_of_range(*each, name_range) for each in zip(known, ranges, strict=True)]
+        special = [
+            replace(_of_group(own, (value,), column.type), is_special=True)
+            for own, value in zip(known[len(ranges) :], column.special, strict=True)
+            if own.rate is not None
+        ]
+        bins = [_of_range(*each, name_range) for each in zip(known, ranges, strict=False)]
+        if special and len(bins) == 1:
+            bins = [replace(bins[0], label=ORDINARY_VALUES)]
+        bins += special
     if any(column.counts[-1]):
         bins.append(replace(missing, label="(missing)", is_missing=True))
     return BinnedColumn(column.name, information_value(column), column.flags, bins)
@@ -86,6 +95,7 @@ def _unnamed_bin(counts: ClassRows, weight: float) -> Bin:
         values=None,
         is_missing=False,
         is_rest=False,
+        is_special=False,
         row_count=round(rows),
         rate=counts.positives / rows if rows else None,
         weight_of_evidence=weight,

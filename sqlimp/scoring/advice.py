@@ -1,19 +1,20 @@
 """Notes on what could make the scores tell more."""
 
 from sqlimp.common.errors import some
+from sqlimp.common.notes import Note
+from sqlimp.common.schema import value_name
 from sqlimp.common.settings import Scoring
-from sqlimp.common.text import percent
-from sqlimp.engines.duck import DuckDB
+from sqlimp.common.text import percent, plural
+from sqlimp.counting.columns import Counted
 from sqlimp.scoring.columns import Scored
 from sqlimp.scoring.evidence import left_uncut
-from sqlimp.scoring.measures import measure
-from sqlimp.stats.chance import shuffled_gains
 from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE
-from sqlimp.stats.significance import gain_deviation
+
+_MOST_LISTED = 5
 
 
 def advice(
-    every: list[Scored], shown: set[str], rows: int, scoring: Scoring, local: DuckDB, on_bins: bool
+    every: list[Scored], shown: set[str], rows: int, scoring: Scoring, on_bins: bool
 ) -> list[str]:
     """About the columns that are `shown`. Without `on_bins`, none is given on `--bins`."""
     scored = [each for each in every if each.score.name in shown]
@@ -33,11 +34,6 @@ def advice(
         notes.append(
             f"Scores cover the known rows only, and the order weighs them by share: {some(known)}."
         )
-    if codes := _likely_codes(scored, local):
-        notes.append(
-            f"These numbers tell more as categories: {some(codes)}."
-            " If they are codes, name them in --categorical."
-        )
     return notes
 
 
@@ -54,21 +50,6 @@ def _known_shares(scored: list[Scored], rows: int) -> list[str]:
     return [f"{score.name} {percent(1 - score.missing / rows)}" for score in scores]
 
 
-def _likely_codes(scored: list[Scored], local: DuckDB) -> list[str]:
-    """The whole-number columns that tell clearly more as categories than in bins."""
-    whole = [(each.score, cells) for each in scored if (cells := each.counted.as_categories)]
-    measured = measure(local, [cells for _, cells in whole]) if whole else []
-    codes = []
-    for (score, cells), unbinned in zip(whole, measured, strict=True):
-        # Clearly: half as much again, 1% of the target's entropy, and well past chance.
-        margins = score.adjusted_gain / 2, unbinned["target_entropy"] / 100
-        chance = gain_deviation(*(unbinned[k] for k in ("distinct_values", "classes", "row_count")))
-        spare = unbinned["gain"] - score.adjusted_gain - max(*margins, 6 * chance)
-        if spare > 0 and spare > shuffled_gains([cells])[0]:
-            codes.append(score.name)
-    return codes
-
-
 def _memorises(column: Scored, scored: list[Scored]) -> str:
     name = column.score.name
     has_parts = any(each.score.name == f"{name}.weekday" for each in scored)
@@ -77,3 +58,33 @@ def _memorises(column: Scored, scored: list[Scored]) -> str:
         f"'{name}' is cut into {column.score.distinct_values:,} periods, which only memorise the"
         f" past and tell nothing of later rows. {remedy}"
     )
+
+
+def reading_notes(columns: list[Counted]) -> list[Note]:
+    """On the columns that were not counted as their type would suggest."""
+    notes = []
+    if special := [each for each in columns if each.special and not each.personal]:
+        notes.append(_on_special(special))
+    if names := [each.feature.name for each in columns if each.feature.is_found_categorical]:
+        notes.append(
+            Note(
+                f"Counted as categories, since they tell clearly more that way: {some(names)}."
+                " If one is a measurement, name it in --numeric."
+            )
+        )
+    return notes
+
+
+def _on_special(columns: list[Counted]) -> Note:
+    places, quotes = [], []
+    for column in columns[:_MOST_LISTED]:
+        cells = [value_name(value, column.feature.sql.type)[:40] for value in column.special]
+        shown = (
+            f"'{c}'" if isinstance(v, str) else c
+            for c, v in zip(cells, column.special, strict=True)
+        )
+        places.append(f"{some(shown)} in {column.feature.name}")
+        quotes += cells
+    if others := len(columns) - len(places):
+        places.append(f"some in {plural(others, 'more column')}")
+    return Note(f"Counted apart from the numbers around them: {'; '.join(places)}.", quotes=quotes)

@@ -42,7 +42,7 @@ def count_table(column: Counted, tally: Tally, top: int, drop_missing: bool) -> 
     if not column.feature.categorical:
         listed.sort()
     bins = column.bins.names() if column.bins else []
-    amounts = tally.amounts
+    amounts, special = tally.amounts, _special_lines(column, tally)
     lines = [
         Line(
             bins[p] if bins else value_name(tally.values.item(p), column.feature.sql.type),
@@ -54,11 +54,13 @@ def count_table(column: Counted, tally: Tally, top: int, drop_missing: bool) -> 
     is_listed = np.isin(tally.index, listed)
     is_rest = np.concatenate([~is_listed, np.ones(len(tally.folded.n), np.bool_)])
     if is_rest.any():
-        others = tally.value_count() - len(listed)
+        others = tally.value_count() - len(listed) - len(special)
         noun = "bin" if bins else "value"
         name = plural(others, f"other {noun}" if lines else noun)
         sums = np.delete(amounts.named, listed, 0).sum(0) + amounts.folded[:2] if amounts else None
-        lines.append(Line(name, tally.cells(False).where(is_rest), True, sums))
+        cells = Cells.joined([tally.cells_in_order(), tally.folded])
+        lines.append(Line(name, cells.where(is_rest), True, sums))
+    lines += special
     if tally.missing.any() and not drop_missing:
         lines.append(
             Line(None, Cells.of_one_value(tally.missing), sums=amounts.missing if amounts else None)
@@ -66,12 +68,25 @@ def count_table(column: Counted, tally: Tally, top: int, drop_missing: bool) -> 
     return lines
 
 
+def _special_lines(column: Counted, tally: Tally) -> list[Line]:
+    if not (special := tally.special):
+        return []
+    return [
+        Line(
+            value_name(column.feature.special[number], column.feature.sql.type),
+            Cells.of_one_value(special.class_counts(k)),
+            sums=special.amounts.named[k] if special.amounts else None,
+        )
+        for k, number in enumerate(special.values.tolist())
+    ]
+
+
 def page_table(
     column: Counted, tally: Tally, top: int, drop_missing: bool, join: bool = True
 ) -> list[Line]:
     """With plain names for bins, and no private values. Past `top`, neighbours can `join`."""
     if column.is_private and not column.bins:
-        return count_table(column, tally, 0, drop_missing)
+        return [*map(_masked, count_table(column, tally, 0, drop_missing))]
     is_ordered = not column.feature.categorical and not len(tally.folded.n)
     if not (column.bins or (join and is_ordered and len(tally.values))):
         lines = count_table(column, tally, top, drop_missing)
@@ -84,7 +99,7 @@ def page_table(
         lines[k] = replace(
             lines[k], name=f"range {k + 1} of {count}" if column.is_private else name
         )
-    return lines
+    return [*map(_masked, lines)] if column.personal else lines
 
 
 def _masked(line: Line) -> Line:

@@ -79,6 +79,7 @@ class ColumnScore:
     distinct_values: int
     missing: int
     cuts: list[Value] | None
+    special: list[Value]
     exact: bool
     flags: list[str]
     conditional_entropy: float = _measure(

@@ -87,7 +87,7 @@ def _in_few_bins(column: Counted) -> Counted:
     tally = column.quantiles or column.tally
     few = len(tally.values) <= _FEW_BINS
     starts = [*range(1, len(tally.values))] if few else quantile_cuts(tally, _FEW_BINS)
-    bins = Bins.before(tally, starts, column.feature.sql.type)
+    bins = Bins.before(tally, starts, column.feature.sql.type, column.feature.special)
     return replace(column, bins=bins, tally=tally.merged(starts))
 
 

@@ -1,35 +1,26 @@
 """Plain names for runs of neighbouring values or bins, such as `3 to 8`."""
 
-from itertools import chain
-
 from sqlimp.common.schema import ColumnType, Number, value_name
-from sqlimp.sql.conditions import KNOWN_VALUES, Range
+from sqlimp.sql.conditions import Range
 from sqlimp.stats.bins import between
 from sqlimp.stats.tally import Tally
 
 
-def run_name(tally: Tally, rows: range, column_type: ColumnType) -> str | None:
-    """For these rows of the tally. None stands for its last row, which is the missing values."""
-    if rows.start == len(tally.values):
-        return None
+def run_name(tally: Tally, rows: range, column_type: ColumnType) -> str:
+    """For these of the tally's values."""
     least, greatest = tally.values.item(rows.start), tally.highs.item(rows.stop - 1)
     if least == greatest:
         return value_name(least, column_type)
     is_first, is_last = rows.start == 0, rows.stop == len(tally.values)
     if is_first and is_last:
-        return KNOWN_VALUES
-    if not has_fractions(tally):
+        return Range(column_type).words(beside_special=bool(tally.special))
+    if tally.is_whole:
         low, high = None if is_first else least, None if is_last else greatest
         return Range.closed(column_type, low, high).words()
     low = None if is_first else _edge(tally, rows.start, column_type)
     high = None if is_last else _edge(tally, rows.stop, column_type)
     # No value lies on an edge, so either kind of end is true, and these read best.
     return Range(column_type, low, high, includes_low=not is_last).words()
-
-
-def has_fractions(tally: Tally) -> bool:
-    ends = chain(tally.values, tally.highs)
-    return any(isinstance(end, float) and not end.is_integer() for end in ends)
 
 
 def _edge(tally: Tally, row: int, column_type: ColumnType) -> Number:

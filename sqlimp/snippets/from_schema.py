@@ -45,9 +45,10 @@ def from_schema(
         require_amount(label)
         scan = replace(scan, target=_centred(label, wanted))
     _require_classes(label, wanted)
+    features = [*map(_with_named_words, choice.features)]
     in_quantiles = scoring.method == "quantile"
-    numbers = [p for p, each in enumerate(choice.features) if in_quantiles and not each.categorical]
-    keys = [feature.by_value() for feature in choice.features]
+    numbers = [p for p, each in enumerate(features) if in_quantiles and not each.categorical]
+    keys = [feature.by_value() for feature in features]
     for position in numbers:
         keys[position] = _sortable(keys[position], dialect)
     if comments is None:
@@ -68,9 +69,18 @@ def _require_classes(label: Feature, wanted: Wanted) -> None:
         )
 
 
+def _with_named_words(feature: Feature) -> Feature:
+    """With no rows at hand, text is a number only if `--numeric` says so."""
+    if not feature.sql.text:
+        return feature
+    return replace(feature, sql=replace(feature.sql, words=feature.guesses.words))
+
+
 def _sortable(key: Key, dialect: Dialect) -> Key:
     """A huge whole number would travel as digits, which sort otherwise."""
-    return Key(key.column, dialect.as_double(key.sql), "real") if key.wire_type == "huge" else key
+    if key.wire_type != "huge":
+        return key
+    return replace(key, sql=dialect.as_double(key.sql), wire_type="real")
 
 
 def _centred(column: Feature, wanted: Wanted) -> Target:

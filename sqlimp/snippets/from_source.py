@@ -7,7 +7,9 @@ from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.options import PathName
 from sqlimp.common.schema import Column
 from sqlimp.common.settings import Settings
+from sqlimp.counting.columns import Counted
 from sqlimp.dataset.choice import Choice, choose
+from sqlimp.dataset.feature import Feature, Key
 from sqlimp.dataset.target import Target
 from sqlimp.engines.duck import DUCKDB
 from sqlimp.engines.registry import dialect_named
@@ -22,6 +24,7 @@ from sqlimp.sources.queries import query_over, row_names
 from sqlimp.sql import user
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.text import Sql
+from sqlimp.sql.values import parsed
 
 
 def from_source(
@@ -114,9 +117,9 @@ class _Writer:
         return self._written(relation, columns_in(self._own_columns, self.dialect), self.dialect)
 
     def _written(self, relation: Sql, columns: list[Column], dialect: Dialect) -> Sql:
-        bins = {each.score.name: each.counted.bins for each in self.scored}
+        counted = {each.score.name: each.counted for each in self.scored}
         choice = self._choice(relation, columns, dialect)
-        keys = [key_of(feature, bins[feature.name]) for feature in choice.features]
+        keys = [_key_like(counted[feature.name], feature) for feature in choice.features]
         is_summed = not self.wanted.measures or self.wanted.is_about_variance
         scan = scan_of(choice, self.target.bins, dialect, self.target.amount if is_summed else None)
         return snippet(scan, keys, self.comments, self.wanted)
@@ -131,7 +134,7 @@ class _Writer:
         stored = [column.stored_name for column in additions.columns]
         where = settings.where and user.translated(settings.where, found.dialect, dialect, stored)
         names = tuple(each.score.name for each in self.scored)
-        there = replace(settings, columns=names, exclude=(), where=where)
+        there = replace(settings, columns=names, exclude=(), special=(), where=where)
         return choose(additions.relation, additions.columns, dialect, there, self.target.name)
 
     def _agrees(self, rows: Sql, columns: list[Column]) -> bool:
@@ -146,6 +149,18 @@ class _Writer:
             if not all(abs(gap) < 1e-10 for gap in gaps):
                 return False
         return True
+
+
+def _key_like(counted: Counted, there: Feature) -> Key:
+    """For the column as the snippet finds it, read as it was when it was counted."""
+    was, dialect = counted.feature.sql, there.sql.dialect
+    if was.text:
+        text = dialect.identifier(there.column.stored_name)
+        sql = parsed(text, dialect, was.replacements, was.words)
+        there = replace(there, sql=sql, categorical=False)
+    elif counted.feature.categorical:
+        there = there.as_categories()
+    return key_of(there, counted.bins)
 
 
 def _trimmed(columns: list[Column]) -> list[Column]:

@@ -83,7 +83,8 @@ class Counts:
         """Puts `numbers` in quantiles, where `is_number`. The `codes` stay as they are."""
         by, keys = self.by, [*dict.fromkeys([*numbers, *codes])]
         known = Sql(" OR ".join(f"{name} IS NOT NULL" for name in numbers))
-        group = join(map(Sql, [*by, f"CASE WHEN {known} THEN 1 END"]))
+        test = compose("{x} AND ({known})", x=is_number, known=known) if is_number else known
+        group = join(map(Sql, [*by, f"CASE WHEN {test} THEN 1 END"]))
         windows = {
             "up_to": compose(
                 "SUM(n) OVER (PARTITION BY {group}\n"
@@ -97,7 +98,7 @@ class Counts:
         quantile = compose(
             "CASE WHEN {test} THEN FLOOR((MIN(up_to - n) OVER (PARTITION BY {value})\n"
             "      + MAX(up_to) OVER (PARTITION BY {value})) / 2 * {bins} / known_n) END",
-            test=compose("{x} AND ({known})", x=is_number, known=known) if is_number else known,
+            test=test,
             value=self.partition(*by, *keys),
             bins=bins,
         )
@@ -145,14 +146,21 @@ def snippet(scan: Scan, keys: Sequence[Key], comments: Sequence[str], wanted: Wa
 
 
 def _cut_into_quantiles(counts: Counts, keys: Sequence[Key], wanted: Wanted) -> None:
-    if len(keys) == 1:
-        counts.cut([*counts.values], [], None, Sql(wanted.quantiles))
-        return
-    slots = [f"{key.wire_type}_key" for key in keys]
+    """A special value stays as it is, like a category."""
+    slots = [f"{key.wire_type}_key" for key in keys] if keys[1:] else [*counts.values]
+    tests = [compose("feature IN ({p})", p=join(map(Sql, wanted.unbinned)))] if keys[1:] else []
+    special = [p for p in wanted.unbinned if keys[p].special]
+    for p in special:
+        listed = join(map(counts.dialect.literal, keys[p].special))
+        template = (
+            "(feature <> {p} OR {x} NOT IN ({listed}))" if keys[1:] else "{x} NOT IN ({listed})"
+        )
+        tests.append(compose(template, p=p, x=Sql(slots[p]), listed=listed))
+    kept = {*range(len(keys))}.difference(wanted.unbinned).union(special)
     counts.cut(
         numbers=sorted({slots[p] for p in wanted.unbinned}),
-        codes=sorted({slot for p, slot in enumerate(slots) if p not in wanted.unbinned}),
-        is_number=compose("feature IN ({p})", p=join(map(Sql, wanted.unbinned))),
+        codes=sorted({slots[p] for p in kept}),
+        is_number=join(tests, " AND ") if tests else None,
         bins=Sql(wanted.quantiles),
     )
 

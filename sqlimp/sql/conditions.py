@@ -9,7 +9,7 @@ test one column, and `&` joins tests:
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from sqlimp.common.errors import some
@@ -20,6 +20,7 @@ from sqlimp.sql.text import Sql, compose, join
 from sqlimp.sql.values import ColumnSql, comparable
 
 KNOWN_VALUES = "known values"
+ORDINARY_VALUES = "ordinary values"  # beside a number's words and codes
 _PHRASES = {"=": "{}", ">": "over {}", ">=": "{} or more", "<": "under {}", "<=": "up to {}"}
 _TIME_PHRASES = _PHRASES | {">=": "{} or later"}
 
@@ -52,11 +53,11 @@ class Range:
             return self
         return Range.closed(self.type, low, high)
 
-    def symbols(self) -> str:
+    def symbols(self, beside_special: bool = False) -> str:
         """`<= 4.5`, `(4.5, 9.5]` or `> 9.5`."""
         match self._limits():
             case []:
-                return "all values"
+                return ORDINARY_VALUES if beside_special else "all values"
             case [(operator, end)]:
                 return f"{operator} {self._name(end)}"
             case limits:
@@ -65,11 +66,11 @@ class Range:
                 closing = "]" if self.includes_high else ")"
                 return f"{opening}{ends}{closing}"
 
-    def words(self) -> str:
+    def words(self, beside_special: bool = False) -> str:
         """`up to 4`, `5 to 9`, `10 or more`, or `over 4.5, up to 9.5`."""
         match self._limits():
             case []:
-                return KNOWN_VALUES
+                return ORDINARY_VALUES if beside_special else KNOWN_VALUES
             case [(">=", low), ("<=", high)]:
                 return f"{self._name(low)} to {self._name(high)}"
             case limits:
@@ -155,7 +156,7 @@ class Categories:
         if column.type is T.BOOLEAN and self.values in (("true",), ("false",)):
             is_true = (self.values == ("true",)) != self.negated
             return column.stored if is_true else compose("NOT {x}", x=column.stored)
-        if column.type is T.BOOLEAN:
+        if column.type is T.BOOLEAN or column.words:
             return self.sql(column)
         as_typed = ColumnSql(column.dialect, T.TEXT, column.wire_type, _plain_value(column))
         return as_typed.among(self.values, self.negated)
@@ -237,7 +238,7 @@ class IsMissing(ColumnTest):
         return column.missing
 
     def _plain_sql(self, column: ColumnSql) -> Sql:
-        return compose("{x} IS NULL", x=column.stored)
+        return _plain_missing(column)
 
 
 @dataclass(frozen=True)
@@ -249,29 +250,45 @@ class IsKnown(ColumnTest):
         return column.known
 
     def _plain_sql(self, column: ColumnSql) -> Sql:
-        return compose("{x} IS NOT NULL", x=column.stored)
+        return column.known if column.words else compose("{x} IS NOT NULL", x=column.stored)
 
 
 @dataclass(frozen=True)
 class IsIn(ColumnTest):
     values: Range | Categories
     or_missing: bool = False
+    # A number's special values: those that pass too, and codes in the range that do not.
+    also: tuple[Value, ...] = ()
+    but_not: tuple[Value, ...] = ()
+
+    @property
+    def has_alternatives(self) -> bool:
+        return self.or_missing or bool(self.also)
 
     def predicate(self, most_values: int | None = None) -> str:
-        known = self.values.predicate(most_values)
+        known, column_type = self.values.predicate(most_values), self.values.type
+        if self.but_not:
+            known += f" (but not {Categories(column_type, self.but_not).words()})"
+        if self.also:
+            known += f" or {Categories(column_type, self.also).predicate()}"
         return f"{known} or missing" if self.or_missing else known
 
     def _sql(self, column: ColumnSql) -> Sql:
-        return self._with_missing(self.values.sql(column), column.missing)
+        return self._joined(lambda values: values.sql(column), column.missing)
 
     def _plain_sql(self, column: ColumnSql) -> Sql:
-        missing = compose("{x} IS NULL", x=column.stored)
-        return self._with_missing(self.values.plain_sql(column), missing)
+        return self._joined(lambda values: values.plain_sql(column), _plain_missing(column))
 
-    def _with_missing(self, known: Sql, missing: Sql) -> Sql:
-        if not self.or_missing:
-            return known
-        return compose("({known} OR {missing})", known=known, missing=missing)
+    def _joined(self, written: Callable[[Range | Categories], Sql], missing: Sql) -> Sql:
+        tests, column_type = [written(self.values)], self.values.type
+        if self.but_not:
+            others = written(Categories(column_type, self.but_not, negated=True))
+            tests = [join([*tests, others], " AND ")]
+        if self.also:
+            tests.append(written(Categories(column_type, self.also)))
+        if self.or_missing:
+            tests.append(missing)
+        return compose("({x})", x=join(tests, " OR ")) if tests[1:] else tests[0]
 
 
 @dataclass(frozen=True)
@@ -293,7 +310,7 @@ class AllOf(Condition):
     def text(self, most_values: int | None = None) -> str:
         texts = []
         for test in self.parts:
-            needs_brackets = len(self.parts) > 1 and isinstance(test, IsIn) and test.or_missing
+            needs_brackets = self.parts[1:] and isinstance(test, IsIn) and test.has_alternatives
             text = test.text(most_values)
             texts.append(f"({text})" if needs_brackets else text)
         return " AND ".join(texts) or "all rows"
@@ -301,6 +318,10 @@ class AllOf(Condition):
 
 def _joined(tests: list[Sql]) -> Sql:
     return join(tests, " AND ") if tests else Sql("1 = 1")
+
+
+def _plain_missing(column: ColumnSql) -> Sql:
+    return column.missing if column.words else compose("{x} IS NULL", x=column.stored)
 
 
 def _plain_value(column: ColumnSql) -> Sql:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from sqlimp.common.schema import ColumnType, Value
 from sqlimp.sql.text import Sql, compose
 
-NUMERAL = "'^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *$'"
+# A larger exponent, as in the code 12e345, would make a cast fail.
+NUMERAL = "'^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?0*(2[0-6]|1?[0-9])?[0-9])? *$'"
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from sqlimp.common.errors import SqlimpError
-from sqlimp.common.schema import Column, ColumnType, Number, T, Value, spell
+from sqlimp.common.schema import Column, ColumnType, Number, Replacements, T, Value, spell
+from sqlimp.common.special import NUMERAL
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.text import Sql, compose, join
 
@@ -13,6 +14,8 @@ from sqlimp.sql.text import Sql, compose, join
 WireType = Literal["text", "real", "whole", "huge"]
 
 _DOUBLES = ("double", "double precision", "float8", "float64")
+# A word is counted as a number from here down. Doubles hold these exactly, and no data does.
+_FIRST_STAND_IN = -9_007_199_254_730_001
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,11 @@ class ColumnSql:
     conversion: str = "{x}"  # of a number: keeps order, so it applies to a minimum or maximum too
     # Another text that a category may be stored as, such as true for yes.
     twins: Mapping[Value, str] = field(default_factory=dict, hash=False)
+    # Of a number that is stored as text: that text, how it is made plain, and the words in it.
+    # A word has no `value`, but it is not missing either.
+    text: Sql | None = None
+    replacements: Replacements = ()
+    words: tuple[str, ...] = ()
 
     @property
     def raw(self) -> Sql:
@@ -36,7 +44,28 @@ class ColumnSql:
         return compose(self.dialect.not_nan, x=self.raw) if self.type is T.REAL else self.raw
 
     @property
+    def word(self) -> Sql:
+        return compose(self.dialect.exact_text, x=compose("TRIM({x})", x=Sql(self.text)))
+
+    @property
+    def stand_ins(self) -> dict[str, int]:
+        return {word: _FIRST_STAND_IN - k for k, word in enumerate(self.words)}
+
+    def counted(self, number: Sql) -> Sql:
+        """`number`, or for a word its stand-in."""
+        if not self.words:
+            return number
+        arms = (
+            compose("WHEN {test} THEN {n}", test=self.among([word]), n=stand_in)
+            for word, stand_in in self.stand_ins.items()
+        )
+        stand_in = self.dialect.as_double(compose("CASE {arms} END", arms=join(arms, " ")))
+        return compose("COALESCE({number}, {stand_in})", number=number, stand_in=stand_in)
+
+    @property
     def missing(self) -> Sql:
+        if self.words:
+            return compose("{x} IS NULL", x=self.counted(self.value))
         # Only the conversion shows a NaN or an invalid date.
         plain = self.type is not T.REAL and not self.dialect.dates_can_be_invalid
         return compose("{x} IS NULL", x=self.stored if plain else self.value)
@@ -46,14 +75,26 @@ class ColumnSql:
         return Sql(self.missing.removesuffix("NULL") + "NOT NULL")
 
     def among(self, values: Sequence[Value], negated: bool = False) -> Sql:
-        if self.wire_type != "text":  # JSON has no infinities, so stored files spell them
-            values = [float(each) if isinstance(each, str) else each for each in values]
+        if self.wire_type == "text":
+            return self._listed(self.value, values, negated)
+        words = [each for each in values if each in self.words]
+        numbers = _numbers_among([each for each in values if each not in words])
+        if negated:
+            numbers += [self.stand_ins[str(word)] for word in words]
+            return self._listed(self.counted(self.value), numbers, True) if numbers else self.known
+        tests = [self._listed(self.value, numbers)] if numbers else []
+        tests += [self._listed(self.word, words)] if words else []
+        if len(tests) > 1:
+            return compose("({x})", x=join(tests, " OR "))
+        return tests[0] if tests else Sql("1 = 0")
+
+    def _listed(self, x: Sql, values: Sequence[Value], negated: bool = False) -> Sql:
         values = [*dict.fromkeys([*values, *(self.twins.get(each, each) for each in values)])]
         if len(values) == 1:
             template = "{x} <> {listed}" if negated else "{x} = {listed}"
         else:
             template = "{x} NOT IN ({listed})" if negated else "{x} IN ({listed})"
-        return compose(template, x=self.value, listed=join(map(self.dialect.literal, values)))
+        return compose(template, x=x, listed=join(map(self.dialect.literal, values)))
 
     def at_most(self, cut: Number) -> Sql:
         return self.compared("<=", cut)
@@ -74,13 +115,21 @@ class ColumnSql:
         return compose(f"{{x}} {operator} {{cut}}", x=x, cut=dialect.literal(cut))
 
 
+def _numbers_among(values: Sequence[Value]) -> list[Value]:
+    """A stored file spells infinities, and may hold numerals as text. Other text is a word."""
+    return [
+        float(each) if isinstance(each, str) else each
+        for each in values
+        if not isinstance(each, str) or each in ("inf", "-inf") or NUMERAL.fullmatch(each)
+    ]
+
+
 def sql_for(column: Column, dialect: Dialect, as_number: bool = False) -> ColumnSql:
     stored = dialect.identifier(column.stored_name)
     if as_number and column.type is T.BOOLEAN:
         return ColumnSql(dialect, T.WHOLE, "whole", compose(dialect.boolean_number, x=stored))
     if as_number and column.type in (T.TEXT, T.CODE):
-        number = compose(dialect.parse_number, x=dialect.as_text(stored))
-        return ColumnSql(dialect, T.REAL, "real", number)
+        return parsed(stored, dialect, column.numerals or ())
     ways: dict[ColumnType, tuple[WireType, str]] = {
         T.TEXT: ("text", dialect.exact_text),
         T.CODE: ("text", dialect.code),
@@ -102,6 +151,20 @@ def sql_for(column: Column, dialect: Dialect, as_number: bool = False) -> Column
             " Leave it out with --exclude."
         )
     return ColumnSql(dialect, column.type, wire_type, stored, conversion)
+
+
+def parsed(
+    stored: Sql, dialect: Dialect, replacements: Replacements = (), words: Sequence[str] = ()
+) -> ColumnSql:
+    """Text, read as a number."""
+    plain = text = dialect.as_text(stored)
+    for old, new in replacements:
+        template = "REPLACE({x}, {old}, {new})"
+        plain = compose(template, x=plain, old=dialect.literal(old), new=dialect.literal(new))
+    number = compose(dialect.parse_number, x=plain)
+    return ColumnSql(
+        dialect, T.REAL, "real", number, text=text, replacements=replacements, words=tuple(words)
+    )
 
 
 def comparable(sql: ColumnSql) -> ColumnSql:

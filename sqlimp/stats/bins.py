@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from sqlimp.common.schema import TEMPORAL, ColumnType, Number, Value, spell
+from sqlimp.common.schema import TEMPORAL, ColumnType, Number, Value, spell, value_name
 from sqlimp.common.settings import Scoring
 from sqlimp.common.text import visible
 from sqlimp.sql.conditions import Range
@@ -35,13 +35,20 @@ class Bins:
     groups: tuple[tuple[Value, ...], ...] | None = None
     # The outer cuts are the least and the greatest value, with a bin for what lies beyond each.
     bounded: bool = False
+    special: tuple[Value, ...] = ()  # a number's words and codes, with a bin each after the others
 
     @classmethod
-    def before(cls, tally: Tally, starts: Iterable[int], column_type: ColumnType) -> "Bins":
+    def before(
+        cls,
+        tally: Tally,
+        starts: Iterable[int],
+        column_type: ColumnType,
+        special: tuple[Value, ...] = (),
+    ) -> "Bins":
         """With a cut before each of these values of the tally."""
         gaps = [(tally.highs.item(k - 1), tally.values.item(k), column_type) for k in starts]
         cuts, shown = (tuple(cut(*gap) for gap in gaps) for cut in (between, short_cut))
-        return cls(column_type, cuts, shown)
+        return cls(column_type, cuts, shown, special=special)
 
     @classmethod
     def apart(cls, values: Sequence[Value], column_type: ColumnType) -> "Bins":
@@ -53,7 +60,7 @@ class Bins:
 
     @property
     def count(self) -> int:
-        return len(self.cuts if self.groups is None else self.groups) + 1
+        return len(self.cuts if self.groups is None else self.groups) + 1 + len(self.special)
 
     def spelled(self) -> list[Value]:
         return [spell(cut, self.type) for cut in self.cuts]
@@ -66,12 +73,15 @@ class Bins:
         """`rest` names the categories that are in no group."""
         if self.groups is not None:
             return [*(", ".join(map(visible, map(str, group))) for group in self.groups), rest]
+        special = [value_name(each, self.type) for each in self.special]
         if not self.bounded:
-            return [each.symbols() for each in self._between(self.shown or self.cuts)]
+            ranges = self._between(self.shown or self.cuts)
+            return [*(each.symbols(bool(special)) for each in ranges), *special]
         edges = _shortened(self.cuts)
         below = Range(self.type, high=edges[0], includes_high=False)
         inner = (Range.closed(self.type, low, high) for low, high in pairwise(edges))
-        return [each.words() for each in (below, *inner, Range(self.type, low=edges[-1]))]
+        ranges = [below, *inner, Range(self.type, low=edges[-1])]
+        return [*(each.words() for each in ranges), *special]
 
     def _between(self, cuts: Sequence[Number]) -> list[Range]:
         return [Range(self.type, low, high) for low, high in pairwise([None, *cuts, None])]
@@ -101,9 +111,14 @@ class Bins:
             left = case(arms(first, middle), outcomes[middle])
             return [(column.at_most(cuts[middle]), left), *arms(middle + 1, last)]
 
-        found = [(column.missing, outcomes[-1]), *arms(0, len(cuts))]
+        first_special = self.count - len(self.special)
+        found = [(column.missing, outcomes[-1])]
+        found += [
+            (column.among([v]), outcomes[k]) for k, v in enumerate(self.special, first_special)
+        ]
+        found += arms(0, len(cuts))
         found += [(column.among(group), outcomes[k]) for k, group in enumerate(self.groups or ())]
-        return case(found, outcomes[-2], margin)
+        return case(found, outcomes[first_special - 1], margin)
 
     def thresholds(self) -> Sequence[Number]:
         if not self.bounded:
@@ -123,7 +138,9 @@ def _shortened(edges: Sequence[Number]) -> Sequence[Number]:
     return [*map(float, short)]
 
 
-def find_bins(tally: Tally, column_type: ColumnType, scoring: Scoring) -> tuple[Bins, Tally]:
+def find_bins(
+    tally: Tally, column_type: ColumnType, scoring: Scoring, special: tuple[Value, ...] = ()
+) -> tuple[Bins, Tally]:
     """The bins that `--bins` asks for, and the tally in them."""
     if scoring.method == "quantile":
         starts = quantile_cuts(tally, scoring.quantiles)
@@ -131,7 +148,7 @@ def find_bins(tally: Tally, column_type: ColumnType, scoring: Scoring) -> tuple[
         starts = best_cut(tally)
     else:
         starts = mdl_cuts(as_sample(tally).counts)
-    return Bins.before(tally, starts, column_type), tally.merged(starts)
+    return Bins.before(tally, starts, column_type, special), tally.merged(starts)
 
 
 def short_cut(below: Number, above: Number, column_type: ColumnType) -> Number:

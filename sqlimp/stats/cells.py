@@ -50,3 +50,4 @@ class Folded(Cells):
     """The small values of a large column, which the engine sent back without their names."""
 
     commonest: Value | None = None  # the one name that it did send
+    examples: tuple[str, ...] = ()  # of text: for each cell, one of its values

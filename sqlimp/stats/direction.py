@@ -60,13 +60,14 @@ def point(
     sizes: Floats,
     sure_rows: Floats,
     shares: Floats,
-    ordered: bool,
+    ordered: int,
     followed: int | None,
 ) -> Pointer | None:
     """`table` ends with the missing rows, and `sure_rows` is what each of its `sizes` is worth.
 
-    The class `followed` may go up or down. With none, it is the class that gains most. A table with
-    one column has the sums of an amount, in standard deviations.
+    Its first rows, so many as are `ordered`, are a number's bins. The class `followed` may go up
+    or down. With none, it is the class that gains most. A table with one column has the sums of an
+    amount, in standard deviations.
     """
     is_amount = table.shape[1] == 1
     divergence = _squared_gap if is_amount else _divergence
@@ -82,15 +83,18 @@ def point(
         return None
     if not ordered:
         return Pointer("group", label, [range(row, row + 1)])
-    last, known = len(table) - 1, table[:-1, label].sum() / max(sizes[:-1].sum(), TINY)
-    along = sure_rows[:-1] @ divergence(rates[:-1, label], known)
-    by_presence = sure_rows[:-1].sum() * divergence(known, shares[label]), surprise[-1, label]
-    if last < 2 or along < sum(by_presence):
-        rows = range(last) if by_presence[0] > by_presence[1] else range(last, last + 1)
+    own_rates, own_rows = rates[:ordered, label], sure_rows[:ordered]
+    known = table[:ordered, label].sum() / max(sizes[:ordered].sum(), TINY)
+    along = own_rows @ divergence(own_rates, known)
+    # The bins as one group, and each group that lies outside them: special values, and missing.
+    as_one, outside = own_rows.sum() * divergence(known, shares[label]), surprise[ordered:, label]
+    if ordered < 2 or along < as_one + outside[outside > 0].sum():
+        row = ordered + int(outside.argmax())
+        rows = range(ordered) if as_one > outside.max() else range(row, row + 1)
         return Pointer("group", label, [rows])
     # On this scale a rate's standard error depends on its rows alone.
-    level = rates[:-1, label] if is_amount else 2 * np.arcsin(np.sqrt(rates[:-1, label].clip(0, 1)))
-    return _shape(level, sure_rows[:-1], label)
+    level = own_rates if is_amount else 2 * np.arcsin(np.sqrt(own_rates.clip(0, 1)))
+    return _shape(level, own_rows, label)
 
 
 def _squared_gap(rate: Floats, usual: Floats) -> Floats:

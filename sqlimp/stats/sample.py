@@ -53,6 +53,14 @@ class Sample(Generic[T]):
         tally = self._tally
         if not tally.squares:
             return self.counts
+        if tally.special:
+            flat, first = (
+                as_sample(tally.flattened(), self._design_effect).evened,
+                len(tally.values),
+            )
+            parted = flat.set_apart(dict(enumerate(tally.special.values.tolist(), first)))
+            parts = {"n": parted.n, "missing": parted.missing, "special": parted.special}
+            return replace(tally, **parts, squares=None, amounts=None)  # type: ignore[arg-type]
         [absent] = tally.missing.nonzero()
         index = np.append(tally.index, np.full(len(absent), len(tally.values)))
         label = np.append(tally.label, absent)
@@ -65,8 +73,8 @@ class Sample(Generic[T]):
         return self._independent(evened)
 
     def sure_rows(self, with_missing: bool = True) -> Floats:
-        """What each named value's rows are worth by themselves, and last the missing rows."""
-        evened = self.evened
+        """What each value's rows are worth by themselves: named, then special, then missing."""
+        evened = self.evened.flattened()
         return np.append(evened.sizes, evened.missing.sum() if with_missing else 0)
 
     def _independent(self, tally: T) -> T:

@@ -1,6 +1,6 @@
 """The one shape of counts: rows by value and class, as reals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -31,6 +31,9 @@ class Tally:
     # The rows that no value names.
     missing: Floats  # by class
     folded: Folded = field(default_factory=Folded)
+    # A number's words and codes, which have no place in its order. Each value there is a position
+    # in the feature's `special`.
+    special: "Tally | None" = None
     # What else was counted on the way.
     buckets: Values | None = None  # on one grid: the number of each
     squares: Self | None = None  # of sample weights, in the same cells; nothing is then folded
@@ -71,6 +74,8 @@ class Tally:
         if len(tallies) == 1:
             return tallies[0]
         total = cls._sum_of_rows(tallies)
+        if special := [each.special for each in tallies if each.special]:
+            total = replace(total, special=Tally.sum(special))
         if squares := [each.squares for each in tallies if each.squares]:
             total = replace(total, squares=cls.sum(squares))
         if amounts := [each.amounts for each in tallies if each.amounts]:
@@ -98,8 +103,8 @@ class Tally:
 
     def __sub__(self, other: Self) -> Self:
         """Without the values that no row is left of."""
-        if len(other.folded.n):
-            raise ValueError("Folded values have no names to be subtracted by.")
+        if len(other.folded.n) or other.special:
+            raise ValueError("Folded or special values have no names to be subtracted by.")
         left = replace(self, squares=None) + other.times(-1)
         counts = np.append(self.n, self.missing)
         rounding = _ROUNDING * counts.max() if (counts % 1).any() else 0
@@ -113,6 +118,7 @@ class Tally:
             n=self.n * factor,
             missing=self.missing * factor,
             folded=self.folded.times(factor) if len(self.folded.n) else self.folded,
+            special=self.special and self.special.times(factor),
             squares=None,
             amounts=self.amounts and self.amounts.times(factor),
         )
@@ -132,6 +138,45 @@ class Tally:
             amounts=self.amounts and self.amounts.where(used),
         )
 
+    def set_apart(self, numbers: Mapping[int, int]) -> Self:
+        """With the values at these positions as special ones, each under its number."""
+        if not numbers:
+            return self
+        number = np.full(len(self.values), -1)
+        number[[*numbers]] = [*numbers.values()]
+        is_apart = number[self.index] >= 0
+        ordinary = self.where(~is_apart)
+        values, place = np.unique(number[number >= 0], return_inverse=True)
+        apart = self.where(is_apart)
+        cells = place[apart.index], apart.label, apart.n
+        special = Tally.of(values, values, *cells, np.zeros(self.classes))
+        if apart.amounts:
+            special = replace(special, amounts=Sums.of(place, apart.amounts.named))
+        return replace(
+            ordinary,
+            special=Tally.sum([*filter(None, [self.special, special])]),
+            buckets=None if self.buckets is None else self.buckets[number < 0],
+            squares=self.squares and self.squares.set_apart(numbers),
+        )
+
+    def flattened(self) -> "Tally":
+        """With the special values after the others, and positions in place of all their names."""
+        if not (special := self.special):
+            return self
+        positions = np.arange(len(self.values) + len(special.values))
+        amounts = self.amounts and special.amounts and Sums.joined([self.amounts, special.amounts])
+        return Tally(
+            positions,
+            positions,
+            np.append(self.index, special.index + len(self.values)),
+            np.append(self.label, special.label),
+            np.append(self.n, special.n),
+            self.missing,
+            self.folded,
+            squares=self.squares and self.squares.flattened(),
+            amounts=amounts,
+        )
+
     def _values_with(self, cells: Flags) -> Flags:
         return np.bincount(self.index[cells], minlength=len(self.values)) > 0
 
@@ -145,19 +190,38 @@ class Tally:
 
     @property
     def total(self) -> float:
-        return float(self.n.sum() + self.missing.sum() + self.folded.n @ self.folded.repeats)
+        rows = self.n.sum() + self.missing.sum() + self.folded.n @ self.folded.repeats
+        return float(rows) + self.special_rows
+
+    @property
+    def special_rows(self) -> float:
+        return self.special.total if self.special else 0.0
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether its numbers are, as far as the ends of its buckets show."""
+        if self.values.dtype != np.float64:
+            return True
+        return all((ends == np.floor(ends)).all() for ends in (self.values, self.highs))
 
     @property
     def exact(self) -> bool:
         return self.highs is self.values or bool((self.values == self.highs).all())
 
     def value_count(self) -> int:
-        """Named and folded values, without the missing one."""
+        """Named, folded and special values, without the missing one."""
         folded = self.folded
-        return len(self.values) + round(float((folded.repeats * folded.n / folded.value_n).sum()))
+        named = len(self.values) + (len(self.special.values) if self.special else 0)
+        return named + round(float((folded.repeats * folded.n / folded.value_n).sum()))
+
+    def cells_in_order(self) -> Cells:
+        """Only those of `values`. They come first among the `cells`."""
+        return Cells(self.label, self.n, self.sizes[self.index], np.ones(len(self.n)))
 
     def cells(self, with_missing: bool = True) -> Cells:
-        parts = [Cells(self.label, self.n, self.sizes[self.index], np.ones(len(self.n)))]
+        parts = [self.cells_in_order()]
+        if self.special:
+            parts.append(self.special.cells_in_order())
         if len(self.folded.n):
             parts.append(self.folded)
         if with_missing and self.missing.any():
@@ -165,14 +229,18 @@ class Tally:
         return Cells.joined(parts) if parts[1:] else parts[0]
 
     def table(self) -> Floats:
-        """A row of class counts for each named value, and a last row for missing."""
+        """A row of class counts for each named value, and a last row for missing.
+
+        The special values have none, until it is `flattened`.
+        """
         table = np.zeros((len(self.values) + 1, self.classes))
         table[self.index, self.label], table[-1] = self.n, self.missing
         return table
 
     def amount_totals(self, with_missing: bool = True) -> Floats | None:
-        rows = np.append(self.sizes, self.missing.sum())
-        return self.amounts.totals(rows, with_missing) if self.amounts else None
+        flat = self.flattened()
+        rows = np.append(flat.sizes, flat.missing.sum())
+        return flat.amounts.totals(rows, with_missing) if flat.amounts else None
 
     def class_counts(self, position: int) -> Floats:
         first, last = np.searchsorted(self.index, [position, position + 1])
@@ -187,6 +255,8 @@ class Tally:
         values, highs = self.values[firsts], self.highs[lasts]
         index = np.searchsorted(starts, self.index, "right")
         merged = Tally.of(values, highs, index, self.label, self.n, self.missing)
+        if self.special:
+            merged = replace(merged, special=self.special)
         if not self.squares and not self.amounts:
             return merged
         bins = np.searchsorted(starts, np.arange(len(self.values)), "right")

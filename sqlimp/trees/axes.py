@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sqlimp.common.schema import ColumnType, Number
+from sqlimp.common.schema import ColumnType, Number, Value
 from sqlimp.counting.histograms import first_key
 from sqlimp.dataset.feature import Feature, Key
-from sqlimp.sql.text import compose
+from sqlimp.sql.text import Sql, compose
 from sqlimp.sql.values import comparable
 from sqlimp.stats import cuts
 from sqlimp.stats.arrays import Values
@@ -27,6 +27,16 @@ class Axis:
     key: Key
     keys: Values  # what the key is at each position
     tally: Tally  # at the root
+    # A number with special values has two axes. On one they count as missing. On the other they
+    # are categories, beside one more for all the ordinary values.
+    special: tuple[Value, ...] = ()
+    has_missing: bool = True
+
+    @property
+    def name(self) -> str:
+        """Each axis has its own, since no column's name has a NUL in it."""
+        is_second = self.special and self.feature.categorical
+        return f"{self.feature.name}\0special" if is_second else self.feature.name
 
     def key_between(self, below: int, above: int) -> Number:
         low: Number = self.keys.item(below)
@@ -46,7 +56,32 @@ class Axis:
         return value if fits else cut
 
 
-def axis_of(feature: Feature, tally: Tally, large: bool) -> Axis:
+def axes_of(feature: Feature, tally: Tally, large: bool) -> list[Axis]:
+    if not (special := feature.special):
+        return [_axis_of(feature, tally, large)]
+    sql, rows = feature.sql, np.zeros((len(special) + 2, tally.classes))
+    if tally.special:
+        rows[tally.special.values] = tally.special.table()[:-1]
+    rows[-2:] = tally.cells_in_order().class_counts(tally.classes), tally.missing
+
+    plain = replace(feature, sql=replace(sql, words=()), codes=())
+    outside = replace(tally, special=None, missing=rows.sum(axis=0) - rows[-2])
+    numbers = _axis_of(plain, outside, large)
+    if feature.codes:
+        template = "CASE WHEN {is_ordinary} THEN {x} END"
+        x = compose(template, is_ordinary=plain.sql.among(feature.codes, True), x=numbers.key.sql)
+        numbers = replace(numbers, key=replace(numbers.key, sql=x))
+    kinds = Bins(sql.type, special=special).case(
+        sql, [*map(Sql, [len(special), *range(len(special)), "NULL"])]
+    )
+    by_kind, key = Tally.of_table(rows), Key(feature.name, kinds, "whole")
+    return [
+        replace(numbers, special=special, has_missing=bool(tally.missing.any())),
+        Axis(replace(plain, categorical=True), key, by_kind.values, by_kind, special),
+    ]
+
+
+def _axis_of(feature: Feature, tally: Tally, large: bool) -> Axis:
     if feature.categorical or (tally.exact and tally.buckets is None):
         if feature.categorical or not large or len(tally.values) <= 2 * BINS:
             key = replace(feature.by_value(), sql=comparable(feature.sql).value)

@@ -1,6 +1,6 @@
 """Grows a tree a level at a time, so that a level costs the same scans however wide it is."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from sqlimp.trees import means, splits
 from sqlimp.trees.axes import Axis
 from sqlimp.trees.levels import Level, Levels
 from sqlimp.trees.nodes import Node, Path, Test
+from sqlimp.trees.special import with_special
 from sqlimp.trees.splits import Candidates, SplitRules
 
 
@@ -173,18 +174,22 @@ def _tests(
     """For the branch that takes those of a node's `positions` on the axis that are `inside`."""
     name, known = axis.feature.name, positions < len(axis.keys)
     missing = bool((inside & ~known).any())
-    own = positions[inside & known]
+    own, others = positions[inside & known], positions[~inside & known]
     if axis.feature.categorical or not len(own):
-        test = Test(name, "in", tuple(map(storable, axis.keys[own].tolist())), missing)
-        return _Tests(test, test)
-    others = positions[~inside & known]
-    if not len(others):  # the other branch has only the missing rows
-        return _Tests(Test(name, "known"), Test(name, "known"))
-    left, right = (others, own) if is_right else (own, others)
-    below, above = int(left[-1]), int(right[0])
-    cut = axis.threshold(below, above, at_a_value=rules.method == "c4.5")
-    test = Test(name, ">" if is_right else "<=", (cut,), missing)
-    return _Tests(test, Test(name, test.operator, (axis.key_between(below, above),), missing))
+        on_column = on_key = Test(
+            name, "in", tuple(map(storable, axis.keys[own].tolist())), missing
+        )
+    elif not len(others):  # the other branch has only the missing rows
+        on_column = on_key = Test(name, "known")
+    else:
+        left, right = (others, own) if is_right else (own, others)
+        below, above = int(left[-1]), int(right[0])
+        cut = axis.threshold(below, above, at_a_value=rules.method == "c4.5")
+        on_column = Test(name, ">" if is_right else "<=", (cut,), missing)
+        on_key = replace(on_column, values=(axis.key_between(below, above),))
+    if axis.special:
+        on_column = with_special(on_column, axis)
+    return _Tests(on_column, replace(on_key, column=axis.name))
 
 
 def _attempt(choice: _Choice, index: int, path: Path, rules: SplitRules) -> Attempt:

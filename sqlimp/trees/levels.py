@@ -58,9 +58,9 @@ class Levels:
         target = replace(target, classes=(0,)) if target.amount else target
         copy = is_local and large
         self._axes, self._target = axes, target.read_as(Sql("class"), stored=copy)
-        self._names = {axis.feature.name: Sql(f"axis{index}") for index, axis in enumerate(axes)}
+        self._names = {axis.name: Sql(f"axis{index}") for index, axis in enumerate(axes)}
         number = Sql("0") if target.amount else target.class_number()
-        outputs = {str(self._names[axis.feature.name]): axis.key.sql for axis in axes}
+        outputs = {str(self._names[axis.name]): axis.key.sql for axis in axes}
         outputs["class"] = narrowed(number, len(target.classes)) if is_local else number
         outputs |= {"amount": target.column.sql.value} if target.amount else {}
         if copy:
@@ -69,7 +69,7 @@ class Levels:
         # Where each statement counts a few keys, it should read a narrow table of only its rows.
         self._store_levels = is_local and (large or len(axes) > _FEW_AXES)
         self._column_sql = {
-            a.feature.name: ColumnSql(dataset.dialect, ColumnType.WHOLE, a.key.wire_type, name)
+            a.name: ColumnSql(dataset.dialect, ColumnType.WHOLE, a.key.wire_type, name)
             for name, a in zip(self._names.values(), axes, strict=True)
         }
 
@@ -123,7 +123,7 @@ class Levels:
         rows = sum(node.rows for node in nodes)
         for first in range(0, len(self._axes), _AXES_AT_ONCE):
             axes = self._axes[first : first + _AXES_AT_ONCE]
-            names = [self._names[axis.feature.name] for axis in axes]
+            names = [self._names[axis.name] for axis in axes]
             dataset = self._open_rows(names, needed, added, rows)
             keys = [
                 replace(axis.key, sql=name, most_values=len(axis.keys) + 1)

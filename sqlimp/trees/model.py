@@ -137,6 +137,8 @@ def _check_counts(node: Node, width: int) -> None:
 def _fits(test: Test, column: Input | None) -> bool:
     if column is None:
         return False
+    if not {*test.also, *test.but_not} <= {*column.special}:
+        return False
     if test.operator == "in":
         return all(map(column.can_hold, test.values))
     if column.type in CATEGORIES or any(isinstance(value, str) for value in test.values):

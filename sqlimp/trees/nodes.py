@@ -12,24 +12,37 @@ DEEPEST = 100
 
 @dataclass(frozen=True)
 class Test:
-    """`values` holds a threshold or categories. `missing` says that such rows pass too."""
+    """`values` holds a threshold or categories. `missing` says that such rows pass too.
+
+    Of a number's special values, those in `also` pass, and those in `but_not` do not.
+    """
 
     column: str
     operator: Literal["<=", ">", "in", "known"]
     values: tuple[Value, ...] = ()
     missing: bool = False
+    also: tuple[Value, ...] = ()
+    but_not: tuple[Value, ...] = ()
+
+    @property
+    def names_special(self) -> bool:
+        return bool(self.also or self.but_not)
 
     def condition(self, column_type: ColumnType) -> ColumnTest:
         if self.operator == "known":
-            return IsKnown(self.column)
-        if not self.values:
-            return IsMissing(self.column)
+            if not self.but_not:
+                return IsKnown(self.column)
+            others = Categories(column_type, self.but_not, negated=True)
+            return IsIn(self.column, others, self.missing)
         if self.operator == "in":
-            return IsIn(self.column, Categories(column_type, self.values), self.missing)
+            if not (values := self.values + self.also):
+                return IsMissing(self.column)
+            return IsIn(self.column, Categories(column_type, values), self.missing)
         cut = cast(Number, self.values[0])
-        if self.operator == "<=":
-            return IsIn(self.column, Range(column_type, high=cut), self.missing)
-        return IsIn(self.column, Range(column_type, low=cut), self.missing)
+        side = (
+            Range(column_type, high=cut) if self.operator == "<=" else Range(column_type, low=cut)
+        )
+        return IsIn(self.column, side, self.missing, self.also, self.but_not)
 
 
 @dataclass

@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import NormalDist
 from typing import NamedTuple
 
-from sqlimp.trees.nodes import Node
+from sqlimp.trees.nodes import Node, Test
 
 _CONFIDENCE = 0.25
 _Z = NormalDist().inv_cdf(1 - _CONFIDENCE)
@@ -52,10 +52,18 @@ def _join_alike_leaves(node: Node) -> None:
         if first is child:
             kept.append(child)
         elif first.test and child.test:
-            values, missing = first.test.values + child.test.values, child.test.missing
-            first.test = replace(first.test, values=values, missing=first.test.missing or missing)
+            first.test = _either(first.test, child.test)
             first.counts = [*map(operator.add, first.counts, child.counts)]
     node.children = kept
+
+
+def _either(one: Test, other: Test) -> Test:
+    missing, also = one.missing or other.missing, one.also + other.also
+    for test in (one, other):
+        if test.operator == "known":  # it takes every special value that it does not name
+            but_not = tuple(each for each in test.but_not if each not in also)
+            return replace(test, but_not=but_not, missing=missing)
+    return replace(one, values=one.values + other.values, missing=missing, also=also)
 
 
 def _prune_by_cost(node: Node, leaf_cost: float) -> float:

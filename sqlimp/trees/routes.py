@@ -54,7 +54,7 @@ class Router:
 
     def _keyed(self, test: Test) -> dict[Hashable, Sql]:
         """A later bound on the same side makes an earlier one needless."""
-        key = id(test) if test.missing else (test.column, test.operator)
+        key = id(test) if test.missing or test.names_special else (test.column, test.operator)
         return {key: test.condition(self.columns[test.column].type).sql(self.columns)}
 
 

@@ -8,6 +8,7 @@ from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.options import PathName, PlainOptions, one_of, whole_number
 from sqlimp.common.schema import TEMPORAL, Value
 from sqlimp.common.settings import Scoring, Settings
+from sqlimp.counting.columns import Counted
 from sqlimp.counting.folding import ALWAYS_NAMED
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.survey import EXACT_LIMIT
@@ -18,7 +19,7 @@ from sqlimp.models.reading import Reading
 from sqlimp.models.training import training
 from sqlimp.session import Session
 from sqlimp.trees import means
-from sqlimp.trees.axes import BINS, Axis, axis_of
+from sqlimp.trees.axes import BINS, Axis, axes_of
 from sqlimp.trees.fit import by_leaf, fit_of
 from sqlimp.trees.growth import Grown, Limits, grow
 from sqlimp.trees.levels import Levels
@@ -27,6 +28,7 @@ from sqlimp.trees.nodes import DEEPEST, Node
 from sqlimp.trees.notes import date_notes, majority_notes, size_notes
 from sqlimp.trees.pruning import prune
 from sqlimp.trees.result import FORMATS, Tree
+from sqlimp.trees.special import drop_needless
 from sqlimp.trees.splits import Method, SplitRules
 from sqlimp.trees.steps import steps_of
 
@@ -63,7 +65,12 @@ def tree(
         session = run.session
         labelled, labels = _labelled(session, run.target, rules, score)
         dataset, held = hold_out(session, labelled, labels, holdout)
-        grown = _grown(session, dataset, labels, rules, max_depth, keep_trials=steps)
+        columns = session.count(dataset, labels, Scoring("quantile"), keep_histograms=True)
+        dataset = dataset.with_features(each.feature for each in columns)
+        held = held and held.with_features(dataset.features)
+        axes = _axes(session, columns, large=dataset.stored_rows > EXACT_LIMIT)
+        del columns  # the axes keep less of each histogram
+        grown = _grown(session, dataset, labels, axes, rules, max_depth, keep_trials=steps)
         prune(grown.root, rules.method, ccp_alpha, gives_scores=score is not None)
         if labels.amount:
             _settle_means(grown.root, dataset, labels)
@@ -122,6 +129,7 @@ def _grown(
     session: Session,
     dataset: Dataset,
     target: Target,
+    axes: list[Axis],
     rules: SplitRules,
     max_depth: int | None,
     keep_trials: bool,
@@ -131,9 +139,9 @@ def _grown(
         limits, advice = _LARGE_TABLE_LIMITS, "Set --max-depth to go further."
     else:
         limits, advice = Limits(max_depth or DEEPEST, _MOST_LEAVES), "Try a larger --min-leaf."
-    axes = _axes(session, dataset, target, large)
     levels = Levels(dataset, target, axes, dataset.engine is session.local, large)
     grown = grow(levels, axes, session.local, rules, limits, keep_trials)
+    drop_needless(grown.root, {axis.feature.name: {*axis.special} for axis in axes if axis.special})
     if grown.stopped_by == "leaves":
         session.note(f"Growth stopped at the limit of {limits.leaves:,} leaves. {advice}")
     elif grown.stopped_by == "depth" and max_depth is None:
@@ -141,9 +149,8 @@ def _grown(
     return grown
 
 
-def _axes(session: Session, dataset: Dataset, target: Target, large: bool) -> list[Axis]:
+def _axes(session: Session, columns: list[Counted], large: bool) -> list[Axis]:
     axes, identifiers, crowded = [], [], []
-    columns = session.count(dataset, target, Scoring("quantile"), keep_histograms=True)
     personal = session.personal_among(columns)
     for column in (each for each in columns if each.feature.name not in personal):
         feature, tally = column.feature, column.histogram or column.tally
@@ -152,7 +159,7 @@ def _axes(session: Session, dataset: Dataset, target: Target, large: bool) -> li
         elif feature.categorical and tally.value_count() > _MOST_CATEGORIES:
             crowded.append(feature.name)
         elif not column.constant:
-            axes.append(axis_of(feature, tally, large))
+            axes += axes_of(feature, tally, large)
     if identifiers:
         session.note(f"Left out, as identifiers cannot generalise: {some(identifiers)}.")
     if crowded:
@@ -176,7 +183,7 @@ def _model(
     session: Session, root: Node, dataset: Dataset, target: Target, method: str, score: object
 ) -> TreeModel:
     used = {node.test.column for node in root.nodes() if node.test}
-    columns = [Input(f.name, f.sql.type, f.categorical) for f in dataset.features if f.name in used]
+    columns = [Input.of(feature) for feature in dataset.features if feature.name in used]
     classes = _classes(target)
     scored = None if score is None else classes[class_position(score, target.class_names)]
     return TreeModel(method, target.name, classes, columns, root, scored, Reading.of(session, used))

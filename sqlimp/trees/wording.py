@@ -21,14 +21,18 @@ def condition_of(test: Test | None, types: Mapping[str, ColumnType]) -> Conditio
 
 def path_condition(model: TreeModel, path: Path) -> Condition:
     """The tests on a path, without what another of them makes needless."""
-    last_of_kind = {(node.test.column, node.test.operator): node.test for node in path if node.test}
+    last_of_kind = {
+        id(test) if test.names_special else (test.column, test.operator): test
+        for test in (node.test for node in path)
+        if test
+    }
     tests = last_of_kind.values()
     never_missing = {test.column for test in tests if not test.missing}
     with_values = {test.column for test in tests if test.values}
     needed = [
         replace(test, missing=False) if test.column in never_missing else test
         for test in tests
-        if test.operator != "known" or test.column not in with_values
+        if test.operator != "known" or test.but_not or test.column not in with_values
     ]
     return AllOf(tuple(test.condition(model.types[test.column]) for test in needed))
 

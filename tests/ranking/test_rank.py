@@ -27,10 +27,9 @@ def test_notes_on_unlabelled_rows_rare_classes_and_codes():
     ]
     ranking = ranked({"region": code, "y": y})
     assert ranking.target.row_count == 2997
-    for words in ("Left out 3 rows", "'rare' is only 0.2%", "as categories: region"):
+    for words in ("Left out 3 rows", "'rare' is only 0.2%", "more that way: region"):
         assert any(words in note for note in ranking.notes), words
-    as_codes = ranked({"region": code, "y": y}, categorical="region")[0]
-    assert as_codes.gain == pytest.approx(oracle.gain(code[3:].tolist(), y[3:]))
+    assert ranking[0].gain == pytest.approx(oracle.gain(code[3:].tolist(), y[3:]))
 
 
 @pytest.mark.parametrize(

@@ -342,10 +342,10 @@ def test_workbook_numbers_keep_their_digits(saved):
 
 
 def test_the_first_rows_do_not_hide_what_a_column_holds(saved):
-    rows = "unknown,\n" * 400 + "".join(f"{n},${n}.50\n" for n in range(3000))
+    rows = "unknown,\n" * 400 + "".join(f"{n % 90},${n}.50\n" for n in range(3000))
     result = sqlimp.profile(saved("age,fee\n" + rows))
     assert result["fee"].kind == "numeric"
-    assert any("'age' is mostly numbers, but 'unknown'" in note for note in result.notes)
+    assert (result["age"].kind, result["age"].special) == ("numeric", ["unknown"])
 
 
 @pytest.mark.parametrize("stray", ["2024-02-30", "2023-02-29"])

@@ -167,9 +167,10 @@ class Learned:
 
     def wanders(self) -> bool:
         """Whether the mean always roams, as a temperature's does, and has gone no further today."""
-        if self.column.categorical:
+        with_numbers = [each for each in self._with_values if len(each.lows)]
+        if not (with_numbers and len(self.now.lows)):
             return False
-        means, deviations = np.array([each.mean_and_deviation for each in self._with_values]).T
+        means, deviations = np.array([each.mean_and_deviation for each in with_numbers]).T
         step = spread_of(np.diff(means, prepend=means[0])) / math.sqrt(2)
         if step <= _WANDERING * median(deviations):
             return False
@@ -199,7 +200,10 @@ class Learned:
             roots = np.sqrt(self.binned(periods).shares)
             apart = (roots[1:] * roots[:-1]).sum(axis=1) < _LITTLE_IN_COMMON
         else:
-            lows, highs = np.array([(s.lows[0], s.highs[-1]) for s in self.of(periods)]).T
+            ends = [(s.lows[0], s.highs[-1]) for s in self.of(periods) if len(s.lows)]
+            if len(ends) < 2:  # the others have only words
+                return False
+            lows, highs = np.array(ends).T
             slack = _ROUNDING * (highs - lows)[:-1]
             apart = (lows[1:] >= highs[:-1] - slack) | (highs[1:] <= lows[:-1] + slack)
             apart &= (lows[1:] != lows[:-1]) | (highs[1:] != highs[:-1])

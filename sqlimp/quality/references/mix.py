@@ -37,7 +37,7 @@ class Mix:
         """A number for each bin, which those that are too small to judge share."""
         alone = [UNNAMED, MISSING, *self.newcomers]
         if self.bins.bounded:
-            alone.append(0)
+            alone += [0, len(self.bins.cuts)]
         return drift.pools(self.before, self.after, alone, classes)
 
     def pooled(self) -> tuple[Floats, Floats]:
@@ -51,6 +51,8 @@ class Mix:
         """What follows a column's name, for the rows in this bin."""
         if k == self.bins.count:
             return "is missing"
+        if self.bins.special and k == self.bins.count - 1:
+            return "has a word or code"
         if self.bins.groups is None:
             return f"is {self.bins.names()[k]}"
         return (

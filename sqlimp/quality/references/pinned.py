@@ -29,7 +29,7 @@ def pinned_bins(column: KnownColumn) -> Bins:
     if column.class_cuts:
         return Bins(column.type, tuple(column.class_cuts))
     if column.edges:
-        return Bins(column.type, tuple(column.edges), bounded=True)
+        return Bins(column.type, tuple(column.edges), bounded=True, special=column.special)
     return Bins(column.type, groups=tuple((value,) for value in column.values))
 
 

@@ -38,7 +38,10 @@ class SharedBins:
         chosen_from = (settled or before[:1])[-_PERIODS_PER_BINS:]
         summaries = tuple(each.columns[column.name] for each in chosen_from)
         if not column.categorical:
-            return self._for_numbers(summaries)
+            # A period may have only words.
+            with_numbers = tuple(each for each in summaries if len(each.lows))
+            bins = self._for_numbers(with_numbers) if with_numbers else Bins(ColumnType.REAL)
+            return replace(bins, special=column.special)
         recent = [each.columns[column.name] for each in before[-_PERIODS_PER_BINS:]]
         bins = self._for_categories(column.type, summaries)
         return _with_arrivals(bins, recent, last.columns[column.name])

@@ -86,7 +86,8 @@ def _mean(reference: Learned) -> _Figure:
 def _banded(
     reference: Learned, figure: Callable[[Summary], float | None], is_share: bool
 ) -> _Figure:
-    past = np.array([[figure(each)] for each in reference.summaries if each.known], np.float64)
+    figures = (figure(each) for each in reference.summaries if each.known)
+    past = np.array([[each] for each in figures if each is not None], np.float64)
     if not reference.past.is_long_enough or not len(past):
         return _Figure(figure(reference.now))
     noise = 0.5 / math.sqrt(max(reference.now.known, 1)) if is_share else 0

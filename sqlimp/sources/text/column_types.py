@@ -9,9 +9,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache
 
+from sqlimp.common.schema import Replacements
+from sqlimp.common.special import MISSING_MARKS
 from sqlimp.engines.duck import DUCKDB
 from sqlimp.sources.text.spellings import (
-    MISSING_MARKS,
     OPPOSITES,
     Spelling,
     spellings_for,
@@ -46,6 +47,9 @@ class TextColumn:
     native_type: str | None = None
     stray: str | None = None
     is_plain: bool = False  # whether the cast to `native_type` reads it as its spelling does
+    # Of numbers with a few words: those words, and how the numbers are made plain.
+    words: tuple[str, ...] = ()
+    numerals: Replacements | None = None
 
     @property
     def convention(self) -> str | None:
@@ -95,7 +99,8 @@ class TextColumn:
     def misfit_of(self, spelling: Spelling) -> Question:
         """Finds a cell that is neither in this spelling nor a mark for a missing value."""
         x = STACKED.odd if self.is_stored_as(spelling) else STACKED.text
-        return self.asked(_MISFIT, x=x, v=spelling.value(x), marks=_MARKS)
+        marks = join([_MARKS, *(DUCKDB.literal(word.lower()) for word in self.words)])
+        return self.asked(_MISFIT, x=x, v=spelling.value(x), marks=marks)
 
 
 _statement = cache(compose)  # thousands of columns share one

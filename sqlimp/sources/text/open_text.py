@@ -37,6 +37,7 @@ from sqlimp.sources.text.table import TextTable, names_in
 from sqlimp.sources.text.totals import find_suspects, settle_totals
 from sqlimp.sources.text.typed_source import typed_source
 from sqlimp.sources.text.units import admit_late_units, mixed_percentages
+from sqlimp.sources.text.worded_numbers import find_worded, keep_as_text
 
 _WORKBOOKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _MOST_NOTES_ON_FILES = 5
@@ -62,23 +63,25 @@ def open_text(paths: dict[str, Path], settings: Settings, local: DuckDB, needs: 
     column_types.settle(unclean, table.storage)
     admit_late_units(unclean, table)
     as_written = _as_written(settings, names)
+    figures = [each for each in unclean if each.name not in as_written]
+    worded = find_worded(figures, table, settings)
     rivals = settle_rivals(
         table.columns, table.first.delimiter, as_written, table.storage, settings.text.trained
     )
     if rivals.ambiguous & needed and not table.has_every_column:  # any other may settle it
         return open_text(paths, settings, local, ANY_COLUMN)
-    figures = [each for each in unclean if each.name not in as_written]
     centuries = settle_centuries(figures, table)
     notes += centuries.notes
     doubts = table.doubts | mixed_percentages(figures, table) | centuries.doubts | rivals.doubts
+    writing = writing_of(table, centuries.last_years)
     declared = as_written | find_columns(settings.numeric, names, strict=False)
+    declared |= keep_as_text(worded, table)
     notes += _check_types([each for each in unclean if each.name not in declared], table)
     column_types.find_plain(unclean, table.storage)
 
     source = typed_source(table, as_written, was_text=bool(settings.as_written))
     settled: dict[str, str | list[str]]
     settled = {**table.first.settled, **rivals.options, **centuries.options}
-    writing = writing_of(table, centuries.last_years)
     return replace(source, notes=notes, doubts=doubts, settled=settled, writing=writing)
 
 

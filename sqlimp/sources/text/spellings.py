@@ -9,16 +9,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 
+from sqlimp.common.special import MISSING_MARKS
 from sqlimp.engines.duck import DUCKDB
 from sqlimp.sql.text import Sql, compose, join
 
-# Missing in a column of numbers or dates; in a column of text they are values.
-MISSING_MARKS = (
-    *("", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "(null)", "none", "nil"),
-    *("missing", "\\n", "?", ".", "..", "-", "--", "–", "—", "#n/a", "#div/0!", "#value!", "#num!"),
-    *("#ref!", "#name?", "#null!", "*", "**", "***", "****", "*****", ":", "...", "…"),
-    *("0000-00-00", "0000-00-00 00:00:00"),  # as MySQL writes no date
-)
 # The conventions that read one text in two ways.
 OPPOSITES = {".": ",", ",": ".", "dmy": "mdy", "mdy": "dmy"}
 
@@ -52,10 +46,10 @@ class Spelling:
     @cached_property
     def fits(self) -> Callable[[str], object]:
         """Whether a text is in this spelling."""
-        return re.compile(self._padded, re.ASCII).fullmatch
+        return re.compile(self.padded, re.ASCII).fullmatch
 
     @property
-    def _padded(self) -> str:
+    def padded(self) -> str:
         return f"[{_TRIMMED}]*(?:{self.pattern})[{_TRIMMED}]*"
 
     @lru_cache(maxsize=64)  # noqa: B019 - thousands of stacked columns ask for the same
@@ -64,7 +58,7 @@ class Spelling:
         return compose(
             "CASE WHEN regexp_full_match({x}, {pattern}) THEN TRY_CAST({value} AS {type}) END",
             x=x,
-            pattern=DUCKDB.literal(self._padded),
+            pattern=DUCKDB.literal(self.padded),
             value=Sql(self.conversion.replace("{x}", f"trim({x}, {DUCKDB.literal(_TRIMMED)})")),
             type=Sql(self.type_name),
         )

@@ -69,4 +69,4 @@ def _described(column: TextColumn, type_name: str, stored_as: str) -> Column:
     if column.nested:
         return Column(column.name, ColumnType.UNSUPPORTED, "JSON", stored_as)
     column_type = type_named(type_name) or ColumnType.UNSUPPORTED
-    return Column(column.name, column_type, type_name, stored_as)
+    return Column(column.name, column_type, type_name, stored_as, numerals=column.numerals)
