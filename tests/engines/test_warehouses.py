@@ -254,6 +254,7 @@ def test_snowflake_ranks_as_a_file(snowflake):
     types |= {"date32[day]": "DATE", "timestamp[us]": "TIMESTAMP_NTZ"}
     types |= {"timestamp[us, tz=UTC]": "TIMESTAMP_TZ"}
     where = {"host": "127.0.0.1", "port": snowflake, "protocol": "http", "account": "a"}
+    where["platform_detection_timeout_seconds"] = 0.0  # version 4.0 does not know the variable
     with connect(user="ann", password=SECRET, database="db", schema="sales", **where) as lent:
         lent.cursor().execute(f"CREATE TABLE shop AS {select_of(table, types)}")
         assert_ranks_as_a_file(snowflake_url(snowflake), table)

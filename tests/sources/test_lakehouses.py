@@ -249,7 +249,7 @@ def test_a_delta_object_keeps_its_version(tmp_path):
     assert_holds(table, ROWS)
 
 
-def test_delta_keeps_sparks_far_dates(tmp_path):
+def test_delta_keeps_far_dates_from_int96(tmp_path):
     spark_timestamps(tmp_path / "part.parquet")
     pytest.importorskip("deltalake").convert_to_deltalake(tmp_path)
     assert_keeps_the_year_9999(tmp_path)
@@ -354,7 +354,7 @@ def test_iceberg_follows_a_wider_type_and_a_dropped_partition(tmp_path):
     assert_holds(tmp_path / "table", ROWS[:60], where="seats < 60")
 
 
-def test_iceberg_keeps_sparks_far_dates_in_an_adopted_file(tmp_path):
+def test_iceberg_keeps_far_dates_from_int96_in_an_adopted_file(tmp_path):
     table = empty_iceberg(tmp_path / "table", tmp_path)
     from pyiceberg.types import TimestampType
 
@@ -470,7 +470,7 @@ def test_s3_parquet(bucket):
     assert run("rank", f"{url}/hive", "-t", "y").returncode == 0
 
 
-def test_s3_keeps_sparks_far_dates(bucket, tmp_path):
+def test_s3_keeps_far_dates_from_int96(bucket, tmp_path):
     url, put = bucket
     put("part.parquet", spark_timestamps(tmp_path / "part.parquet").read_bytes())
     assert_keeps_the_year_9999(url)
