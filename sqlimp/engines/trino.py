@@ -87,8 +87,7 @@ class Trino(DbApi):
         catalog, _, schema = (path or "").partition("/")
         auth = _sign_in(trino.auth, url)
         verify = switch_or_file(given.get("verify", "true"))
-        needs_tls = auth or url.asks_for_tls or (verify and "verify" in given)
-        scheme = _http_scheme(given.get("http_scheme"), port, bool(needs_tls))
+        scheme = _http_scheme(url, signs_in=bool(auth), verifies=bool(verify))
         connection = trino.dbapi.connect(
             host=f"[{host}]" if ":" in host else host,
             port=port or (443 if scheme == "https" else 8080),
@@ -113,9 +112,10 @@ class Trino(DbApi):
         return (inner[1] or inner[2] if inner else cause).partition("\n")[0].rstrip(". ")
 
 
-def _http_scheme(asked: str | None, port: int | None, needs_tls: bool) -> str:
-    if asked is None:
-        return "https" if needs_tls or port == 443 else "http"
+def _http_scheme(url: Url, signs_in: bool, verifies: bool) -> str:
+    needs_tls = signs_in or url.asks_for_tls or (verifies and "verify" in url.parameters)
+    if (asked := url.parameters.get("http_scheme")) is None:
+        return "https" if needs_tls or url.address().port == 443 else "http"
     if needs_tls and asked.lower() != "https":
         raise SqlimpError("To sign in or to verify, Trino needs HTTPS. Leave out http_scheme.")
     return asked.lower()

@@ -113,7 +113,7 @@ def test_a_holdout_of_900_columns_in_postgres(postgres):
 
 
 def test_a_tree_too_long_for_its_dialect_has_a_note():
-    table = pa.table({"x": [f"{k:03}" * 300 for k in range(900)] * 2, "y": [*"abc"] * 600})
+    table = pa.table({"x": [f"v{k:03}" * 225 for k in range(900)] * 2, "y": [*"abc"] * 600})
     notes = {
         dialect: "".join(sqlimp.tree(table, "y", method="id3", dialect=dialect).notes)
         for dialect in ("clickhouse", "trino")
