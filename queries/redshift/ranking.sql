@@ -25,9 +25,9 @@ WITH keyed AS (  -- The only scan: each column as a value or bin, beside the lab
   GROUP BY feature, label, text_key, real_key
 ), ranked AS (  -- The rows up to each number.
   SELECT feature, label, real_key, text_key, n,
-    SUM(n) OVER (PARTITION BY feature, CASE WHEN real_key IS NOT NULL THEN 1 END
+    SUM(n) OVER (PARTITION BY feature, CASE WHEN feature IN (1) AND (real_key IS NOT NULL) THEN 1 END
       ORDER BY real_key, text_key, label ROWS UNBOUNDED PRECEDING) AS up_to,
-    SUM(n) OVER (PARTITION BY feature, CASE WHEN real_key IS NOT NULL THEN 1 END) AS known_n
+    SUM(n) OVER (PARTITION BY feature, CASE WHEN feature IN (1) AND (real_key IS NOT NULL) THEN 1 END) AS known_n
   FROM counts
 ), binned AS (  -- A number goes, with all its rows, to the quantile of its middle row.
   SELECT feature, label, n,
