@@ -38,7 +38,8 @@ from sqlimp.output import files
 from sqlimp.output.result import Result
 from sqlimp.scoring.advice import advice, reading_notes
 from sqlimp.scoring.columns import Scored, TargetSummary, score_columns, target_summaries
-from sqlimp.sources.additions import Additions, Unmade
+from sqlimp.sources.added_inputs import Unmade
+from sqlimp.sources.additions import Additions
 from sqlimp.sources.base import ANY_COLUMN, Needs, Source
 from sqlimp.sources.descriptions import statement_of
 from sqlimp.sources.open_source import is_database, open_source

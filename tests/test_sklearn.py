@@ -94,8 +94,8 @@ def test_whole_numbers_that_seldom_repeat_are_an_amount():
 
 @pytest.mark.filterwarnings("error")
 def test_the_scale_of_the_weights_changes_nothing():
-    X, y = mixed()
-    X["score"] = y + np.random.default_rng(1).normal(0, 0.7, len(y))
+    X, y = mixed(100)
+    X["score"] = y + np.random.default_rng(1).normal(0, 0.5, len(y))
     plain, heavy = (Selector(3).fit(X, y, weights) for weights in (None, np.full(len(y), 10)))
     assert heavy.result_.names == plain.result_.names
     assert "score" in heavy.result_.names

@@ -18,6 +18,7 @@ class Definition:
     sql: str = ""
     dialect: str = ""
     part: DatePart | None = None
+    singles: tuple[str, ...] = ()  # the inputs that were 32-bit floats
 
     def __post_init__(self) -> None:
         if not (len(self.inputs) == 1 if self.part else self.sql):

@@ -65,6 +65,7 @@ class ClickHouse(Engine):
         # A read-only account cannot raise max_query_size (256 KB) or max_ast_elements (50,000).
         # A grid's SQL has up to three elements in ten bytes.
         longest_statement=150_000,
+        fence=f"{{x}} ORDER BY tuple() LIMIT {2**63 - 1}",
         aliases_hide_columns=True,
         types={r"datetime.*": T.INSTANT, r"time(64.*)?": T.UNSUPPORTED},
     )

@@ -70,7 +70,9 @@ DUCKDB = Dialect(
     count_if="count_if({x})",
     # Or a window over the counts would become a join that counts the table twice.
     materialized="MATERIALIZED ",
+    fence="{x} OFFSET 0",
     bucket_takes_nan=True,
+    has_steps_in_expressions=True,
     has_tuned_shape=True,
     reads_files=True,
 )

@@ -71,6 +71,7 @@ class MySQL(DbApi):
         numbers="STRAIGHT_JOIN ({union}) AS features",
         partition_text="SHA2({x}, 256)",  # MariaDB compares only the start of a long value
         bucket="CAST(CEIL({x}) AS SIGNED)",
+        fence=f"{{x}} LIMIT {2**63 - 1}",
         boolean_texts=("1", "0"),
         dates_can_be_invalid=True,
         types={r"(bit|tinyint)\(1\)|bit": T.BOOLEAN, r"set ?\(.*": T.CODE},

@@ -85,6 +85,8 @@ class Postgres(DbApi):
         # A UNION hides a column's statistics. With them, buckets would not be counted in parallel.
         unestimated="{x}\n  UNION ALL SELECT * FROM (\n{x}\n  ) AS nothing WHERE FALSE",
         fetched_as_text=frozenset({T.UNSUPPORTED, T.DURATION, *TEMPORAL}),
+        fence="{x} OFFSET 0",
+        has_steps_in_expressions=True,
         has_tuned_shape=True,
         fold=str.lower,
         types={

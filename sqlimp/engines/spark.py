@@ -36,6 +36,7 @@ class Spark(Engine):
         in_utc="(TIMESTAMP_NTZ '1970-01-01 00:00:00'"
         " + unix_micros({x}) * INTERVAL '0.000001' SECOND)",
         numbers="LATERAL VIEW explode(sequence(0, {last})) features AS feature",
+        fence="  SELECT * FROM (\n{x}\n  ) TABLESAMPLE (100 PERCENT)",  # its LIMIT stops at 2^31
         types={"timestamp": T.INSTANT},
     )
 

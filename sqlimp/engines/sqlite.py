@@ -74,6 +74,8 @@ class SQLite(DbApi):
         boolean_texts=("1", "0"),
         dates_can_be_invalid=True,
         own_schema="main",
+        fence="{x} LIMIT -1 OFFSET 0",
+        has_steps_in_expressions=True,
     )
 
     def open(self, settings: Settings) -> None:

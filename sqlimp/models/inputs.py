@@ -88,10 +88,10 @@ class Inputs:
     def read_from(self, session: Session) -> Table:
         """The rows that meet `--where`, in a session that was opened with the settings `over`."""
         self.reading.require_query(session.settings)
-        for each in self.columns:
-            if doubt := session.source.doubts.get(each.name):
-                raise SqlimpError(doubt)
         source = self.reading.with_added_columns(session.source)
+        for each in self.columns:
+            if doubt := source.doubts.get(each.name):
+                raise SqlimpError(doubt)
         rows, _ = filtered(source.relation, source.columns, source.dialect, session.settings)
         rows = source.skipping_files(rows)
         dataset = Dataset(source.engine, source.dialect, rows)
@@ -117,8 +117,7 @@ class Inputs:
             for each in self.columns
         ]
         columns = columns if dialect.reads_files else columns_in(columns, dialect)
-        types = {c.name: c.type if c.numerals is None else ColumnType.TEXT for c in self.columns}
-        added = self.reading.inlined(types, dialect)
+        added = self.reading.inlined(dialect)
         found = {}
         for column, known in zip(columns, self.columns, strict=True):
             name = column.name

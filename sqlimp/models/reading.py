@@ -1,7 +1,7 @@
 """What a model remembers of how its training table was read, so that it reads others alike."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -10,8 +10,10 @@ from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.schema import CATEGORIES, TEMPORAL, Column, ColumnType, Value
 from sqlimp.common.settings import Settings
 from sqlimp.common.writing import Writing
+from sqlimp.engines.type_names import type_named
 from sqlimp.session import Session
-from sqlimp.sources.additions import Additions, Unmade
+from sqlimp.sources.added_inputs import Unmade
+from sqlimp.sources.additions import Additions
 from sqlimp.sources.base import Source
 from sqlimp.sources.copies import columns_in
 from sqlimp.sql.dialect import Dialect
@@ -90,17 +92,26 @@ class Reading:
                 ) from None
         return additions.applied(source)
 
-    def inlined(self, types: Mapping[str, ColumnType], dialect: Dialect) -> dict[str, Sql]:
-        """Each added column as SQL on the source's own. `types` are of the model's columns."""
+    def inlined(self, dialect: Dialect) -> dict[str, Sql]:
+        """Each added column as SQL on the source's own, for use inside `enclosing`."""
+        additions = self._exported(dialect)
+        return {each.name: additions.value(each.name) for each in self.derived}
+
+    def enclosing(self, dialect: Dialect) -> Callable[[Sql], Sql]:
+        """Puts the steps that a long chain of added columns needs around an expression."""
+        return self._exported(dialect).steps.enclosed
+
+    def _exported(self, dialect: Dialect) -> Additions:
         own = [Column(name, kind, "double") for name, kind in source_inputs(self.derived).items()]
         own = own if dialect.reads_files else columns_in(own, dialect)
-        additions = Additions(Sql(""), own, dialect)
+        singles = {name for each in self.derived for name in each.singles}
+        additions = Additions(None, [_in_copy(c, singles, dialect) for c in own], dialect)
         additions.reading = partial(self._for_expressions, dialect)
-        steps = {name: kind for each in self.derived for name, kind in each.inputs.items()}
-        types = {**types, **steps}
-        for each in self.derived:
-            additions.add_stored(each, Column(each.name, types[each.name], "double"))
-        return additions.values
+        types = {name: kind for each in self.derived for name, kind in each.inputs.items()}
+        for each in self.derived:  # a column's type matters only to those that are made from it
+            like = Column(each.name, types.get(each.name, ColumnType.REAL), "double")
+            additions.add_stored(each, like)
+        return additions
 
     def without_nulls(self, name: str, was: ColumnType, sql: ColumnSql) -> ColumnSql:
         """Takes for missing what `--null` named, in a column whose type in training `was` this."""
@@ -115,6 +126,13 @@ class Reading:
 
 
 AS_IT_IS = Reading()
+
+
+def _in_copy(column: Column, singles: Collection[str], dialect: Dialect) -> Column:
+    """Decimals and 32-bit floats are not cast to doubles, which would change their arithmetic."""
+    if column.type is ColumnType.DECIMAL and type_named("numeric", dialect) is ColumnType.REAL:
+        return replace(column, type=ColumnType.REAL, type_name="numeric")  # it can be NaN
+    return replace(column, type_name="float4") if column.name in singles else column
 
 
 def _without(sql: ColumnSql, nulls: Sequence[str], was: ColumnType) -> ColumnSql:

@@ -86,9 +86,11 @@ class Scorecard:
     def to_sql(self, dialect: Dialect) -> Sql:
         """A select list, with a CASE for each column."""
         exported, selected = self.inputs.exported(dialect), []
+        enclosed, added = self.reading.enclosing(dialect), {d.name for d in self.reading.derived}
         for column in self.columns:
             weights = [*map(dialect.literal, column.weights)]
             x = column.bins.case(exported[column.name], weights, margin=0)
+            x = enclosed(x) if column.name in added else x
             selected.append(compose("{x} AS {name}", x=x, name=_alias(column.output, dialect)))
         return join(selected, ",\n")
 

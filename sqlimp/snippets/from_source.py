@@ -131,8 +131,7 @@ class _Writer:
         additions = Additions(relation, columns, dialect)
         for definition in found.definitions:
             additions.add_stored(definition, typed[definition.name])
-        stored = [column.stored_name for column in additions.columns]
-        where = settings.where and user.translated(settings.where, found.dialect, dialect, stored)
+        where = settings.where and additions.translated(settings.where, found)
         names = tuple(each.score.name for each in self.scored)
         there = replace(settings, columns=names, exclude=(), special=(), where=where)
         return choose(additions.relation, additions.columns, dialect, there, self.target.name)

@@ -4,21 +4,32 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from sqlimp.common.definitions import Definition
 from sqlimp.common.errors import SqlimpError, unknown
 from sqlimp.common.names import find_column
-from sqlimp.common.schema import BOOLEAN_WORDS, Column, ColumnType, T, kind_of
+from sqlimp.common.schema import Column, ColumnType, T
 from sqlimp.common.settings import Settings
 from sqlimp.engines.base import Engine
+from sqlimp.engines.constructs import Kind, engine_of, kind_of_column
 from sqlimp.engines.registry import dialect_named
 from sqlimp.engines.type_names import type_named
+from sqlimp.sources.added_inputs import (
+    Input,
+    Unmade,
+    of_same_kind,
+    of_same_type,
+    stored_type,
+    without_nan,
+)
 from sqlimp.sources.base import Source
 from sqlimp.sql.date_parts import PARTS, date_part
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.rows import Rows
-from sqlimp.sql.text import Sql, compose, join
+from sqlimp.sql.singles import is_single
+from sqlimp.sql.steps import Steps
+from sqlimp.sql.text import Sql, compose
 from sqlimp.sql.values import sql_for
 
 if TYPE_CHECKING:
@@ -27,28 +38,22 @@ if TYPE_CHECKING:
 _LONGEST_ALIAS = 60  # bytes, within every engine's limit
 
 
-class Unmade(SqlimpError):
-    """A stored definition's input has gone or is of another kind. The message is a phrase."""
-
-
-class _Input(NamedTuple):
-    """A column that an expression uses, and the SQL that reads it."""
-
-    column: Column
-    sql: Sql
-
-
 class Additions:
-    """Each added column is SQL on the relation's own columns, so one SELECT adds them all."""
+    """Every added column is a `Definition`, whether it is typed today or was stored."""
 
     def __init__(
-        self, relation: Sql, columns: list[Column], dialect: Dialect, engine: Engine | None = None
+        self,
+        relation: Sql | None,
+        columns: list[Column],
+        dialect: Dialect,
+        engine: Engine | None = None,
     ) -> None:
-        """Without an `engine` to ask, types are inferred."""
-        self._relation, self._dialect, self._engine = relation, dialect, engine
+        """Without an `engine` to ask, types are inferred. An export has no `relation` either."""
+        self._dialect, self._engine = dialect, engine
         self._columns = {column.name: column for column in columns}
-        self.definitions: list[Definition] = []
-        self.values: dict[str, Sql] = {}
+        self._made: dict[str, Definition] = {}
+        self._kinds: dict[str, Kind] = {}  # of those that came from another engine
+        self.steps = Steps(dialect, relation, f"sqlimp_step{len(columns)}")
         # Changes how an expression reads one of the relation's own columns.
         self.reading: Callable[[Column], Sql] = lambda column: self._alias(column.name)
 
@@ -62,15 +67,16 @@ class Additions:
 
     @property
     def relation(self) -> Sql:
-        if not self.values:
-            return self._relation
-        outputs = {"*": Sql("*")} | {self._alias(name): x for name, x in self.values.items()}
-        return compose("(\n{rows}\n  ) AS source", rows=Rows(self._relation).select(outputs))
+        return self.steps.rows()
+
+    def value(self, name: str) -> Sql:
+        """An added column as an expression, which `steps.enclosed` completes."""
+        return self.steps.value_of(self._alias(name))
 
     def applied(self, source: Source) -> Source:
         doubts = {
             name: source.doubts[origin]
-            for name in self.values
+            for name in self._made
             for origin in sorted(self._columns[name].made_from & source.doubts.keys())
         }
         return replace(
@@ -78,7 +84,7 @@ class Additions:
             relation=self.relation,
             columns=self.columns,
             doubts=source.doubts | doubts,
-            definitions=[*source.definitions, *self.definitions],
+            definitions=[*source.definitions, *self._made.values()],
         )
 
     def add_asked(self, settings: Settings, stored: Iterable[Definition] = ()) -> None:
@@ -92,7 +98,7 @@ class Additions:
                 if known[name] != text:
                     raise SqlimpError(f"The baseline derives '{name}' otherwise. Make a new one.")
                 continue
-            if self._has(name):
+            if self._named(name):
                 raise SqlimpError(f"There is a column '{name}' already. Derive it by another name.")
             self._add_typed(name, text, f"--derive {name}")
             if with_parts:
@@ -100,7 +106,7 @@ class Additions:
 
     def add_target(self, text: str) -> None:
         """Unless a column has that name, or it looks like a misspelt one."""
-        if self._has(text) or re.fullmatch(r"[\w.]*", text.strip()):
+        if self._named(text) or re.fullmatch(r"[\w.]*", text.strip()):
             return
         try:
             self._add_typed(text, text, "--target")
@@ -114,53 +120,121 @@ class Additions:
 
     def add_stored(self, definition: Definition, like: Column | None = None) -> None:
         """Make a column as it was made before, with the type of `like`. Raises `Unmade`."""
-        expression, option = None, f"The SQL for '{definition.name}'"
-        if not definition.part:
-            expression = _expression(definition.sql, dialect_named(definition.dialect), option)
-            expression.columns([*definition.inputs])
-        if not self._has(definition.name):
-            inputs = {name: self._as_before(name, was) for name, was in definition.inputs.items()}
-            self._add(definition, expression, inputs, option, like)
+        namesakes = self._named(definition.name)
+        if any(column.made_from for column in namesakes):
+            return
+        for column in namesakes:  # the source's own may hold anything, so it steps aside
+            name = f"{column.name} (in the source)"
+            own = replace(column, name=name, stored_as=column.stored_name)
+            self._columns[name] = own
+            del self._columns[column.name]
+        self._add(definition, f"The SQL for '{definition.name}'", like)
+
+    def translated(self, condition: str, origin: Source) -> str:
+        """A `--where` on the columns of `origin`, for these, which are made alike."""
+        from sqlimp.sources.translation import Translation, Typed  # sqlglot is slow to import
+        from sqlimp.sql.user import read_only
+
+        dialect, typed = self._dialect, {}
+        if engine_of(origin.dialect.name) == engine_of(dialect.name):
+            return condition
+        for was in origin.columns:
+            column = self._columns[was.name]
+            kind = kind_of_column(stored_type(was), is_single(was, origin.dialect))
+            x = without_nan(column, self._alias(was.name), dialect)
+            typed[was.stored_name] = Typed(x, self._kinds.get(was.name, kind))
+        tree = read_only(condition, origin.dialect, "--where")[0]
+        return Translation(origin.dialect, dialect, typed, "--where").of(tree).sql
 
     def _add_parts(self, column: Column) -> None:
         for part in PARTS.get(column.type, ()):
-            if not self._has(name := f"{column.name}.{part}"):
-                definition = Definition(name, {column.name: column.type}, part=part)
-                self._add(definition, None, {column.name: _Input(column, self._read(column))}, name)
+            if not self._named(name := f"{column.name}.{part}"):
+                self._add(Definition(name, {column.name: column.type}, part=part), name)
 
     def _add_typed(self, name: str, text: str, option: str) -> None:
-        expression = _expression(text, self._dialect, option)
-        used = [self._columns[each] for each in expression.columns([*self._columns])]
-        definition = Definition(name, {c.name: c.type for c in used}, text, self._dialect.name)
-        self._add(definition, expression, {c.name: _Input(c, self._read(c)) for c in used}, option)
+        dialect = self._dialect
+        names = _expression(text, dialect, option).columns([*self._columns])
+        types = {each: stored_type(self._columns[each]) for each in names}
+        singles = tuple(each for each in names if is_single(self._columns[each], dialect))
+        self._add(Definition(name, types, text, dialect.name, singles=singles), option)
 
-    def _add(
-        self,
-        definition: Definition,
-        expression: "Expression | None",
-        inputs: dict[str, _Input],
-        option: str,
-        like: Column | None = None,
-    ) -> None:
-        name, dialect = definition.name, self._dialect
+    def _add(self, definition: Definition, option: str, like: Column | None = None) -> None:
+        """`option` names it in messages."""
+        expression = None
+        if not definition.part:
+            expression = _expression(definition.sql, dialect_named(definition.dialect), option)
+            expression.columns([*definition.inputs])
+        is_arithmetic = bool(expression and expression.is_arithmetic)
+        used = {name: self._input_column(name) for name in definition.inputs}
+        uses = [self._alias(column.name) for column in used.values()]
+        self.steps.make_room_for(uses)
+        inputs = {
+            name: self._read(used[name], was, is_arithmetic)
+            for name, was in definition.inputs.items()
+        }
         if expression:
-            value = expression.written(dialect, {n: (x, c.type) for n, (c, x) in inputs.items()})
-            inferred = expression.type_name({n: c.type for n, (c, _) in inputs.items()})
-            like = like or self._typed(value, inferred, option)
+            value = self._written(definition, expression, inputs, option)
+            like = like or self._typed(value, expression.type_name(definition.inputs), option)
         else:
             [(column, x)] = inputs.values()
-            moment = replace(sql_for(column, dialect), stored=x)
+            moment = replace(sql_for(column, self._dialect), stored=x)
             value = date_part(definition.part or "hour", moment)
             like = Column("", T.WHOLE, "bigint")
-        alias = dialect.fold(name) if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) else name
-        if name == definition.sql:
-            alias = "sqlimp_target"
-        elif len(alias.encode(errors="replace")) > _LONGEST_ALIAS:
-            alias = f"sqlimp_added_{len(self._columns)}"
-        origins = frozenset(n for c, _ in inputs.values() for n in c.made_from or [c.name])
+        name, alias = definition.name, self._new_alias(definition)
+        origins = frozenset(n for c in used.values() for n in c.made_from or [c.name])
         self._columns[name] = Column(name, like.type, like.type_name, alias, origins)
-        self.values[name] = value
-        self.definitions.append(definition)
+        self._made[name] = definition
+        self.steps.add(self._alias(name), value, uses, is_arithmetic)
+
+    def _input_column(self, name: str) -> Column:
+        if not self._named(name):
+            raise Unmade(f"no column '{name}' to make it from")
+        return self._columns[find_column(name, [*self._columns])]
+
+    def _read(self, column: Column, was: ColumnType, for_arithmetic: bool) -> Input:
+        is_made = column.name in self._made
+        x = self.value(column.name) if is_made else self.reading(column)
+        # Arithmetic passes a NaN on, so a chain of it is guarded once, where its result is used.
+        if not (is_made and for_arithmetic):
+            x = without_nan(column, x, self._dialect)
+        return of_same_kind(Input(column, x), was, self._dialect, self._any_row)
+
+    def _written(
+        self,
+        definition: Definition,
+        expression: "Expression",
+        inputs: dict[str, Input],
+        option: str,
+    ) -> Sql:
+        # Arithmetic is the same on whole numbers and on doubles, so it is worth no scan.
+        any_row = (lambda _: None) if expression.is_arithmetic else self._any_row
+        for name, was in definition.inputs.items():
+            if stored_type(inputs[name].column) is not was:
+                inputs[name] = of_same_type(inputs[name], was, self._dialect, any_row)
+        origin = dialect_named(definition.dialect)
+        if engine_of(origin.name) == engine_of(self._dialect.name):
+            return expression.written({n: (x, c.type) for n, (c, x) in inputs.items()})
+        from sqlimp.sources.translation import Translation, Typed
+
+        typed = {
+            name: Typed(self._as_plain_text(each), self._kind(definition, name, each.column))
+            for name, each in inputs.items()
+        }
+        value = Translation(origin, self._dialect, typed, option).of(expression.tree)
+        self._kinds[definition.name] = value.kind
+        return value.sql
+
+    def _kind(self, definition: Definition, name: str, column: Column) -> Kind:
+        """What the input was on the definition's own engine, unless it has gained fractions."""
+        was = definition.inputs[name]
+        has_fractions = was is T.WHOLE and column.type in (T.REAL, T.DECIMAL)
+        own = kind_of_column(T.REAL if has_fractions else was, name in definition.singles)
+        return own if has_fractions else self._kinds.get(column.name, own)
+
+    def _as_plain_text(self, each: Input) -> Sql:
+        """An enum, or text that is padded or ignores case, where the engine can tell."""
+        is_text = self._engine and each.column.type in (T.TEXT, T.CODE)
+        return self._dialect.as_text(each.sql) if is_text else each.sql
 
     def _typed(self, value: Sql, inferred: str, option: str) -> Column:
         if self._engine is None:
@@ -168,7 +242,7 @@ class Additions:
                 raise SqlimpError(f"The type of {option} is not known here. Put it in a CAST.")
             return Column("", kind, "number" if kind is T.REAL else inferred)
         # No engine takes an aggregate in a WHERE, even one that sqlglot does not know.
-        rows = Rows(self._relation, (compose("({x} IS NULL OR 1 = 1)", x=value),))
+        rows = Rows(self.steps.rows_below(), (compose("({x} IS NULL OR 1 = 1)", x=value),))
         probe = compose("(\n{rows}\n  ) AS source", rows=rows.select({"sqlimp_added": value}))
         try:
             [column] = self._engine.describe(probe)
@@ -178,45 +252,32 @@ class Additions:
         is_flag = inferred == "BOOLEAN" and column.type in (T.WHOLE, T.TEXT)
         return Column("", T.BOOLEAN, "boolean") if is_flag else column
 
-    def _read(self, column: Column) -> Sql:
-        """With NaN as missing, where engines would take it for the largest number."""
-        x = self.values.get(column.name) or self.reading(column)
-        if column.type is not T.REAL:
-            return x
-        # A copy's number may be of a type that has no NaN.
-        x = self._dialect.as_double(x) if column.type_name == "number" else x
-        return compose(self._dialect.not_nan, x=x)
+    def _any_row(self, condition: Sql) -> bool | None:
+        if self._engine is None:
+            return None
+        count = Rows(self.steps.rows_below(), (condition,)).select({"n": Sql("COUNT(*)")})
+        return bool(self._engine.row(count, "Checking values")["n"])
 
-    def _as_before(self, name: str, was: ColumnType) -> _Input:
-        if not self._has(name):
-            raise Unmade(f"no column '{name}' to make it from")
-        column = self._columns[find_column(name, [*self._columns])]
-        now, x = column.type, self._read(column)
-        alike = kind_of(was) == kind_of(now) and (was is T.TIME) == (now is T.TIME)
-        if was is T.BOOLEAN and now in (T.TEXT, T.CODE):
-            return _Input(replace(column, type=was), _truth(x, self._dialect))
-        if alike or (was, now) == (T.BOOLEAN, T.WHOLE):
-            return _Input(column, x)
-        count = Rows(self._relation).select({"n": compose("COUNT({x})", x=x)})
-        if self._engine is None or self._engine.row(count, "Checking values")["n"]:
-            raise Unmade(f"'{name}' as {now.value}, where it was made from {was.value}")
-        from sqlimp.sql.expressions import null_of
+    def _new_alias(self, definition: Definition) -> str:
+        name = definition.name
+        is_plain = re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)
+        alias = self._dialect.fold(name) if is_plain else name
+        if name == definition.sql:
+            return "sqlimp_target"
+        is_taken = any(_alike(alias, column.stored_name) for column in self._columns.values())
+        if is_taken or len(alias.encode(errors="replace")) > _LONGEST_ALIAS:
+            return f"sqlimp_added_{len(self._columns)}"
+        return alias
 
-        # It is empty, so its type was a guess.
-        return _Input(replace(column, type=was), null_of(was, self._dialect))
-
-    def _has(self, name: str) -> bool:
-        folded = name.strip().casefold()
-        return any(folded == other.strip().casefold() for other in self._columns)
+    def _named(self, name: str) -> list[Column]:
+        return [column for column in self._columns.values() if _alike(name, column.name)]
 
     def _alias(self, name: str) -> Sql:
         return self._dialect.identifier(self._columns[name].stored_name)
 
 
-def _truth(text: Sql, dialect: Dialect) -> Sql:
-    yes, no = (join(map(dialect.literal, [*BOOLEAN_WORDS[b], f"{b:d}"])) for b in (True, False))
-    template = "CASE WHEN {x} IN ({yes}) THEN TRUE WHEN {x} IN ({no}) THEN FALSE END"
-    return compose(template, x=compose("LOWER({x})", x=dialect.as_text(text)), yes=yes, no=no)
+def _alike(name: str, other: str) -> bool:
+    return name.strip().casefold() == other.strip().casefold()
 
 
 def _expression(text: str, dialect: Dialect, option: str) -> "Expression":

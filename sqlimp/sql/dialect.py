@@ -77,6 +77,7 @@ class Dialect:
     count_if: str = "COUNT(*) FILTER (WHERE {x})"
     unestimated: str = "{x}"  # a SELECT whose values the planner must not expect to be many
     materialized: str = ""  # keeps the planner from merging a step into the next
+    fence: str = "{x}"  # a SELECT whose values must not be copied into the expressions above it
     compiled_apart: str = "{x}"  # a piece of an expression that is too long to compile whole
     boolean_texts: tuple[str, str] = ("true", "false")  # what a cast to text makes of a boolean
     # The types that the driver would turn into Python's own, and so spell otherwise.
@@ -88,6 +89,7 @@ class Dialect:
     bucket_takes_nan: bool = False
     casts_booleans_to_text: bool = True
     dates_can_be_invalid: bool = False
+    has_steps_in_expressions: bool = False  # a subquery's WITH can read the outer row
     has_tuned_shape: bool = False  # it counts quickly with grouping sets and `count_if`
     reads_files: bool = False  # it runs in this process, and reads and writes the user's files
 

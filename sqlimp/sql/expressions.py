@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from sqlglot import ErrorLevel, exp
-from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.annotate_types import annotate_types
 
-from sqlimp.common.errors import SqlimpError, first_line
+from sqlimp.common.errors import SqlimpError
 from sqlimp.common.names import find_column
 from sqlimp.common.schema import ColumnType, T
 from sqlimp.sql.dialect import Dialect
@@ -19,6 +18,16 @@ _TYPE_NAMES = {
     **{T.TIMESTAMP: "TIMESTAMP", T.INSTANT: "TIMESTAMPTZ", T.TIME: "TIME"},
 }
 _OTHER_ROWS = (exp.AggFunc, exp.Window, exp.Query, exp.Explode, exp.Star)
+_ARITHMETIC = (
+    exp.Add,
+    exp.Sub,
+    exp.Mul,
+    exp.Neg,
+    exp.Paren,
+    exp.Column,
+    exp.Identifier,
+    exp.Literal,
+)
 _NO_VALUES = (exp.Alias, exp.Aliases, exp.Tuple)
 
 
@@ -26,7 +35,7 @@ class Expression:
     def __init__(self, text: str, dialect: Dialect, option: str) -> None:
         """`option` names it in messages."""
         self._dialect, self._option = dialect, option
-        self._tree = tree = read_only(text, dialect, option, "gives other values")[0]
+        self.tree = tree = read_only(text, dialect, option, "gives other values")[0]
         for node in tree.find_all(*_OTHER_ROWS):
             # With several arguments, these are SQLite's GREATEST and LEAST.
             if not (isinstance(node, exp.Max | exp.Min) and node.expressions):
@@ -39,10 +48,18 @@ class Expression:
                 f'{option} takes one SQL expression on the columns, such as "price > 10".'
             )
 
+    @property
+    def is_arithmetic(self) -> bool:
+        """Whether it only adds, subtracts, multiplies and scales, and so passes a NaN on."""
+        return all(
+            isinstance(node, _ARITHMETIC) or (isinstance(node, exp.Div) and node.right.is_number)
+            for node in self.tree.walk()
+        )
+
     def columns(self, known: Sequence[str]) -> list[str]:
         try:
             found = [
-                _resolved(node, known)[0] for node in self._tree.find_all(exp.Column, bfs=False)
+                _resolved(node, known)[0] for node in self.tree.find_all(exp.Column, bfs=False)
             ]
         except SqlimpError as error:
             quotes = "Put text in 'single quotes', and a name with a dash or space in double ones."
@@ -54,7 +71,7 @@ class Expression:
         found = self._annotated(types).type
         return found.sql() if found else "UNKNOWN"
 
-    def written(self, into: Dialect, inputs: Mapping[str, tuple[Sql, ColumnType]]) -> Sql:
+    def written(self, inputs: Mapping[str, tuple[Sql, ColumnType]]) -> Sql:
         """In brackets, with this SQL for each column. A division by zero is missing."""
         tree = self._annotated({name: kind for name, (_, kind) in inputs.items()})
         for node in [*tree.find_all(exp.Cast)]:
@@ -70,17 +87,11 @@ class Expression:
                 if not any(each.is_type("interval") for each in divisor.walk()):
                     guarded.type = divisor.type
                     division.set("expression", guarded)
-        level = ErrorLevel.IGNORE if into.name == self._dialect.name else ErrorLevel.RAISE
-        try:
-            return Sql(f"({tree.sql(into.grammar, comments=False, unsupported_level=level)})")
-        except SqlglotError as error:
-            raise SqlimpError(
-                f"{self._option} cannot be written for {into.name}: {first_line(error)}."
-                " Use simpler SQL."
-            ) from None
+        text = tree.sql(self._dialect.grammar, comments=False, unsupported_level=ErrorLevel.IGNORE)
+        return Sql(f"({text})")
 
     def _annotated(self, types: Mapping[str, ColumnType]) -> exp.Expr:
-        """With a typed NULL for each column. A translation needs types too, as for `a / b`."""
+        """With a typed NULL for each column."""
 
         def replaced(node: exp.Expr) -> exp.Expr:
             if not isinstance(node, exp.Column):
@@ -90,11 +101,17 @@ class Expression:
             stand_in.meta["column"] = name
             return exp.Dot.build([stand_in, *fields]) if fields else stand_in
 
-        return annotate_types(self._tree.transform(replaced), dialect=self._dialect.grammar)
+        return annotate_types(self.tree.transform(replaced), dialect=self._dialect.grammar)
 
 
 def null_of(column_type: ColumnType, dialect: Dialect) -> Sql:
     return Sql(_null(column_type).sql(dialect.grammar))
+
+
+def cast_to(x: Sql, column_type: ColumnType, dialect: Dialect) -> Sql:
+    if column_type is T.TIMESTAMP and dialect.timestamp_literal is None:  # it keeps both as text
+        return x
+    return Sql(exp.cast(exp.Var(this=x), _TYPE_NAMES[column_type]).sql(dialect.grammar))
 
 
 def _null(column_type: ColumnType) -> exp.Expr:

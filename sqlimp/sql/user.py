@@ -12,6 +12,10 @@ from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.text import Sql, compose, join
 
 _WRITES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Into, exp.Lock)
+_PICKING = (
+    *(exp.Select, exp.From, exp.Table, exp.TableAlias),
+    *(exp.Column, exp.Star, exp.Alias, exp.Identifier),
+)
 _OWN_STEPS = (
     *("keyed", "stacked", "weighed", "counts", "sized", "ranked", "binned", "merged"),
     *("cells", "margins", "sums", "gains", "measures"),
@@ -120,15 +124,18 @@ def limits_without_order(query: str, dialect: Dialect) -> bool:
     return any(not (each.args.get("order") or each.find_ancestor(exp.Exists)) for each in limited)
 
 
-def translated(text: str, source: Dialect, into: Dialect, names: Sequence[str] = ()) -> str:
-    """Checked SQL of the user's in another dialect, where its columns have these `names`."""
+def translated(query: str, source: Dialect, into: Dialect) -> str:
+    """`--query` in another dialect. It may only pick columns, since all else can change meaning."""
     if source.name == into.name:
-        return text
-    tree = read_only(text, source, "The SQL")[0]
-    spellings = {name.casefold(): name for name in names} | {name: name for name in names}
-    for column in tree.find_all(exp.Column):
-        if name := spellings.get(column.name) or spellings.get(column.name.casefold()):
-            column.set("this", exp.to_identifier(name, quoted=True))
+        return query
+    tree = read_only(query, source, "--query")[0]
+    for node in tree.walk():
+        if not isinstance(node, _PICKING):
+            raise SqlimpError(
+                f"--query is for {source.name}, and {node.sql(source.grammar):.60} is not known to"
+                f" give the same rows in {into.name}. Use --derive and --where, or give --schema"
+                f" and a --query written for {into.name}."
+            )
     return tree.sql(into.grammar)
 
 

@@ -84,7 +84,8 @@ class TreeModel:
         leaves = self.root.leaves()
         answers = [dialect.literal(self.answer(leaf)) for leaf in leaves]
         text = Router(self.root, self.inputs.exported(dialect)).case(leaves, answers, nesting=0)
-        return text if text.startswith("CASE") else compose("CASE WHEN 1 = 1 THEN {x} END", x=text)
+        text = text if text.startswith("CASE") else compose("CASE WHEN 1 = 1 THEN {x} END", x=text)
+        return self.reading.enclosing(dialect)(text)
 
     def scoring(self, name: object) -> Self:
         return replace(self, score=self.classes[class_position(name, self.class_names)])
