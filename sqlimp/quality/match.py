@@ -60,7 +60,7 @@ def opened_as_before(
     worded = {each.name: tuple(each.words) for each in schema.columns if each.has_words}
     with opened(source, opening.expecting_words(worded)) as session:
         unmade = session.add_columns(settings, schema.derived)
-        if lacking := {*schema.withheld} - {column.name for column in session.source.columns}:
+        if lacking := {*schema.withheld} - {each.name for each in session.source.definitions}:
             raise SqlimpError(
                 f"Values are hidden, so the SQL that makes {some(sorted(lacking))} was not stored."
                 " Give the same --derive again."

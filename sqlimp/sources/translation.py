@@ -163,15 +163,21 @@ def _matches(form: object, node: object, operands: _Operands, takes_lists: bool)
         operands[form.name].append(node)
         return True
     if isinstance(form, list) and isinstance(node, list):
-        items = form * len(node) if takes_lists and len(form) == 1 else form
-        pairs = zip(items, node, strict=False)
-        return len(items) == len(node) and all(_matches(*p, operands, takes_lists) for p in pairs)
+        return _lists_match(form, node, operands, takes_lists)
     if isinstance(form, exp.Expr) and isinstance(node, exp.Expr):
         return type(form) is type(node) and all(
             _matches(form.args.get(key) or None, node.args.get(key) or None, operands, takes_lists)
             for key in form.args | node.args
         )
     return type(form) is type(node) and str(form).upper() == str(node).upper()
+
+
+def _lists_match(
+    forms: list[exp.Expr], nodes: list[exp.Expr], operands: _Operands, takes_lists: bool
+) -> bool:
+    forms = forms * len(nodes) if takes_lists and len(forms) == 1 else forms
+    pairs = zip(forms, nodes, strict=True)
+    return len(forms) == len(nodes) and all(_matches(*p, operands, takes_lists) for p in pairs)
 
 
 def _fits(value: Typed, wanted: tuple[Kind, ...] | Constant) -> bool:

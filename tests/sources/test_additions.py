@@ -14,7 +14,9 @@ from sqlimp import SqlimpError
 from sqlimp.engines.registry import DIALECTS
 
 WORDS = pa.table({"k": range(60), "s": ["abc", "Abc", "xyz"] * 20, "y": ["yes", "no", "no"] * 20})
-NUMBERS = pa.table({"k": range(40), "x0": [k // 2 + 0.5 for k in range(40)], "y": [*"a" * 24, *"b" * 16]})
+NUMBERS = pa.table(
+    {"k": range(40), "x0": [k // 2 + 0.5 for k in range(40)], "y": [*"a" * 24, *"b" * 16]}
+)
 
 
 def predictions(model, source, **options):
