@@ -156,7 +156,9 @@ def _refuse_database_options(name: str | None, settings: Settings) -> None:
 
 
 def _refuse_text_options(settings: Settings, but: str | None = None) -> None:
-    if given := [name for name in settings.text.as_options() if name != but]:
+    if given := [
+        name for name, value in settings.text.as_options().items() if value and name != but
+    ]:
         flag = given[0].replace("_", "-")
         raise SqlimpError(f"--{flag} is only for text files and workbooks. Leave it out.")
 

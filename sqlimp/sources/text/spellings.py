@@ -122,12 +122,16 @@ def _numbers(unit: str) -> tuple[Spelling, ...]:
         return Spelling("numbers", type_name, pattern, conversion, convention)
 
     real = rf"[-+]?(?:(?:(?:0|[1-9]\d{{0,37}})(?:\.\d*)?|\.\d+){_EXPONENT}|(?i:inf|infinity))"
+    # As Chinese and Japanese keyboards type them.
+    wide = r"[-－]?(?:[0０]|[1-9１-９][0-9０-９]{0,14})(?:[.．][0-9０-９]+)?"
+    narrowed = "translate({x}, '－．０１２３４５６７８９', '-.0123456789')"
     return (
         Spelling("numbers", "BIGINT", r"[-+]?(?:0|[1-9]\d{0,17})", "{x}", native=True),
         Spelling("numbers", "HUGEINT", r"[-+]?(?:0|[1-9]\d{0,37})", "{x}"),
         Spelling("numbers", "DOUBLE", real, "{x}", ".", native=True),
         dressed(",", None, "."),
         dressed(".", None, ","),
+        Spelling("numbers", "DOUBLE", wide, narrowed, "."),
         dressed(",", ".", "."),
         dressed(".", ",", ","),
     )
