@@ -84,8 +84,9 @@ def test_bad_options_are_named(options, read):
 @pytest.mark.parametrize(("mark", "point"), [(" ", "."), ("\t", "."), (";", ","), (",", ".")])
 def test_the_row_names_of_r(mark, point, read):
     text = '"len"_"kind"\n"1"_5.1_"a b"\n"2"_5.1_"a b"\n"3"_NA_"c"\n'
-    result = read(text.replace("_", mark).replace(".", point))
-    assert {c.name: c.most_common for c in result} == {"column1": 1, "len": 5.1, "kind": "a b"}
+    second = "column1 = 2 AND len = 5.1 AND kind = 'a b'"
+    result = read(text.replace("_", mark).replace(".", point), where=second)
+    assert (result.row_count, [*kinds(result)]) == (1, ["column1", "len", "kind"])
 
 
 def test_spaces_without_quotes_name_the_option(read):

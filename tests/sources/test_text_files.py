@@ -193,7 +193,6 @@ def test_types_come_from_the_whole_file(saved):
         ("1st September 2024", "2024-09-01"),
         ("9:30 pm", "21:30:00"),
         ("2024-02-30", "2024-02-30"),
-        ("12345678901234567890123", 12345678901234567890123),
         ("12,5 %", 12.5),
         ("−1'234.5", -1234.5),
         ("12,34,567", 1234567),
@@ -202,13 +201,20 @@ def test_types_come_from_the_whole_file(saved):
         ("12,50+", 12.5),
         ("－１２．５", -12.5),
         *((cell, cell) for cell in ("-5-", "85+", "'007")),
-        ("192.168.100.200", "192.168.100.200"),
         ("0x10", "0x10"),
         ("1_000", "1_000"),
     ],
 )
 def test_spellings(cell, value, saved):
     assert sqlimp.profile(saved(f"x;y\n{cell};a\n"))["x"].most_common == value
+
+
+@pytest.mark.parametrize(
+    ("cell", "kind"), [("12345678901234567890123", "numeric"), ("192.168.100.200", "categorical")]
+)
+def test_spellings_of_what_a_profile_hides(cell, kind, saved):
+    result = sqlimp.profile(saved(f"x;y\n{cell};a\n"), where=f"x::TEXT = '{cell}'")
+    assert (result.row_count, result["x"].kind) == (1, kind)
 
 
 def test_null_makes_text_missing(saved):
@@ -338,8 +344,8 @@ def test_stored_numbers_keep_their_point_beside_decimal_commas(options, saved):
 
 def test_workbook_numbers_keep_their_digits(saved):
     path = saved(workbook([["id", "part"], [1234567890123456, 1.234], [1234567890123457, "x"]]))
-    ids, parts = sqlimp.profile(path)
-    assert (ids.distinct_values, parts.most_common) == (2, "1.234")
+    assert sqlimp.profile(path)["id"].distinct_values == 2
+    assert sqlimp.profile(path, where="part = '1.234'").row_count == 1
 
 
 def test_the_first_rows_do_not_hide_what_a_column_holds(saved):
