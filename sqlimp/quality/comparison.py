@@ -191,11 +191,14 @@ class Comparison:
         labels, risk = counter.labels, RISK / groups / max(len(today.columns), 1)
         classes = labels.classes if labels else self.schema.classes
         target = counter.columns[labels.target.name] if labels else None
+        calendar = {each.name for each in self.schema.derived if each.part in ("weekday", "month")}
         cases = []
         for column in counter.columns.values():
             if now := today.columns.get(column.name):
                 then = was.columns.get(column.name, _NO_ROWS)
-                pinned = Pinned(column, then, now, classes, risk, is_own_group)
+                pinned = Pinned(
+                    column, then, now, classes, risk, is_own_group, column.name in calendar
+                )
                 cases.append(ColumnCase(pinned, self.rules, target))
         return cases
 

@@ -178,3 +178,11 @@ def test_a_nan_from_an_earlier_step_is_missing_in_later_ones():
     derive = ["a = x - x", "b = a + 1", "c = b > 0", "d = coalesce(b, 7)"]
     found = sqlimp.profile(table, derive=derive)
     assert [found[name].missing for name in "abcd"] == [5, 5, 5, 0]
+
+
+def test_one_days_weekday_and_month_are_no_fault(tmp_path):
+    days = [date(2024, 1, 1) + timedelta(k % 90) for k in range(9000)]
+    table, stored = pa.table({"d": days, "s": [*"abcdefg" * 1300][:9000]}), tmp_path / "b.json"
+    sqlimp.baseline(table, date_parts=True, output=stored)
+    verdicts = sqlimp.check(table, stored, where="d = DATE '2024-03-30'").verdicts
+    assert {v.status for v in verdicts if v.column in ("d.weekday", "d.month")} == {"pass"}

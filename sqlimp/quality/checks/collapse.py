@@ -25,7 +25,7 @@ def judge(case: ColumnCase) -> Finding | None:
     # `drift` reports a lost class, unless that moves too few rows.
     if case.is_target and (case.lacks_labels(classes=1) or _drifts(case, reference)):
         return None
-    return _emptied(reference) or _against_baseline(reference)
+    return _emptied(reference) or (None if reference.is_calendar else _against_baseline(reference))
 
 
 def _drifts(case: ColumnCase, pinned: Pinned) -> bool:

@@ -41,6 +41,7 @@ class Pinned:
     classes: list[str]
     risk: float  # of a false alarm, per check
     is_own_group: bool = False  # a group, compared with itself
+    is_calendar: bool = False  # an added weekday or month, which one day's rows all share
 
     when = "in the baseline"
 
@@ -65,7 +66,7 @@ class Pinned:
     @property
     def has_usual_mix(self) -> bool:
         """It has none if new values are the rule."""
-        return not (self.column.is_temporal or self.column.is_private)
+        return not (self.column.is_temporal or self.column.is_private or self.is_calendar)
 
     @property
     def carries_on(self) -> bool:
