@@ -22,9 +22,17 @@ from sqlimp.common.notes import Note, NoteKind
 from sqlimp.common.options import COMMON_FORMATS, PathName
 from sqlimp.common.schema import TEMPORAL
 from sqlimp.common.settings import Scoring, Settings
+from sqlimp.common.special import Special, special_by_column
 from sqlimp.common.text import printable
-from sqlimp.counting.classes import class_notes, count_classes, require_amount, require_classes
+from sqlimp.counting.classes import (
+    class_notes,
+    count_classes,
+    histogram_of,
+    require_amount,
+    require_classes,
+)
 from sqlimp.counting.columns import Counted, count_columns
+from sqlimp.counting.false_classes import false_classes
 from sqlimp.counting.groups import Groups, find_groups
 from sqlimp.dataset.choice import Choice, choose
 from sqlimp.dataset.dataset import Dataset
@@ -141,13 +149,26 @@ class Session:
             raise SqlimpError("Name the target column.")
         if as_amount:
             require_amount(column)
-        numeric = find_columns(self.settings.numeric, [c.name for c in self.source.columns])
-        target = count_classes(dataset, column, as_amount or column.name in numeric)
+        target = self._classes(dataset, column, as_amount)
         require_classes(target)
         self.note(*class_notes(target, shows_classes=not (by_means and target.amount)))
         if target.unlabelled:
-            dataset = dataset.where(column.sql.known, target.class_counts.sum())
+            dataset = dataset.where(target.column.sql.known, target.class_counts.sum())
         return Labelled(dataset, target)
+
+    def _classes(self, dataset: Dataset, column: Feature, as_amount: bool) -> Target:
+        """`--categorical` keeps them exactly as they are written."""
+        settings, names = self.settings, [each.name for each in self.source.columns]
+        as_amount = as_amount or column.name in find_columns(settings.numeric, names)
+        histogram = histogram_of(dataset, column)
+        if column.name not in find_columns(settings.categorical, names):
+            special = special_by_column(settings.special, names).get(column.name, Special())
+            renamed, notes = false_classes(column, histogram, special)
+            if renamed:
+                self.note(*notes)
+                target = count_classes(dataset, column.renamed(renamed), as_amount)
+                return replace(target, renamed=renamed)
+        return count_classes(dataset, column, as_amount, histogram)
 
     def grouped(self, dataset: Dataset, name: str) -> Grouped:
         """The dataset without that column, and the groups that the column parts it into."""

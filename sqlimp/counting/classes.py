@@ -1,13 +1,12 @@
 """The target's classes and, for a number, its centre."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
 from sqlimp.common.errors import SqlimpError
+from sqlimp.common.notes import Note
 from sqlimp.common.schema import value_name
-from sqlimp.common.special import MISSING_MARKS
 from sqlimp.common.text import percent, plural, rounded
 from sqlimp.counting.core import count
 from sqlimp.counting.histograms import distributions, first_key
@@ -21,20 +20,20 @@ from sqlimp.stats.cuts import full_quantile_cuts
 from sqlimp.stats.tally import Tally
 
 MOST_CLASSES = 1000
-_MOST_NUMBERS_AS_CLASSES = 20
+MOST_NUMBERS_AS_CLASSES = 20
 _QUANTILES = 10
 _RARE_SHARE = 0.05
 # Wild values are at most so many rows, or so small a share of a large table.
 _FEW_ROWS, _FEW_SHARE, _FEWEST_TO_TELL = 5, 0.001, 100
-# The words left out here are ordinary names for a class.
-_MISSING_MARKS = {m for m in MISSING_MARKS if "*" not in m} - {"", "none", "nil", "-"}
 
 
-def count_classes(dataset: Dataset, column: Feature, as_amount: bool = False) -> Target:
+def count_classes(
+    dataset: Dataset, column: Feature, as_amount: bool = False, histogram: Tally | None = None
+) -> Target:
     """A number is an amount if it has many values or fractions, or if that is asked for."""
-    histogram = tally = _histogram(dataset, column)
+    histogram = tally = histogram or histogram_of(dataset, column)
     bins, classes = None, tuple(tally.values.tolist())
-    if not column.categorical and len(classes) > _MOST_NUMBERS_AS_CLASSES:
+    if not column.categorical and len(classes) > MOST_NUMBERS_AS_CLASSES:
         starts = full_quantile_cuts(tally, _QUANTILES)
         bins, tally = Bins.before(tally, starts, column.sql.type), tally.merged(starts)
         classes = tuple(range(bins.count))
@@ -48,12 +47,12 @@ def count_classes(dataset: Dataset, column: Feature, as_amount: bool = False) ->
     return _with_amount(target, histogram, as_amount)
 
 
-def _histogram(dataset: Dataset, column: Feature) -> Tally:
+def histogram_of(dataset: Dataset, column: Feature) -> Tally:
     """The target's rows by value, from the survey's scan where that will do."""
     surveyed = dataset.surveyed.get((dataset.rows, column.sql.value))
     # Quantiles are cut on the grid, where there is one, so that every engine finds the same.
     by_value = column.categorical or not first_key(column).extent
-    if surveyed and (by_value or len(surveyed.values) <= _MOST_NUMBERS_AS_CLASSES):
+    if surveyed and (by_value or len(surveyed.values) <= MOST_NUMBERS_AS_CLASSES):
         return surveyed
     if column.categorical:
         [(_, tally)] = count(dataset, [column.by_value()], limit=MOST_CLASSES + 2)
@@ -123,7 +122,7 @@ def quantile_note(target: Target) -> list[str]:
     if not target.bins:
         return []
     return [
-        f"The target '{target.name}' has over {_MOST_NUMBERS_AS_CLASSES} values, so it was cut into"
+        f"The target '{target.name}' has over {MOST_NUMBERS_AS_CLASSES} values, so it was cut into"
         f" {len(target.classes)} quantile classes. Name it in --categorical to keep each value."
     ]
 
@@ -132,37 +131,20 @@ def class_notes(target: Target, shows_classes: bool) -> list[str]:
     notes = quantile_note(target) if shows_classes else []
     if target.unlabelled:
         notes.append(f"Left out {plural(target.unlabelled, 'row')} with no '{target.name}'.")
-    notes += _spelling_notes(target)
     if wild := target.wild:
-        notes.append(
+        text = (
             f"{percent(wild.share)} of the variance of '{target.name}' comes from"
             f" {plural(wild.rows, 'row')}, with values as far out as {rounded(wild.furthest)}."
             " Means and variance explained lean on them, and the other measures do not."
             " If they are faults, leave them out with --where."
         )
+        notes.append(Note(text, quotes=[rounded(wild.furthest)]))
     rarest = int(np.argmin(target.class_counts))
     share = target.class_counts[rarest] / target.class_counts.sum()
     if shows_classes and not target.bins and share < min(_RARE_SHARE, 1 / len(target.classes) / 4):
-        notes.append(
+        text = (
             f"The class '{target.class_names[rarest]}' is only {100 * share:.2g}% of the rows, so"
             " gains in bits look small. Go by the share of the target's entropy."
         )
-    return notes
-
-
-def _spelling_notes(target: Target) -> list[str]:
-    """On classes that may be another class, or no class, by another name."""
-    notes = []
-    spellings = Counter(name.strip().casefold() for name in target.class_names)
-    if alike := [n for n in target.class_names if spellings[n.strip().casefold()] > 1]:
-        pair = [n for n in alike if n.strip().casefold() == alike[0].strip().casefold()]
-        notes.append(
-            f"The classes '{pair[0]}' and '{pair[1]}' differ only by case or outer spaces,"
-            " and were counted apart."
-        )
-    if marks := [n for n in target.class_names if n.strip().lower() in _MISSING_MARKS]:
-        notes.append(
-            f"'{marks[0]}' is counted as a class of '{target.name}'. If it means missing, leave"
-            " those rows out with --where or, for a text file, name it in --null."
-        )
+        notes.append(Note(text, quotes=[target.class_names[rarest]]))
     return notes

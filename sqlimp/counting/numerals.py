@@ -3,7 +3,7 @@
 So a table with no such column pays for no scan.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from sqlimp.common.schema import ColumnType
@@ -22,7 +22,9 @@ def with_text_as_numbers(
     """What `count` gives for the dataset's features. Those that were read anew come last."""
     held = []
     for found in count(dataset.features):
-        if _holds_numbers(found):
+        guesses = found.feature.guesses
+        is_text = found.feature.sql.type in (ColumnType.TEXT, ColumnType.CODE)
+        if guesses.number and is_text and holds_numbers(found.parts.values(), guesses.words):
             held.append(found)
         else:
             yield found
@@ -44,12 +46,10 @@ class _Text(NamedTuple):
     rows: float
 
 
-def _holds_numbers(found: Distribution) -> bool:
-    feature = found.feature
-    if not (feature.guesses.number and feature.sql.type in (ColumnType.TEXT, ColumnType.CODE)):
-        return False
-    named, numerals, others = feature.guesses.words, list[_Text](), set[str]()
-    for tally in found.parts.values():
+def holds_numbers(tallies: Iterable[Tally], named: tuple[str, ...]) -> bool:
+    """From a text column's tally in each part. `named` are words that it may have."""
+    numerals, others = list[_Text](), set[str]()
+    for tally in tallies:
         unseen = 0.0
         for each in _texts(tally):
             if NUMERAL.fullmatch(each.text):

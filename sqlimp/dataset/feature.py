@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from sqlimp.common.schema import Column, Number, Value, kind_of
-from sqlimp.sql.text import Sql
-from sqlimp.sql.values import ColumnSql, WireType, sql_for
+from sqlimp.sql.text import Sql, case
+from sqlimp.sql.values import ColumnSql, WireType, comparable, sql_for
 from sqlimp.stats.bins import Bins
 
 
@@ -95,6 +95,19 @@ class Feature:
         sql = sql_for(self.column, self.sql.dialect)
         bounds = None if self.sql.text else self.bounds
         return Feature(self.column, sql, True, bounds)
+
+    def renamed(self, names: Mapping[Value, Value | None]) -> "Feature":
+        """With each of these values read as another, or for None as missing."""
+        if not names:
+            return self
+        sql = comparable(self.sql)
+        is_text = sql.wire_type == "text"
+        arms = [
+            (sql.among([old]), Sql("NULL") if new is None else sql.dialect.literal(new))
+            for old, new in names.items()
+        ]
+        sql = replace(sql, stored=case(arms, sql.value if is_text else sql.stored))
+        return replace(self, sql=replace(sql, conversion="{x}") if is_text else sql)
 
     def by_value(self, fold_below: int = 0) -> Key:
         most = None

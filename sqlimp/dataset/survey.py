@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sqlimp.common.errors import NoRows, SqlimpError
+from sqlimp.common.personal import masked
 from sqlimp.common.schema import ColumnType
 from sqlimp.common.special import MOST_WORDS
 from sqlimp.dataset.choice import Choice
@@ -58,15 +59,14 @@ def survey(source: Source, choice: Choice) -> tuple[Dataset, Feature | None]:
 def _with_their_words(dataset: Dataset, target: Feature | None) -> list[Feature]:
     features = {feature.name: feature for feature in dataset.features}
     for name, word in stray_words(dataset, dataset.features).items():
+        word = f"{masked(word):.40}"
         remedy = "Leave such rows out with --where, or name missing values with --null."
         if features[name] is target:
-            raise SqlimpError(f"The target '{name}' is a number, but holds '{word:.40}'. {remedy}")
+            raise SqlimpError(f"The target '{name}' is a number, but holds '{word}'. {remedy}")
         worded = with_words(dataset, features[name])
         if not (worded and _may_be_number(dataset, worded)):
             rest = "and no number" if worded else f"among over {MOST_WORDS} different words"
-            raise SqlimpError(
-                f"'{name}' cannot be --numeric: it holds '{word:.40}' {rest}. {remedy}"
-            )
+            raise SqlimpError(f"'{name}' cannot be --numeric: it holds '{word}' {rest}. {remedy}")
         features[name] = worded
     return [*features.values()]
 

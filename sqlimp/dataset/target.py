@@ -1,5 +1,6 @@
 """What the columns are to tell about."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -41,6 +42,7 @@ class Target:
     amount: Amount | None = None
     amount_sql: Sql | None = None
     wild: WildValues | None = None
+    renamed: Mapping[Value, Value | None] = field(default_factory=dict)  # as `column` already is
 
     @classmethod
     def meeting(cls, condition: Sql, dialect: Dialect, name: str = "condition") -> "Target":

@@ -50,6 +50,11 @@ def rank(
     source, target = with_target(source, target)
     with opened(source, settings, needs=Needs([target, group_by], wide=True)) as session:
         dataset, classes = session.labelled(target, as_amount=sort in AMOUNT_MEASURES)
+        if sort == "information_value" and len(classes.classes) != 2:
+            raise SqlimpError(
+                f"Information value needs two classes, but '{classes.name}' has"
+                f" {len(classes.classes):,}. Choose another measure for --sort."
+            )
         groups = None
         if group_by is not None:
             dataset, groups = session.grouped(dataset, group_by)
@@ -61,8 +66,6 @@ def rank(
             dataset, classes, scoring, keep_histograms=pairs, shown=shown
         )
         found = telling_pairs(session, dataset, classes, scored, scoring)[:top] if pairs else None
-        if sort == "information_value" and summary.classes != 2:
-            session.note("Information value needs two classes, so the order is the table's.")
         best = shown(scored)
         by_group = groups and score_groups(dataset, classes, groups, best, scoring, session.local)
         ranking = Ranking(

@@ -120,6 +120,9 @@ class _Writer:
         counted = {each.score.name: each.counted for each in self.scored}
         choice = self._choice(relation, columns, dialect)
         keys = [_key_like(counted[feature.name], feature) for feature in choice.features]
+        choice = replace(
+            choice, target=choice.target and choice.target.renamed(self.target.renamed)
+        )
         is_summed = not self.wanted.measures or self.wanted.is_about_variance
         scan = scan_of(choice, self.target.bins, dialect, self.target.amount if is_summed else None)
         return snippet(scan, keys, self.comments, self.wanted)

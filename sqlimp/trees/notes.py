@@ -3,21 +3,23 @@
 import shlex
 
 from sqlimp.common.errors import some
+from sqlimp.common.notes import Note
 from sqlimp.common.schema import TEMPORAL, ColumnType
 from sqlimp.sql.dialect import Dialect
 from sqlimp.trees.model import TreeModel
 from sqlimp.trees.nodes import Node
 
 
-def majority_notes(root: Node, names: list[str]) -> list[str]:
+def majority_notes(root: Node, names: list[str]) -> list[Note]:
     if any(leaf.majority != root.majority for leaf in root.leaves()):
         return []
     others = [position for position in range(len(names)) if position != root.majority]
     rarest = min(others, key=lambda position: root.counts[position])
-    return [
+    text = (
         f"This tree predicts '{names[root.majority]}', the largest class, for every row. To get"
         f" the probability of a rarer one, add --score {shlex.quote(names[rarest])}."
-    ]
+    )
+    return [Note(text, quotes=[names[root.majority], shlex.quote(names[rarest])])]
 
 
 def date_notes(model: TreeModel) -> list[str]:

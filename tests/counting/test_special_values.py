@@ -35,6 +35,10 @@ def test_every_source_gives_the_same_ranking(tmp_path, parquet):
     assert ranking["shop"].gain == pytest.approx(oracle.gain([*table.shop], [*table.bad]))
     table.to_csv(tmp_path / "plain.csv", index=False)
     commas = with_decimal_commas(table, tmp_path / "commas.csv")
+    words_first = table.sort_values("income", key=lambda cells: cells != "unknown")
+    assert words_first.income.iloc[100] == "unknown"
+    ordered = with_decimal_commas(pd.concat([words_first[:100]] * 9 + [table]), tmp_path / "s.csv")
+    assert sqlimp.rank(ordered, "bad")["income"].special == SPECIAL["income"]
     mixed = table.assign(income=[float(x) if str(x)[0].isdigit() else x for x in table.income])
     for source in (tmp_path / "plain.csv", commas, parquet(table), mixed):
         found = sqlimp.rank(source, "bad")

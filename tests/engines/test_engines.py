@@ -72,7 +72,7 @@ def test_traps(database, options):
 
 @pytest.mark.parametrize("target", ["order", "n", "label", 'a"b', "a.b", "feature"])
 def test_any_type_can_be_the_target(database, target):
-    assert_same_everywhere(database, traps(), target, columns=["select", "w"])
+    assert_same_everywhere(database, traps(), target, columns=["select", "w"], categorical="order")
 
 
 @pytest.mark.parametrize("name", ["counts", "keyed", "Mixed_Case"])

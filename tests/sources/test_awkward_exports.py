@@ -338,9 +338,9 @@ def test_a_nul_byte_is_named(read):
         read("x,y\np\0,a\n")
 
 
-def test_na_as_a_class_gets_a_note(tmp_path):
+def test_na_is_no_class(tmp_path):
     (tmp_path / "t.csv").write_text("x,y\np,yes\nq,no\np,NA\n")
-    assert noted(sqlimp.rank(tmp_path / "t.csv", "y"), "'NA' is counted as a class", "--null")
+    assert noted(sqlimp.rank(tmp_path / "t.csv", "y"), "Left out 1 row")
 
 
 def test_workbooks_with_merged_cells_formulas_and_a_footer(tmp_path):

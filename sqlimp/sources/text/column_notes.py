@@ -34,15 +34,20 @@ _DOTTED = PER_COLUMN.format("min(trim(text)) FILTER ({v} IS NOT NULL)")
 
 def stray_notes(columns: list[TextColumn], table: TextTable) -> list[Note]:
     """Note text that is mostly numbers or dates, by rows from all over the table."""
-    if not (texts := [column for column in columns if not (column.candidates or column.nested)]):
+    texts = [column for column in columns if not (column.candidates or column.nested)]
+    return [*filter(None, map(_stray_note, texts, spread_samples(texts, table)))]
+
+
+def spread_samples(columns: list[TextColumn], table: TextTable) -> list[list[str]]:
+    """Each column's cells in rows from all over the table."""
+    if not columns:
         return []
     storage = table.storage
     step = storage.added // HEAD_ROWS or 1
     spread = Rows(Sql("loaded"), (compose("rowid % {step} = 0", step=step),))
-    outputs = {f"s{column.index}": column.cells(storage).text for column in texts}
+    outputs = {f"s{column.index}": column.cells(storage).text for column in columns}
     sample = storage.local.answer(spread.select(outputs), "Checking types")
-    samples = ([cell or "" for cell in cells.tolist()] for cells in sample.values())
-    return [*filter(None, map(_stray_note, texts, samples))]
+    return [[cell or "" for cell in cells.tolist()] for cells in sample.values()]
 
 
 def _stray_note(column: TextColumn, sample: list[str]) -> Note | None:

@@ -18,7 +18,9 @@ from sqlimp.common.special import (
     special_by_column,
 )
 from sqlimp.engines.duck import DUCKDB
+from sqlimp.sources.text.column_notes import spread_samples
 from sqlimp.sources.text.column_types import PER_COLUMN, TextColumn, settle
+from sqlimp.sources.text.layout import HEAD_ROWS
 from sqlimp.sources.text.spellings import Spelling, spellings_for
 from sqlimp.sources.text.storage import STACKED
 from sqlimp.sources.text.table import TextTable
@@ -45,6 +47,7 @@ def find_worded(
     named = {column.name: special.get(column.name, Special()).words for column in columns}
     known = find_columns(settings.numeric, table.names, strict=False)
     known |= find_stored(settings.with_words, table.names)
+    _look_past_words(columns, table)
     likely = [(c, ways) for c in columns if (ways := _spellings_to_try(c, named[c.name]))]
     questions = [c.asked(_CENSUS, n=Sql(_CELLS_SEEN), is_number=_fits(ways)) for c, ways in likely]
     found = []
@@ -54,6 +57,15 @@ def find_worded(
             found.append(column)
     settle(found, table.storage)
     return [column for column in found if column.candidates]
+
+
+def _look_past_words(columns: list[TextColumn], table: TextTable) -> None:
+    """In a sorted file, the first rows may hold no number at all."""
+    texts = (each for each in columns if not (each.candidates or each.nested))
+    few = [each for each in texts if len({*each.examples}) <= MOST_WORDS]
+    if table.storage.added > HEAD_ROWS:
+        for column, sample in zip(few, spread_samples(few, table), strict=True):
+            column.examples = [*column.examples, *sample]
 
 
 def _exceptions(census: Mapping[str, Any], named: Collection[str], is_known: bool) -> list[str]:
