@@ -30,7 +30,14 @@ def inverted(name: str, one: str, other: str) -> Fault:
     return converted(name, lambda column: column.map({one: other, other: one}))
 
 
-def gone(name: str, value: object) -> Fault:
+def shuffled(name: str) -> Fault:
+    """As a join on the wrong key leaves it."""
+    return converted(name, lambda x: x.sample(frac=1, random_state=len(x)).set_axis(x.index))
+
+
+def gone(name: str, value: object = None, where: str = "") -> Fault:
+    if where:
+        return lambda day: day[~day.eval(where)], {name, ROWS}
     return lambda day: day[day[name] != value], {name}
 
 
@@ -42,5 +49,5 @@ def thinned(share: float) -> Fault:
     return lambda day: day[_drawn(day, share)], {ROWS}
 
 
-def repeated(*keys: str) -> Fault:
-    return lambda day: concat([day, day]), {ROWS, *keys}
+def repeated(*keys: str, share: float = 1) -> Fault:
+    return lambda day: concat([day, day[_drawn(day, share)]]), {ROWS, *keys}

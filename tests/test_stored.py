@@ -22,7 +22,12 @@ def answers():
 
 @pytest.mark.parametrize("name", RELEASED)
 def test_a_stored_file_gives_the_answers_of_its_release(answers, name):
-    assert answers[name] == RELEASED[name]
+    found = answers[name]
+    if name.startswith("history"):  # 0.2.0 did not warn of old rows
+        found = {
+            day: [a for a in alarms if a[:2] != ["warn", "age"]] for day, alarms in found.items()
+        }
+    assert found == RELEASED[name]
 
 
 @pytest.mark.parametrize(("model", "table"), [("tree-1", "fish"), ("churn-tree-1", "churn")])

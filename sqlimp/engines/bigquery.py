@@ -37,6 +37,7 @@ class BigQuery(Engine):
         infinity="CAST('inf' AS FLOAT64)",
         exact_text="COLLATE({x}, '')",
         code="CAST({x} AS STRING)",
+        scatter="ABS(MOD(FARM_FINGERPRINT({text}), {limit}))",
         days="UNIX_DATE({x})",
         microseconds="UNIX_MICROS(TIMESTAMP({x}, 'UTC'))",
         instant_microseconds="UNIX_MICROS({x})",

@@ -51,6 +51,7 @@ class ClickHouse(Engine):
         not_nan="CASE WHEN NOT isNaN({x}) THEN {x} + 0 END",  # or -0.0 is a group of its own
         infinity="inf",
         code="toString({x})",
+        scatter="modulo(cityHash64({text}), {limit})",
         days="toInt64(toDate32({x}))",
         microseconds=_MICROSECONDS,
         instant_microseconds=_MICROSECONDS,

@@ -52,6 +52,7 @@ DUCKDB = Dialect(
     code="{x}",
     boolean="{x}",
     category_text="CAST({x} AS VARCHAR)",
+    scatter="hash({values}) % {limit}",
     days=DAYS,
     microseconds=_MICROSECONDS,
     # The type for nanoseconds with a zone lacks most functions.

@@ -64,6 +64,7 @@ class MySQL(DbApi):
         time_microseconds="(((HOUR({x}) * 60 + MINUTE({x})) * 60 + SECOND({x})) * 1000000"
         " + MICROSECOND({x})) * CASE WHEN {x} < TIME '00:00:00' THEN -1 ELSE 1 END",
         hour="HOUR({x})",
+        scatter="MOD(CRC32(CONCAT_WS('|', {values})), {limit})",
         weekday="WEEKDAY({x}) + 1",
         in_utc="{x}",
         instant_literal=None,

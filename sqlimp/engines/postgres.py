@@ -70,6 +70,7 @@ class Postgres(DbApi):
         infinity="CAST('Infinity' AS DOUBLE PRECISION)",
         exact_text='(CAST({x} AS TEXT) COLLATE "C")',
         code='(CAST({x} AS TEXT) COLLATE "C")',
+        scatter="(hashtext({text}) & ({limit} - 1))",
         boolean="CAST({x} AS TEXT)",
         days=DAYS,
         microseconds=_MICROSECONDS,

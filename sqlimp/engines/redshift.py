@@ -39,6 +39,7 @@ class Redshift(DbApi):
         # Trailing blanks do not count in its comparisons.
         exact_text="COLLATE({x}, 'case_sensitive')",
         code=_CODE,
+        scatter="MOD(STRTOL(LEFT(MD5({text}), 8), 16), {limit})",
         # It shares a CASE with text, and the branches must have one collation.
         boolean=_CODE.format(x=Dialect.boolean),
         days="DATEDIFF(day, DATE '1970-01-01', {x})",

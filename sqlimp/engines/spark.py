@@ -27,6 +27,7 @@ class Spark(Engine):
         text="CAST({x} AS STRING)",
         exact_text="CAST({x} AS STRING)",  # which drops a collation
         code="CAST({x} AS STRING)",
+        scatter="pmod(xxhash64({values}), {limit})",
         days="unix_date({x})",
         # timestampdiff would pass through the session's time zone.
         microseconds="(({x} - TIMESTAMP_NTZ '1970-01-01 00:00:00') div INTERVAL '0.000001' SECOND)",

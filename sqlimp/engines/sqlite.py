@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+import zlib
 from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
@@ -71,6 +72,7 @@ class SQLite(DbApi):
         numbers="CROSS JOIN (SELECT column1 AS feature FROM (VALUES {values})) AS features",
         greatest="MAX",
         least="MIN",
+        scatter="sqlimp_crc32(CAST({text} AS BLOB)) % {limit}",
         boolean_texts=("1", "0"),
         dates_can_be_invalid=True,
         own_schema="main",
@@ -127,6 +129,7 @@ class SQLite(DbApi):
         return job
 
     def _begin(self) -> None:
+        self._connection.create_function("sqlimp_crc32", 1, zlib.crc32, deterministic=True)
         [[query_only]] = self._execute("PRAGMA query_only").rows
         self._undo.append(f"PRAGMA query_only = {query_only}")
         self._execute("PRAGMA query_only = 1")

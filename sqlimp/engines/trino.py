@@ -45,6 +45,7 @@ class Trino(DbApi):
         not_nan="CASE WHEN NOT is_nan({x}) THEN {x} END",
         infinity="infinity()",
         exact_text="CAST({x} AS VARCHAR)",
+        scatter="mod(crc32(to_utf8({text})), {limit})",
         days="date_diff('day', DATE '1970-01-01', {x})",
         microseconds=_SINCE.format(start="TIMESTAMP '1970-01-01 00:00:00'", type="TIMESTAMP"),
         instant_microseconds=_SINCE.format(

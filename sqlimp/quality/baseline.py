@@ -23,9 +23,10 @@ from sqlimp.quality.match import forced_columns, new_schema, notes_of, with_usua
 from sqlimp.quality.privacy import label_of, needs_rounding, rounded_edges
 from sqlimp.quality.references.pinned import FEWEST_ROWS_TO_NAME, MOST_NAMED
 from sqlimp.quality.reports.baseline import Baseline
-from sqlimp.quality.schema import ISO_DATE, KnownColumn, disguised
+from sqlimp.quality.schema import ISO_DATE, KnownColumn, Schema, disguised
 from sqlimp.quality.slices import SliceCounter
 from sqlimp.quality.stored.baseline import BaselineRecord, Group
+from sqlimp.quality.traits import Traits
 from sqlimp.session import Session, opened
 from sqlimp.sources.base import Needs
 from sqlimp.stats.bins import short_cut
@@ -78,14 +79,23 @@ def _recorded(
     watched = dataset.with_features(features)
     columns = {column.name: column for column in schema.columns_and_target}
     counter = SliceCounter(columns, Detail.BASELINE, salt, session.local, labels, Scoring())
-    record = BaselineRecord(schema=schema, whole=counter.count(watched)[0])
+    whole = counter.count(watched)
+    schema = _traits(schema, watched).add_to(whole, watched, None, choose_ties=True)
+    record = BaselineRecord(schema=schema, whole=whole[0])
     if group_by is not None:
         name = find_column(str(group_by), [column.name for column in session.source.columns])
-        record = replace(record, group_by=name, groups=_groups(session, watched, counter, name))
+        groups = _groups(session, watched, counter, schema, name)
+        record = replace(record, group_by=name, groups=groups)
     return record, dataset.scans
 
 
-def _groups(session: Session, dataset: Dataset, counter: SliceCounter, name: str) -> list[Group]:
+def _traits(schema: Schema, dataset: Dataset) -> Traits:
+    return Traits(schema, {feature.name: feature for feature in dataset.features})
+
+
+def _groups(
+    session: Session, dataset: Dataset, counter: SliceCounter, schema: Schema, name: str
+) -> list[Group]:
     target = counter.labels.target.name if counter.labels else None
     if name not in counter.columns or name == target:
         raise SqlimpError(f"--group-by takes one of the stored columns, and '{name}' is not one.")
@@ -96,8 +106,11 @@ def _groups(session: Session, dataset: Dataset, counter: SliceCounter, name: str
     dataset, groups = session.grouped(dataset, name)
     salt = counter.salt if counter.columns[name].categorical else None
     names = [None if each is None else label_of(each, salt) for each in groups.names]
-    slices = sorted(counter.count(dataset, groups.number).items())
-    found = [Group(rows.row_count, rows.columns, name=names[k]) for k, rows in slices]
+    slices = counter.count(dataset, groups.number)
+    _traits(schema, dataset).add_to(slices, dataset, groups.number)
+    found = [
+        Group(s.row_count, s.columns, s.copies, name=names[k]) for k, s in sorted(slices.items())
+    ]
     return sorted(found, key=lambda group: group.name or "") if salt else found
 
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 from sqlimp.quality.cases import ColumnCase, TableCase
 from sqlimp.quality.finding import Affected, Finding
 from sqlimp.quality.rules import Rule, Rulebook
-from sqlimp.quality.verdicts import Ruling, verdict_on
+from sqlimp.quality.rulings import Ruling, verdict_on
 from sqlimp.scoring.catalogue import AMOUNT_MEASURES
 
 
 def on_size(table: TableCase) -> Iterator[Ruling]:
-    for rule in table.rules.bounds(None):
+    for rule in table.rules.bounds(None, table.group):
         if rule.measure == "row_count" and table.row_count is not None:
             yield _bounded(rule, None, table.row_count, table.group)
 
@@ -23,7 +23,7 @@ def on_columns(table: TableCase) -> Iterator[Ruling]:
                 yield _bounded(rule, name, "no column to measure")
     target = next((case for case in table.columns if case.is_target), None)
     for case in table.columns:
-        for rule in table.rules.bounds(case.column.name):
+        for rule in table.rules.bounds(case.column.name, table.group):
             if _applies(rule, case):
                 value = _measured(str(rule.measure), case, target)
                 yield replace(_bounded(rule, case.column.name, value, table.group), case=case)

@@ -13,7 +13,7 @@ from sqlimp.quality.references.past import Past
 from sqlimp.quality.references.pinned import Pinned
 from sqlimp.quality.rules import Rulebook
 from sqlimp.quality.schema import KnownColumn
-from sqlimp.quality.summary import Summary
+from sqlimp.quality.summary import Slice, Summary
 from sqlimp.stats.usual import median
 
 FEWEST_LABELLED = 100
@@ -26,6 +26,8 @@ class ColumnCase:
     reference: Reference
     rules: Rulebook
     target: KnownColumn | None  # of the table
+    group: str | None = None
+    is_time: bool = False  # it gives rows their period, so it cannot lack a sound value in one
     is_grouping: bool = False  # it parts the table, so its summary has only the groups' rows
     # What the earlier checks found, so that one fault is said once.
     findings: dict[str, Finding] = field(default_factory=dict)
@@ -46,17 +48,26 @@ class ColumnCase:
     def is_new(self) -> bool:
         return isinstance(self.reference, Pinned) and not self.reference.summaries
 
+    @property
+    def is_early(self) -> bool:
+        """The history is too short to learn its limits from."""
+        return isinstance(self.reference, Pinned) and self.reference.is_pooled
+
     def usual(self, figure: Callable[[Summary], float | None]) -> float:
         """The baseline's figure, or the median of the past."""
         found = [x for x in map(figure, self.reference.summaries) if x is not None]
         return float(median(np.array(found))) if found else 0.0
 
     def allowed(self, check: str) -> float | None:
-        return self.rules.allowed(check, self.column.name)
+        return self.rules.allowed(check, self.column.name, self.group)
 
-    def has_failed(self, check: str) -> bool:
-        found = self.findings.get(check)
-        return found is not None and found.sound is False and not found.mild
+    def has_failed(self, *checks: str) -> bool:
+        found = filter(None, map(self.findings.get, checks))
+        return any(each.sound is False and not each.mild for each in found)
+
+    @property
+    def lump(self) -> float:
+        return self.reference.lump if isinstance(self.reference, Learned) else 0
 
     def lacks_values(self) -> Finding | None:
         """Why there is no past to judge its values by."""
@@ -74,12 +85,13 @@ class ColumnCase:
 
 @dataclass(frozen=True)
 class Changes:
-    """How today's columns differ from those that are known."""
+    """How today's columns and periods differ from those that are known."""
 
     expected: Sequence[str] = ()
     gone: Mapping[str, str | None] = field(default_factory=dict)  # with why it cannot be made
     changed: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # what it was, and is
     new: Sequence[str] = ()
+    shortened_by: int = 0  # the oldest periods that the table has lost at once
 
 
 @dataclass(frozen=True)
@@ -95,7 +107,10 @@ class Turnover:
 @dataclass(frozen=True)
 class Age:
     latest: timedelta | None  # of the latest row
-    most: timedelta
+    most: timedelta | None  # by --max-age. Without it, the table's rhythm sets the limit.
+    behind: int = 0  # the periods since then that should have had rows
+    usual_lag: int | None = None  # None if it was never up to date
+    unit: str = "period"
 
 
 @dataclass(frozen=True)
@@ -107,7 +122,10 @@ class TableCase:
     columns: Sequence[ColumnCase] = ()
     group: str | None = None
     changes: Changes = field(default_factory=Changes)
+    today: Slice | None = None
+    earlier: Sequence[Slice] = ()  # the baseline, or the normal periods
     past: Past | None = None  # of the table's rows
+    lump: float = 0  # the share of its rows that may be one large order
     turnover: Turnover | None = None
     age: Age | None = None
 

@@ -16,9 +16,9 @@ from sqlimp.quality.reports.check import Check
 from sqlimp.quality.reports.report import Tables
 from sqlimp.quality.request import Request
 from sqlimp.quality.rules import UNLABELLED_MEASURES, Rule
+from sqlimp.quality.rulings import rulings
 from sqlimp.quality.stored.baseline import BaselineRecord
 from sqlimp.quality.stored.files import load_baseline
-from sqlimp.quality.verdicts import rulings
 
 
 def check(

@@ -19,12 +19,13 @@ from sqlimp.quality.match import Match
 from sqlimp.quality.privacy import label_of
 from sqlimp.quality.references.pinned import RISK, Pinned
 from sqlimp.quality.rules import Rulebook
+from sqlimp.quality.rulings import Ruling, rulings
 from sqlimp.quality.schema import Schema
 from sqlimp.quality.slices import SliceCounter
 from sqlimp.quality.stored.baseline import BaselineRecord
 from sqlimp.quality.summary import Slice, Summary
 from sqlimp.quality.tracer import Tracer, in_their_groups
-from sqlimp.quality.verdicts import Ruling, rulings
+from sqlimp.quality.traits import Traits
 from sqlimp.session import Session
 
 _MISSING = "(missing)"
@@ -63,8 +64,12 @@ class Comparison:
         counter = SliceCounter(
             match.columns, Detail.AGAINST_BASELINE, salt, self.session.local, labels, scoring
         )
-        slices = counter.count(dataset, groups.number if groups else None)
+        part = groups.number if groups else None
+        slices = counter.count(dataset, part)
         dataset = dataset.with_features(counter.features[each.name] for each in dataset.features)
+        if self.record:
+            features = {match.columns[each.name].name: each for each in dataset.features}
+            Traits(self.schema, features).add_to(slices, dataset, part)
         scans = dataset.with_features(match.choice.features).scans
         if groups:
             found = self._by_group(dataset, groups, slices, counter, match)
@@ -104,8 +109,9 @@ class Comparison:
     def _as_a_whole(
         self, dataset: Dataset, today: Slice, counter: SliceCounter, match: Match
     ) -> list[Ruling]:
-        cases = self._cases(today, self.record.whole if self.record else Slice(0), counter)
-        table = TableCase(self.rules, dataset.row_count, cases, changes=match.changes)
+        was = self.record.whole if self.record else Slice(0)
+        cases = self._cases(today, was, counter)
+        table = TableCase(self.rules, dataset.row_count, cases, None, match.changes, today, [was])
         found = [*self._on(table, is_known=self.record is not None)]
         return Tracer(counter).traced(found, lambda: dataset)
 
@@ -127,8 +133,10 @@ class Comparison:
         found = [*rulings(whole), *bounds.on_columns(whole)]
         for name, rows in today.items():
             was = pasts.get(name) if pasts else self.record and self.record.whole
-            cases = self._cases(rows, was or Slice(0), counter, len(today), bool(pasts))
-            found += self._on(TableCase(self.rules, rows.row_count, cases, name), was is not None)
+            cases = self._cases(rows, was or Slice(0), counter, len(today), bool(pasts), name)
+            earlier = [was] if was and pasts else []
+            table = TableCase(self.rules, rows.row_count, cases, name, today=rows, earlier=earlier)
+            found += self._on(table, was is not None)
         return found
 
     def _is_category(self, column: Feature) -> bool:
@@ -187,6 +195,7 @@ class Comparison:
         counter: SliceCounter,
         groups: int = 1,
         is_own_group: bool = False,
+        group: str | None = None,
     ) -> list[ColumnCase]:
         labels, risk = counter.labels, RISK / groups / max(len(today.columns), 1)
         classes = labels.classes if labels else self.schema.classes
@@ -196,10 +205,9 @@ class Comparison:
         for column in counter.columns.values():
             if now := today.columns.get(column.name):
                 then = was.columns.get(column.name, _NO_ROWS)
-                pinned = Pinned(
-                    column, then, now, classes, risk, is_own_group, column.name in calendar
-                )
-                cases.append(ColumnCase(pinned, self.rules, target))
+                has_mix = column.name not in calendar
+                pinned = Pinned(column, then, now, classes, risk, is_own_group, has_mix)
+                cases.append(ColumnCase(pinned, self.rules, target, group))
         return cases
 
     def _on(self, table: TableCase, is_known: bool) -> Iterator[Ruling]:

@@ -20,6 +20,7 @@ from sqlimp.stats.drift import wide_gaps
 from sqlimp.stats.tally import Tally
 
 _BUCKETS = 50
+_TAILS = np.array([0.003, 0.01, 0.99, 0.997])  # more cuts, where a bucket would be widest
 _MOST_NAMED, _SMALLEST_NAMED = 100, 0.002
 # A value that is rarer than this in a period is too likely to be an identifier to be stored.
 _FEWEST_ROWS_TO_NAME = 2
@@ -72,12 +73,23 @@ def filling_its_bins(summary: Summary, column: KnownColumn) -> Summary:
     """With the ends of the baseline's bins in place of the values that its buckets end at."""
     if not len(summary.lows):
         return summary
-    lows, highs = ends_of_bins(column)
+    lows, highs = _ends_of_bins(column)
     bins = highs.searchsorted(summary.lows / 2 + summary.highs / 2)
     return replace(summary, lows=lows[bins], highs=highs[bins])
 
 
-def ends_of_bins(column: KnownColumn) -> tuple[Floats, Floats]:
+def in_buckets(counts: Floats, column: KnownColumn) -> Summary:
+    """From a row for each of a baseline's bins, and one for missing. A bucket fills its bin."""
+    if pinned_bins(column).groups is not None:
+        return Summary(counts, column.values)
+    lows, highs = _ends_of_bins(column)
+    numbers, words = counts[: len(lows)], counts[len(lows) : MISSING].sum(axis=0)
+    has_rows = numbers.any(axis=1)
+    kept = np.vstack([numbers[has_rows], words, counts[MISSING]])
+    return Summary(kept, [], lows[has_rows], highs[has_rows])
+
+
+def _ends_of_bins(column: KnownColumn) -> tuple[Floats, Floats]:
     cuts = np.array(pinned_bins(column).thresholds(), np.float64)
     return np.append(-_LARGEST, np.nextafter(cuts, np.inf)), np.append(cuts, _LARGEST)
 
@@ -127,7 +139,9 @@ def _bucket_starts(tally: Tally, column: KnownColumn, detail: Detail) -> list[in
     is_common = (tally.sizes >= tally.n.sum() / _BUCKETS / 2) & (tally.values == tally.highs)
     common = np.flatnonzero(is_common)
     gaps = wide_gaps(_finite(tally.values), _finite(tally.highs))
-    starts = {*quantile_cuts(tally, _BUCKETS), *np.concatenate([common, common + 1, gaps]).tolist()}
+    tails = tally.sizes.cumsum().searchsorted(_TAILS * tally.sizes.sum()) + (_TAILS > 0.5)
+    others = np.concatenate([common, common + 1, gaps, tails])
+    starts = {*quantile_cuts(tally, _BUCKETS), *others.tolist()}
     return sorted(starts - {0, len(tally.values)})
 
 

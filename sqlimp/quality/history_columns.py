@@ -1,7 +1,7 @@
 """Keeps a history's schema in step with the table."""
 
 import dataclasses
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Container, Mapping
 
 from msgspec.structs import replace
 
@@ -29,15 +29,22 @@ def later_match(
     history: History,
     schema: Schema,
     unmade: Mapping[str, str],
-    accepting: Collection[int],
+    accepting: Mapping[int, Container[str]],
 ) -> tuple[Schema, Match]:
     """A column that has gone or changed is forgotten, once a period that showed it is accepted."""
     match = match_columns(session, schema, unmade)
-    accepted = [history.periods.get(number) for number in accepting]
+    changes = match.changes  # two tables may well have one name in common, such as that of the time
+    if len(changes.gone) > 1 and len(changes.expected) - len(changes.gone) <= 1 and changes.new:
+        raise SqlimpError(
+            "The history is about a table with other columns. Name that table, or start a new"
+            " --history."
+        )
     forgotten = {
         name
         for name in (*match.changes.gone, *match.changes.changed)
-        if any(period is None or name in period.failed for period in accepted)
+        for number, names in accepting.items()
+        if name in names
+        and (number not in history.periods or name in history.periods[number].failed)
     }
     if not forgotten:
         return schema, match

@@ -1,6 +1,7 @@
 """From a rules file and arguments to a job for each table, and from their results to reports."""
 
 import os
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -35,6 +36,7 @@ class Job:
     shared_rules: list[Rule]  # of all the tables
     own_rules: list[Rule]
     reports: ReportFiles
+    listed_as: str | None = None  # its name, where a rules file lists several tables
 
     def __post_init__(self) -> None:
         if self.fail_on not in ("fail", "warn"):
@@ -93,13 +95,34 @@ def _checked_jobs(
     reports.require_apart([rules], "an input")
     file = read_rules(rules, command) if rules else RulesFile()
     every_job = _jobs(file, given, reports)
-    jobs = [job for job in every_job if file.tables is None or _is_for(command, job.request)]
+    jobs = every_job if file.tables is None else _listed(command, every_job, given)
     if not jobs:
         raise SqlimpError(f"No table in '{rules}' has a {_MEMORY[command]}. Give one a file.")
     inputs = ([j.request.baseline, j.request.history, j.options.get("init")] for j in every_job)
     reports.require_apart([path for own in inputs for path in own], "an input")
     reports.require_apart([job.request.source for job in every_job], "the source")
     return jobs, file.tables is not None
+
+
+def _listed(command: Command, every_job: list[Job], given: Entry) -> list[Job]:
+    """The tables of a rules file that the command is for, or the one that --table picks."""
+    jobs = [job for job in every_job if _is_for(command, job.request)]
+    names = _names(jobs, described)
+    jobs = [replace(job, listed_as=name) for job, name in zip(jobs, names, strict=True)]
+    if (picked := given.options.get("table")) is not None:
+        jobs = [job for job in jobs if picked in (job.listed_as, job.options.get("table"))]
+        if not jobs:
+            raise unknown("table", picked, names)
+    if given.request.accept and len(jobs) > 1:
+        raise SqlimpError(f"Say whose change to accept, as in --table {shlex.quote(names[0])}.")
+    _require_own_histories(jobs if command == "monitor" else [])
+    return jobs
+
+
+def _require_own_histories(jobs: list[Job]) -> None:
+    paths = [os.path.realpath(job.request.history) for job in jobs if job.request.history]
+    if len(set(paths)) < len(paths):
+        raise SqlimpError("Two tables have the same history. Give each a file of its own.")
 
 
 def _jobs(file: RulesFile, given: Entry, reports: ReportFiles) -> list[Job]:
@@ -110,6 +133,8 @@ def _jobs(file: RulesFile, given: Entry, reports: ReportFiles) -> list[Job]:
     for table in [file.top] if file.tables is None else file.tables:
         request = given.request.over(table.request.over(top.request))
         options = top.options | table.options | given.options
+        if file.tables is not None:  # there --table picks an entry
+            options["table"] = (top.options | table.options).get("table")
         options |= {"output": None, "format": None}  # they are the whole run's
         jobs.append(Job(request, options, shared, table.rules, reports))
     return jobs
@@ -127,8 +152,7 @@ def _on_each(
     jobs: list[Job], work: Callable[[Job], Report], command: Command, started: str
 ) -> Tables:
     reports = {
-        name: _labelled(_attempt(work, job), command, job, started, name)
-        for name, job in zip(_names(jobs, described), jobs, strict=True)
+        str(job.listed_as): _labelled(_attempt(work, job), command, job, started) for job in jobs
     }
     notes = [Note(f"{name}: {note}") for name, report in reports.items() for note in report.notes]
     titles = _names(jobs, short_name)
@@ -159,7 +183,7 @@ def _names(jobs: list[Job], name_of: Callable[[object], str | None]) -> list[str
     return names
 
 
-def _labelled(report: R, command: Command, job: Job, started: str, name: str | None = None) -> R:
+def _labelled(report: R, command: Command, job: Job, started: str) -> R:
     """With what it is about, for the page and for the other formats."""
     memory = _MEMORY[command]
     remembered = getattr(job.request, memory)
@@ -169,7 +193,7 @@ def _labelled(report: R, command: Command, job: Job, started: str, name: str | N
     if short_name(remembered):
         said.append(f"{memory.capitalize()}: {short_name(remembered)}.")
     said.append(f"Run at {datetime.fromisoformat(started):%Y-%m-%d %H:%M} UTC.")
-    origin = {"name": name, **origin} if name else origin
+    origin = {"name": job.listed_as, **origin} if job.listed_as else origin
     return replace(report, _origin=origin, _about=" ".join(said), _command=command)
 
 

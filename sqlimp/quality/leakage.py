@@ -10,6 +10,7 @@ from sqlimp.scoring.columns import Scored
 from sqlimp.stats.chance import shuffled_gains
 from sqlimp.stats.impurity import TINY, entropy
 from sqlimp.stats.purity import highest_purity
+from sqlimp.stats.significance import TO_CHI_SQUARED
 from sqlimp.stats.tally import Tally
 
 
@@ -27,6 +28,14 @@ def by_its_buckets(summary: Summary) -> Summary:
         if by_chance < 0.9 * bits:
             given_away = max(gain - by_chance, 0) / (bits - by_chance)
     return replace(summary, given_away=given_away, purity=highest_purity(tally))
+
+
+def with_rough_score(summary: Summary) -> Summary:
+    table = summary.counts[:, 1:]
+    if not (bits := float(entropy(table.sum(axis=0)))):
+        return summary
+    by_chance = (np.count_nonzero(table.any(axis=1)) - 1) * (table.shape[1] - 1) / TO_CHI_SQUARED
+    return replace(summary, scores={"explained": 1 - (entropy(table.T).sum() + by_chance) / bits})
 
 
 def purity_of(unbinned: Tally, binned: Counted) -> float:

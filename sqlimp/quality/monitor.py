@@ -1,8 +1,6 @@
 """Is each new period of a table like those before it?"""
 
 import os
-import re
-import secrets
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
@@ -12,24 +10,23 @@ from typing import Unpack
 
 from sqlimp.common.errors import NoRows, SqlimpError
 from sqlimp.common.notes import Note
-from sqlimp.common.options import PathName, PlainOptions, as_list, one_of
+from sqlimp.common.options import PathName, PlainOptions, as_list
 from sqlimp.output import files
-from sqlimp.quality.cases import Age, TableCase
+from sqlimp.quality.cases import TableCase
 from sqlimp.quality.jobs import Job, run
 from sqlimp.quality.match import notes_of, opened_as_before
-from sqlimp.quality.night import Judged, Night, Plan
-from sqlimp.quality.periods import EVERY, THE_TABLE, Every, Period, clock
+from sqlimp.quality.night import Judged, Night
+from sqlimp.quality.period import THE_TABLE, Period
+from sqlimp.quality.plan import Plan, new_history, require_fit
 from sqlimp.quality.reports.listing import Listing
 from sqlimp.quality.reports.monitor import Monitor, PeriodReport
 from sqlimp.quality.reports.plots import plots
 from sqlimp.quality.reports.report import Tables
 from sqlimp.quality.request import Request
+from sqlimp.quality.rulings import rulings
 from sqlimp.quality.stored.files import load_history, locked, save_history
 from sqlimp.quality.stored.history import History
 from sqlimp.quality.timeline import Timeline
-from sqlimp.quality.verdicts import rulings
-
-_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 def monitor(
@@ -43,6 +40,10 @@ def monitor(
     since: object = None,
     accept: object = None,
     max_age: str | timedelta | None = None,
+    group_by: str | None = None,
+    timezone: str | None = None,
+    delay: str | timedelta | None = None,
+    days_off: object = None,
     hide_values: bool = False,
     rules: PathName | None = None,
     fail_on: str | None = None,
@@ -51,9 +52,10 @@ def monitor(
 ) -> Monitor | Tables:
     """Count the periods that the file `history` lacks, and judge each against those before it.
 
-    `time` names the column that gives each row its `hour`, `day` or `week`. Or `period` gives the
-    date of the whole source. `since` counts again from a date, and `accept` takes a period as the
-    new normal. Raises `SqlimpError` if it cannot run; a failed period is in the result.
+    `time` names the column that gives each row its `hour`, `day`, `week` or `month`. Or `period`
+    gives the date of the whole source. `since` counts again from a date, and `accept` takes a
+    period, or one column of it, as the new normal.
+    Raises `SqlimpError` if it cannot run; a failed period is in the result.
     """
     request = Request(
         source=source,
@@ -65,6 +67,10 @@ def monitor(
         since=None if since is None else str(since),
         accept=as_list(accept) or None,
         max_age=max_age,
+        group_by=group_by,
+        timezone=timezone,
+        delay=delay,
+        days_off=as_list(days_off) or None,
         hide_values=hide_values or None,
         fail_on=fail_on,
         report=as_list(report) or None,
@@ -80,59 +86,39 @@ def _monitor(job: Job) -> Monitor:
         raise SqlimpError(
             "Give --time COLUMN or, for one night's file, --period DATE, but not both."
         )
-    if request.since is not None and request.time is None:
-        raise SqlimpError("--since needs --time. To count a file again, give its --period.")
+    if request.time is None and (request.since or request.delay):
+        option = "--since" if request.since else "--delay"
+        raise SqlimpError(f"{option} needs --time. To count a file again, give its --period.")
     files.require_writable(path, [], "--history")
     with locked(path, job.settings.timeout):
-        history = _history(path, request)
-        is_first_run, plan = not history.periods, _plan(request, history.every)
+        history = load_history(path) if Path(path).expanduser().exists() else new_history(request)
+        require_fit(history, request, path)
+        is_first_run, plan = not history.periods, Plan.of(request, history)
         judged, notes = _judged(job, history, plan)
+        result = replace(
+            _result(job, history, plan, judged), notes=notes, _is_first_run=is_first_run
+        )
+        if job.reports.are_wanted and not result.passed:
+            history.last_run.is_reported = False
+            job.reports.once_written(partial(_mark_reported, path, history.last_run.periods, job))
         if history.periods:
             save_history(history, path)
-    return replace(_result(job, history, plan, judged, notes), _only_latest_counts=is_first_run)
+    return result
 
 
-def _history(path: PathName, request: Request) -> History:
-    every = request.every and one_of("period for --every", request.every, (*EVERY,))
-    if not Path(path).expanduser().exists():
-        return History(period_length=every or "day")
-    history = load_history(path)
-    if every and every != history.every.name:
-        raise SqlimpError(f"'{path}' counts by the {history.every.name}. Start a new --history.")
-    if not (schema := history.schema):
-        return history
-    target = schema.target.name if schema.target else ""
-    if request.target is not None and str(request.target).casefold() != target.casefold():
-        raise SqlimpError(f"The history's target is not '{request.target}'. Start a new --history.")
-    if request.hide_values and not schema.salt:
-        raise SqlimpError(f"'{path}' holds values already. Start a new --history to hide them.")
-    return history
-
-
-def _plan(request: Request, every: Every) -> Plan:
-    return Plan(
-        period=None if request.period is None else every.parse("--period", request.period),
-        since=None if request.since is None else every.parse("--since", request.since),
-        accept={every.parse("--accept", each) for each in as_list(request.accept)},
-        max_age=_duration(request.max_age),
-        salt=secrets.token_hex(16) if request.hide_values else None,
-    )
-
-
-def _duration(given: object) -> timedelta | None:
-    if given is None or isinstance(given, timedelta):
-        return given
-    if not (parts := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([mhdw])", str(given).strip().lower())):
-        raise SqlimpError(f"--max-age takes a time such as 90m, 36h or 2d, not '{given}'.")
-    return timedelta(**{_UNITS[parts[2]]: float(parts[1])})
+def _mark_reported(path: PathName, periods: list[int], job: Job) -> None:
+    with locked(path, job.settings.timeout):
+        if Path(path).expanduser().exists():
+            history = load_history(path)
+            if history.last_run.periods == periods:  # or another run has come between
+                history.last_run.is_reported = True
+                save_history(history, path)
 
 
 def _judged(job: Job, history: History, plan: Plan) -> tuple[Judged, list[Note]]:
+    source, schema = job.request.source, history.schema
     try:
-        with opened_as_before(job.request.source, job.settings, history.schema) as (
-            session,
-            unmade,
-        ):
+        with opened_as_before(source, job.settings, schema) as (session, unmade):
             job.reports.protect(session.source.files)
             judged = Night(session, history, job, plan, unmade).run()
             return judged, notes_of(session, history.schema, hides_values=bool(plan.salt))
@@ -140,32 +126,32 @@ def _judged(job: Job, history: History, plan: Plan) -> tuple[Judged, list[Note]]
         if plan.period is None:
             raise
     # The night's file has not even a header.
-    empty = history.periods[plan.period] = Period(0, number=plan.period, failed={THE_TABLE})
-    found = rulings(TableCase(job.rulebook(None), row_count=0))
-    return Judged({empty: [each.verdict for each in found]}), []
+    empty = history.periods[plan.period] = Period(0, number=plan.period)
+    rows = None if plan.period in plan.days_off else 0
+    verdicts = [each.verdict for each in rulings(TableCase(job.rulebook(None), rows))]
+    empty.failed = {THE_TABLE for each in verdicts if each.status == "fail"}
+    return Judged({empty: verdicts}, {plan.period}, []), []
 
 
-def _result(job: Job, history: History, plan: Plan, judged: Judged, notes: list[Note]) -> Monitor:
-    every = history.every
-    age = judged.age if plan.period is None else clock(None) - every.start(plan.period + 1)
-    aged = TableCase(
-        job.rulebook(None), age=None if plan.max_age is None else Age(age, plan.max_age)
-    )
-    on_age = [each.verdict for each in rulings(aged)]
+def _result(job: Job, history: History, plan: Plan, judged: Judged) -> Monitor:
+    every, on_the_run = history.every, judged.on_the_run
     periods: list[PeriodReport] = []
     for period, verdicts in judged.verdicts.items():
-        if len(periods) + 1 == len(judged.verdicts):
-            verdicts, on_age = verdicts + on_age, []
+        is_deciding = period.number in judged.deciding
+        if is_deciding and len(periods) + 1 == len(judged.verdicts):
+            verdicts, on_the_run = verdicts + on_the_run, []
         passed = Listing(verdicts, job.fail_on).passed
-        periods.append(PeriodReport(every.label(period.number), period.row_count, passed, verdicts))
-    hides_values = bool(plan.salt or (history.schema and history.schema.salt))
+        label = every.label(period.number)
+        periods.append(PeriodReport(label, period.row_count, passed, verdicts, is_deciding))
+    timeline = Timeline(history.periods, every, history.schema, plan.days_off)
     return Monitor(
         periods,
-        on_age,
+        on_the_run,
         every.name,
+        history.group_by,
         job.fail_on,
         judged.scans,
-        notes,
-        partial(plots, Timeline(history)),
-        _hides_values=hides_values,
+        [],
+        partial(plots, timeline),
+        _hides_values=bool(plan.salt or (history.schema and history.schema.salt)),
     )

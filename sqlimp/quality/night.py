@@ -1,132 +1,143 @@
-"""One run of `monitor` on one table: count the periods that the history lacks, and judge them."""
+"""One run of `monitor` on one table: bring the history up to date, and judge what has changed."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 
 from sqlimp.common.errors import SqlimpError
-from sqlimp.common.text import plural
-from sqlimp.quality import bounds
-from sqlimp.quality.cases import Changes
+from sqlimp.common.names import find_column
+from sqlimp.quality.arrivals import Arrivals, ByTime, whole_source
+from sqlimp.quality.cases import Age, Changes, TableCase
 from sqlimp.quality.history_columns import first_match, later_match
 from sqlimp.quality.jobs import Job
-from sqlimp.quality.new_periods import NewPeriods, PeriodCounter
-from sqlimp.quality.periods import THE_TABLE, Period
-from sqlimp.quality.schema import KnownColumn
-from sqlimp.quality.stored.history import History
+from sqlimp.quality.period import Period
+from sqlimp.quality.period_counter import PeriodCounter
+from sqlimp.quality.period_judge import PeriodJudge
+from sqlimp.quality.plan import Plan, same_subject, subject_of
+from sqlimp.quality.rhythm import periods_behind, usual_lag
+from sqlimp.quality.rulings import Ruling, rulings
+from sqlimp.quality.stored.history import History, LastRun
 from sqlimp.quality.time_column import time_of
-from sqlimp.quality.timeline import Timeline
-from sqlimp.quality.tracer import Tracer
-from sqlimp.quality.verdicts import Ruling, Verdict
+from sqlimp.quality.tracer import Tracer, in_their_groups
+from sqlimp.quality.verdict import Verdict
 from sqlimp.session import Session
 
-
-@dataclass(frozen=True)
-class Plan:
-    """What was asked, with periods as their numbers."""
-
-    period: int | None
-    since: int | None
-    accept: set[int]
-    max_age: timedelta | None
-    salt: str | None  # for a new history
+_TICK = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
 class Judged:
     verdicts: dict[Period, list[Verdict]]  # oldest first
+    deciding: set[int]  # the periods whose failures fail the run
+    on_the_run: list[Verdict]  # such as on the table's age
     scans: int = 0
-    age: timedelta | None = None
 
 
 class Night:
     def __init__(
         self, session: Session, history: History, job: Job, plan: Plan, unmade: Mapping[str, str]
     ) -> None:
-        self._session, self._history, self._plan = session, history, plan
+        self._history, self._job, self._plan = history, job, plan
         if history.schema:
             schema, match = later_match(session, history, history.schema, unmade, plan.accept)
         else:
             schema, match = first_match(session, job.request.target, plan.salt)
-        self._match = match
-        self._rules = job.rulebook(
-            [c.name for c in (*schema.columns_and_target, *match.columns.values())]
-        )
-        time = None if job.request.time is None else time_of(session.source, job.request.time)
+        names, time = [column.name for column in session.source.columns], job.request.time
+        self._time_name = None if time is None else find_column(str(time), names)
+        time_sql = time_of(session.source, self._time_name) if self._time_name else None
+        today = subject_of(session.settings, self._time_name, match.choice.filtered_by)
+        history.subject = same_subject(history.subject, today)
+        columns = [each.name for each in (*schema.columns_and_target, *match.columns.values())]
+        self._rules = job.rulebook([*dict.fromkeys([*columns, *filter(None, [self._time_name])])])
         self._counter = PeriodCounter(
-            session, history, schema, match, time, self._rules.needs_scores
+            session,
+            history.every,
+            schema,
+            match,
+            time_sql,
+            history.group_by if history.group_by not in match.changes.gone else None,
+            with_scores=self._rules.needs_scores,
+            choose_ties=schema.ties is None or len(history.periods) < history.every.fewest,
         )
 
     def run(self) -> Judged:
-        """The history takes in the new periods, and any change that they make to later ones."""
-        history, plan, time = self._history, self._plan, self._counter.time
-        is_first_run = not history.periods
-        new = (
-            self._counter.by_time(time, plan.since)
-            if time
-            else self._counter.as_one(plan.period or 0)
-        )
-        replaced = self._take_in(new)
-        found = self._judge_from(min([*new.periods, *plan.accept], default=math.inf), new)
-        tracer = Tracer(self._counter.counter)
-        for period in [*reversed(found)][: 1 if is_first_run else None]:
-            dataset = partial(self._counter.dataset_of, period.number)
-            found[period] = tracer.traced(found[period], dataset)
-        if time and plan.since is None:
-            self._keep_vanished(replaced)
-        verdicts = {period: [each.verdict for each in own] for period, own in found.items()}
-        return Judged(verdicts, new.scans, new.age)
-
-    def _take_in(self, new: NewPeriods) -> list[Period]:
-        """Returns the stored periods that were counted again."""
-        history = self._history
-        if new.strays:
-            history.periods = {n: p for n, p in history.periods.items() if n not in new.strays}
-            self._session.note(f"Dropped {plural(len(new.strays), 'period')} after the latest row.")
-        replaced = [history.periods[n] for n in new.periods if n in history.periods]
-        for was in replaced:
-            new.periods[was.number].accepted = was.accepted
-        history.periods |= new.periods
-        history.schema = new.schema or history.schema
-        for number in sorted(self._plan.accept - history.periods.keys()):
+        history, plan = self._history, self._plan
+        last_stored, arrivals = max(history.periods, default=None), self._arrivals()
+        for number in sorted(plan.accept.keys() - history.periods.keys()):
             label = history.every.label(number)
             raise SqlimpError(f"The history has no period {label}, so it cannot be accepted.")
-        return replaced
+        repeated = self._repeated(arrivals, last_stored)
+        listed = arrivals.new | arrivals.changed | repeated
+        if self._time_name and plan.since is None and last_stored is not None:
+            listed.add(last_stored)
+        reported = {n: self._failures(history.periods[n].alarms) for n in arrivals.changed}
+        judge = PeriodJudge(history, self._job, plan, self._rules, self._counter.match)
+        found = judge.judged(listed)
+        deciding = (
+            set(sorted(arrivals.new)[-1:]) if last_stored is None else arrivals.new | repeated
+        )
+        for number in reported.keys() - arrivals.new:
+            if self._failures([each.verdict for each in found[number]]) - reported[number]:
+                deciding.add(number)
+        verdicts = self._traced(found, deciding)
+        for period, own in verdicts.items():
+            period.alarms = [each for each in own if each.is_alarm]
+        history.last_run = LastRun(sorted(deciding))
+        return Judged(verdicts, deciding, self._on_the_run(arrivals), arrivals.scans)
 
-    def _keep_vanished(self, replaced: list[Period]) -> None:
-        """Rows that have gone are reported, but their counts are given up only on request."""
+    def _arrivals(self) -> Arrivals:
+        history, plan, counter = self._history, self._plan, self._counter
+        if counter.time and self._time_name:
+            since, delay = plan.since, plan.delay
+            return ByTime(counter, history, counter.time, self._time_name, since, delay).arrivals()
+        return whole_source(counter, history, plan.period or 0)
+
+    def _repeated(self, arrivals: Arrivals, last_stored: int | None) -> set[int]:
+        """A retry repeats the last result, and so does any run until that has been reported."""
+        last_run = self._history.last_run
+        if last_stored is None or (arrivals.new and last_run.is_reported):
+            return set()
+        return {*last_run.periods} & self._history.periods.keys() or {max(self._history.periods)}
+
+    def _failures(self, verdicts: list[Verdict]) -> set[tuple[str, str | None, str | None]]:
+        failing = ("fail", self._job.fail_on)
+        return {(v.rule, v.column, v.group) for v in verdicts if v.status in failing}
+
+    def _traced(
+        self, found: dict[int, list[Ruling]], deciding: set[int]
+    ) -> dict[Period, list[Verdict]]:
+        counter = self._counter
+        tracer = Tracer(counter.counter)
+        for number in sorted(deciding, reverse=True):
+            rows = partial(counter.dataset_of, number)
+            found[number] = tracer.traced(found[number], rows)
+        for number in sorted(deciding)[-1:] if counter.group_by and not counter.schema.salt else ():
+            if any(each.verdict.is_alarm and each.verdict.group for each in found[number]):
+                dataset, groups = counter.groups_in(counter.dataset_of(number))
+                found[number] = in_their_groups(found[number], dataset, groups)
         periods = self._history.periods
-        for was in replaced:
-            has_gone = was.row_count and not periods[was.number].row_count
-            if has_gone and was.number not in self._plan.accept:
-                periods[was.number] = was
+        return {periods[n]: [each.verdict for each in own] for n, own in found.items()}
 
-    def _judge_from(self, first: float, new: NewPeriods) -> dict[Period, list[Ruling]]:
-        timeline, columns, found = Timeline(self._history), self._watched(new), {}
-        for number in sorted(n for n in self._history.periods if n >= first):
-            period, accept = self._history.periods[number], number in self._plan.accept
-            if number in new.periods:
-                case = timeline.case(period, columns, self._changes(period), self._rules)
-                found[period] = timeline.judged(period, case, accept)
-                found[period] += [*bounds.on_size(case), *bounds.on_columns(case)]
-            else:  # only what was learned can change
-                case = timeline.case(period, columns, Changes(), self._rules)
-                judged_again = {THE_TABLE, *(each.column.name for each in case.columns)}
-                timeline.judged(period, case, accept, period.failed - judged_again)
-        return {p: [timeline.with_hindsight(p, each) for each in own] for p, own in found.items()}
+    def _on_the_run(self, arrivals: Arrivals) -> list[Verdict]:
+        changes = Changes(shortened_by=arrivals.shortened_by)
+        table = TableCase(self._rules, changes=changes, age=self._age(arrivals))
+        return [each.verdict for each in rulings(table)]
 
-    def _watched(self, new: NewPeriods) -> list[KnownColumn]:
-        known = self._history.schema.columns_and_target if self._history.schema else []
-        present = {column.name for column in self._match.columns.values()}
-        return [column for column in known if column.name in present or not new.periods]
-
-    def _changes(self, period: Period) -> Changes:
-        """A column is new in the first period that has it, however often that is counted."""
-        periods = self._history.periods
-        earlier = [
-            each.columns for n, each in periods.items() if n < period.number and each.columns
-        ]
-        new = [name for name in period.columns if not any(name in each for each in earlier)]
-        return replace(self._match.changes, new=new if earlier else [])
+    def _age(self, arrivals: Arrivals) -> Age | None:
+        history, plan, every = self._history, self._plan, self._history.every
+        now = every.now(self._counter.time)
+        if plan.period is not None:
+            return Age(now - every.start(plan.period + 1), plan.max_age) if plan.max_age else None
+        age = Age(now - arrivals.latest if arrivals.latest else None, plan.max_age)
+        filled = [number for number, period in history.periods.items() if period.row_count]
+        if plan.max_age or not filled:
+            return age if plan.max_age else None
+        latest = max(*filled, every.number(arrivals.latest - _TICK) if arrivals.latest else 0)
+        behind = periods_behind(history, latest, every.number(now - plan.delay), plan.days_off)
+        lag = usual_lag(history, behind)
+        if arrivals.new and min(history.periods) not in arrivals.new:
+            history.loads.last_grown = every.number(now)
+        if lag is None and history.loads.last_grown == every.number(now):
+            return None  # old periods are being loaded one by one
+        return replace(age, behind=behind, usual_lag=lag, unit=every.name)

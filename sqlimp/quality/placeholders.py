@@ -1,8 +1,11 @@
-"""The dates that loaders write for an unknown one."""
+"""The dates and words that loaders write for an unknown one."""
 
 from datetime import date
+from functools import cache
 
 from sqlimp.common.schema import ColumnType, T, Value
+from sqlimp.common.special import MISSING_MARKS
+from sqlimp.quality.schema import disguised
 from sqlimp.sql.text import Sql, compose, join
 from sqlimp.sql.values import ColumnSql
 from sqlimp.stats.arrays import Flags, Values
@@ -43,3 +46,12 @@ def _spans(column_type: ColumnType) -> list[tuple[Value, Value | None]]:
         return days * UNITS_IN_A_DAY[column_type] if column_type in UNITS_IN_A_DAY else day
 
     return [(own(low), high and own(high)) for low, high in _SPANS]
+
+
+@cache
+def default_words(salt: str | None) -> frozenset[str]:
+    """What a load puts in the place of a category that it lacks, as a history stores it."""
+    words = (*MISSING_MARKS, "unknown", "undefined", "default", "0", "-1")
+    return frozenset(
+        disguised(form(w), salt) for w in words for form in (str, str.upper, str.title)
+    )

@@ -74,13 +74,14 @@ def as_stored(feature: Feature) -> Feature | None:
     return Feature(feature.column, own, True) if feature.categorical else None
 
 
-def where_sql(dataset: Dataset, feature: Feature, test: ColumnTest) -> Sql:
+def where_sql(dataset: Dataset, feature: Feature, test: ColumnTest) -> str:
     """As a person would write it, where that selects the same rows."""
     columns = {feature.name: feature.sql}
     plain, exact = test.plain_sql(columns), test.sql(columns)
     template = "COUNT(CASE WHEN {x} THEN 1 END)"
     counts = {"n0": compose(template, x=plain), "n1": compose(template, x=exact)}
-    return plain if len({*dataset.aggregate(counts, [], "Locating").values()}) == 1 else exact
+    is_same = len({*dataset.aggregate(counts, [], "Locating").values()}) == 1
+    return str(plain if is_same else exact)
 
 
 def _candidates(feature: Feature, tally: Tally, whole: Floats) -> Iterator[_Candidate]:

@@ -24,6 +24,9 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     since: str | None = None
     accept: str | list[str] | None = None
     max_age: Any = None
+    timezone: str | None = None
+    delay: Any = None
+    days_off: str | list[str] | None = None
     hide_values: bool | None = None
 
     def over(self, defaults: "Request") -> "Request":

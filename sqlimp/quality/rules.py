@@ -16,6 +16,7 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     check: str | None = None
     measure: str | None = None
     columns: str | list[str] | None = None
+    group: str | None = None
     min: float | None = None
     max: float | None = None
     severity: str | None = None
@@ -32,23 +33,29 @@ class Rulebook:
         except SqlimpError as error:
             raise SqlimpError(f"In the rules: {error}") from None
 
-    def severity(self, check: str, column: str | None) -> str | None:
+    def severity(self, check: str, column: str | None, group: str | None = None) -> str | None:
         """From the last rule that sets it."""
-        found = [rule.severity for rule in self._about(column) if rule.check == check]
+        found = [rule.severity for rule in self._about(column, group) if rule.check == check]
         return next(filter(None, reversed(found)), None)
 
-    def allowed(self, check: str, column: str | None) -> float | None:
+    def allowed(self, check: str, column: str | None, group: str | None = None) -> float | None:
         """The `max` of the last rule that has one."""
-        found = [rule.max for rule in self._about(column) if rule.check == check]
+        found = [rule.max for rule in self._about(column, group) if rule.check == check]
         return next((most for most in reversed(found) if most is not None), None)
 
-    def bounds(self, column: str | None) -> list[Rule]:
+    def bounds(self, column: str | None, group: str | None = None) -> list[Rule]:
         """The rules on a measure of this column."""
-        return [rule for rule in self._about(column) if rule.measure and rule.severity != "off"]
+        return [
+            rule for rule in self._about(column, group) if rule.measure and rule.severity != "off"
+        ]
 
     @property
     def needs_scores(self) -> bool:
         return any(rule.measure not in (None, *UNLABELLED_MEASURES) for rule, _ in self.resolved)
 
-    def _about(self, column: str | None) -> list[Rule]:
-        return [rule for rule, names in self.resolved if rule.columns is None or column in names]
+    def _about(self, column: str | None, group: str | None) -> list[Rule]:
+        return [
+            rule
+            for rule, names in self.resolved
+            if (rule.columns is None or column in names) and rule.group in (None, group)
+        ]

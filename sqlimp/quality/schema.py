@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -74,6 +75,14 @@ class KnownColumn(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.is_date or self.type is ColumnType.TIME
 
 
+class Tie(NamedTuple):
+    """A column that settles another, or two numbers that rise and fall together."""
+
+    first: str
+    second: str
+    in_order: bool
+
+
 class Schema(msgspec.Struct, frozen=True, kw_only=True):
     columns: list[KnownColumn]
     target: KnownColumn | None
@@ -85,6 +94,7 @@ class Schema(msgspec.Struct, frozen=True, kw_only=True):
     withheld: list[str] = []  # added columns whose SQL holds values that are to be hidden
     suffix: str  # of the file that `text_options` were for
     text_options: dict[str, str | int | bool | list[str]]
+    ties: list[Tie] | None = None  # until they are chosen
     salt: str | None  # where values are hidden
 
     def __post_init__(self) -> None:

@@ -1,6 +1,7 @@
 """What is kept of one column in some rows. It is small, however many rows there were."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -17,10 +18,16 @@ from sqlimp.stats.impurity import TINY
 UNNAMED, MISSING = -2, -1
 # A column that gives away this share of the target is near to being a leak.
 NEAR_LEAK = 0.7
+_NEAR = 0.02  # standard deviations
 
 
 def _nothing() -> Floats:
     return np.zeros(0)
+
+
+class Share(NamedTuple):
+    value: float
+    rows: float  # that it is a share of
 
 
 class Summary(msgspec.Struct, frozen=True, eq=False, dict=True, omit_defaults=True):
@@ -39,6 +46,10 @@ class Summary(msgspec.Struct, frozen=True, eq=False, dict=True, omit_defaults=Tr
     repeats: float | None = None  # whose value came before, where that was counted
     commonest: float = 0  # with the commonest value
     placeholders: float = 0  # with a date such as 1970-01-01
+    # From a sample of the rows.
+    shapes: dict[str, int] = {}  # the rows of text such as `A-9`, and of all others as ""
+    hours: list[int] = []  # of a timestamp
+    ties: dict[str, Share] = {}  # how far each of some other columns settles this one
     # With a target.
     given_away: float = 0  # the share of its entropy that the column removes, if that is large
     purity: float = 0  # of the rows that come nearest to giving a class away
@@ -95,6 +106,21 @@ class Summary(msgspec.Struct, frozen=True, eq=False, dict=True, omit_defaults=Tr
         mean = np.average(middles, weights=self.sizes)
         return np.array([mean, np.average((middles - mean) ** 2, weights=self.sizes) ** 0.5])
 
+    def is_like(self, other: "Summary") -> bool:
+        """A large table's buckets depend a little on which other rows were counted with it."""
+        own, others = (np.append(s.class_counts, [s.known, s.missing]) for s in (self, other))
+        size = min(len(own), len(others))
+        if not np.allclose(own[-2:], others[-2:], atol=0.5) or self.names != other.names:
+            return False
+        if not np.allclose(own[: size - 2], others[: size - 2], atol=0.5):
+            return False
+        if not (len(self.lows) and len(other.lows)):
+            return self.sizes.shape == other.sizes.shape and np.allclose(self.sizes, other.sizes)
+        ends, other_ends = [(s.lows[0], s.typical or 0, s.highs[-1]) for s in (self, other)]
+        (mean, deviation), (other_mean, _) = self.mean_and_deviation, other.mean_and_deviation
+        is_near = abs(mean - other_mean) <= _NEAR * deviation
+        return bool(is_near and np.allclose(ends, other_ends, rtol=0, atol=_NEAR * deviation))
+
     def in_bins(self, bins: Bins, classes: int) -> Floats:
         """A row for each bin and a last for missing, with the unlabelled and so many classes."""
         table = np.zeros((bins.count + 1, classes + 1))
@@ -126,6 +152,13 @@ class Slice(msgspec.Struct, eq=False):
 
     row_count: int
     columns: dict[str, Summary] = {}  # with the target
+    copies: Share | None = None  # of its distinct rows, those that occur again
+
+    def is_like(self, other: "Slice") -> bool:
+        """Whether the two could be counts of the same rows."""
+        return self.columns.keys() == other.columns.keys() and all(
+            summary.is_like(other.columns[name]) for name, summary in self.columns.items()
+        )
 
     def require_fit(self, schema: Schema) -> None:
         for name, summary in self.columns.items():

@@ -1,30 +1,35 @@
 """The column that gives each row its period, and the periods that have rows."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
+from statistics import median
 
-from sqlimp.common.errors import SqlimpError
+from sqlimp.common.errors import NoRows, SqlimpError
 from sqlimp.common.schema import TEMPORAL, ColumnType
 from sqlimp.common.settings import Settings
 from sqlimp.counting.core import count
-from sqlimp.dataset.choice import choose
-from sqlimp.dataset.dataset import Dataset
+from sqlimp.dataset.choice import Choice, choose
 from sqlimp.dataset.feature import Extent, Key
-from sqlimp.quality.periods import Every
+from sqlimp.dataset.survey import survey
+from sqlimp.quality.every import Every
+from sqlimp.quality.placeholders import is_placeholder
 from sqlimp.sources.base import Source
-from sqlimp.sql.text import compose
+from sqlimp.sql.text import Sql, compose
 from sqlimp.sql.values import ColumnSql, sql_for
 
 # A first run goes back at most so many periods from the latest.
 _MOST_PERIODS = 2000
-_SILENCE = 28
+# A silence is long if it has so many periods, and so many times those between two loads.
+_LONG_SILENCE, _TIMES_THE_USUAL = 7, 3
+_END_OF_AN_ERA = 28
+_FEW_ROWS = 0.1  # of a usual period's
 
 
 @dataclass(frozen=True)
 class RowsByPeriod:
     rows: dict[int, int]
     latest: dict[int, int]  # each period's last time
-    timeless: int
+    undated: int  # rows with no time, or a placeholder for one
 
 
 def time_of(source: Source, name: str) -> ColumnSql:
@@ -42,11 +47,25 @@ def time_of(source: Source, name: str) -> ColumnSql:
     )
 
 
-def rows_by_period(dataset: Dataset, time: ColumnSql, every: Every) -> RowsByPeriod:
-    if dataset.rows.sampled:
-        rows = replace(dataset.rows, weight=None, sampled=False)
-        dataset = replace(dataset, rows=rows, weighted_rows=dataset.stored_rows)
-    [(_, tally)] = count(dataset, [Key("", every.sql(time), "whole", Extent(time.raw, "whole"))])
+def rows_by_period(
+    source: Source, choice: Choice, time: ColumnSql, every: Every, first: int | None
+) -> RowsByPeriod:
+    """From the period `first` on. It reads only the time column."""
+    is_undated = compose("({a} OR {b})", a=time.missing, b=is_placeholder(time, time.type))
+    rows = replace(choice.rows, sampled=False)
+    for recent in every.condition(time, first):
+        rows = rows.where(compose("({recent} OR {undated})", recent=recent, undated=is_undated))
+    weight = None if choice.rows.sampled else choice.weight
+    try:
+        dataset, _ = survey(
+            source, replace(choice, rows=rows, features=[], target=None, weight=weight)
+        )
+    except NoRows:
+        if first is None:
+            raise
+        return RowsByPeriod({}, {}, 0)
+    number: Sql = compose("CASE WHEN NOT {x} THEN {n} END", x=is_undated, n=every.sql(time))
+    [(_, tally)] = count(dataset, [Key("", number, "whole", Extent(time.raw, "whole"))])
     numbers = [] if tally.buckets is None else tally.buckets.tolist()
     return RowsByPeriod(
         dict(zip(numbers, map(round, tally.sizes.tolist()), strict=True)),
@@ -55,11 +74,27 @@ def rows_by_period(dataset: Dataset, time: ColumnSql, every: Every) -> RowsByPer
     )
 
 
-def span_of(numbers: set[int], every: Every, is_first_run: bool) -> range:
-    """From the first period to the last. A first run starts after the last long silence."""
-    last = max(numbers, default=-1)
-    recent = sorted(number for number in numbers if number > last - _MOST_PERIODS)
-    starts = recent[:1]
-    if is_first_run:
-        starts += [b for a, b in pairwise(recent) if b - a > _SILENCE * every.stride]
-    return range(max(starts, default=0), last + 1)
+def main_span(rows: dict[int, int], every: Every) -> range:
+    """The periods that have rows, less any few rows that lie far from the others."""
+    numbers = sorted(number for number in rows if rows[number])
+    if len(numbers) < 2:
+        return range(min(numbers, default=0), max(numbers, default=-1) + 1)
+    usual_gap = median(b - a for a, b in pairwise(numbers))
+    silence = max(_LONG_SILENCE * every.stride, _TIMES_THE_USUAL * usual_gap)
+    few = max(_FEW_ROWS * median(rows[number] for number in numbers), 2)
+    eras = _parted(numbers, silence)
+    large = [era for era in eras if sum(rows[number] for number in era) > few] or eras[-1:]
+    first, last = large[0][0], large[-1][-1]
+    # What came before a very long silence is left out, if enough has come since.
+    latest = _parted([*chain(*large)], max(silence, _END_OF_AN_ERA * every.stride))
+    first = latest[-1][0] if len(latest[-1]) > every.fewest else first
+    return range(next(n for n in numbers if n >= first and n > last - _MOST_PERIODS), last + 1)
+
+
+def _parted(numbers: list[int], silence: float) -> list[list[int]]:
+    eras = [numbers[:1]]
+    for before, after in pairwise(numbers):
+        if after - before > silence:
+            eras.append([])
+        eras[-1].append(after)
+    return eras

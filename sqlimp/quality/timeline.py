@@ -1,79 +1,114 @@
 """Sets a period beside the normal ones before it, and decides whether it is normal itself."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Container, Mapping
 from functools import lru_cache
 from itertools import takewhile
 
 from sqlimp.quality.cases import Changes, ColumnCase, TableCase
-from sqlimp.quality.periods import THE_TABLE, Period
+from sqlimp.quality.every import Every
+from sqlimp.quality.period import THE_TABLE, Period
 from sqlimp.quality.references.learned import Learned
+from sqlimp.quality.references.lumps import Lumps
 from sqlimp.quality.references.past import Past
 from sqlimp.quality.references.shared_bins import SharedBins
+from sqlimp.quality.references.warm_up import pooled
 from sqlimp.quality.rules import Rulebook
-from sqlimp.quality.schema import KnownColumn
-from sqlimp.quality.stored.history import History
-from sqlimp.quality.verdicts import Ruling, advice_on, rulings
+from sqlimp.quality.rulings import Ruling, rulings
+from sqlimp.quality.schema import KnownColumn, Schema
+
+# These differ from period to period in a sound table, by more than its first few can show.
+_SOFT_CHECKS = ("drift", "values", "mean", "signal", "direction", "shape", "hours", "ties")
 
 
 class Timeline:
-    """Periods must be judged in order, since one that fails is no reference for later ones."""
+    """Of the table, or of one group. Its periods must be judged in order.
 
-    def __init__(self, history: History) -> None:
-        self.history = history
-        self._shared_bins = SharedBins(history.every)
-        self._before = lru_cache(maxsize=1)(history.before)
+    One that fails is no reference for later ones.
+    """
+
+    def __init__(
+        self,
+        periods: Mapping[int, Period],
+        every: Every,
+        schema: Schema | None,
+        days_off: Container[int] = (),
+        group: str | None = None,
+        time: str | None = None,
+    ) -> None:
+        self.periods, self.every, self.schema = periods, every, schema
+        self._days_off, self._group, self._time = days_off, group, time
+        self._working = [periods[n] for n in sorted(periods) if n not in days_off]
+        self._shared_bins = SharedBins(every, schema.salt if schema else None)
+        self._lumps = Lumps(self._working)
+        self.before = lru_cache(maxsize=1)(self._before)
+
+    def _before(self, number: int) -> list[Period]:
+        """Those that a period can be compared with, oldest first."""
+        stride = self.every.stride
+        return [p for p in self._working if p.number < number and not (number - p.number) % stride]
 
     def past_of_rows(self, period: Period) -> Past:
-        return Past.of(THE_TABLE, period, self._before(period.number), self.history.every)
+        earlier = self.before(period.number)
+        return Past.of(THE_TABLE, period, earlier, self.every, lambda each: each.row_count > 0)
 
-    def reference(self, column: KnownColumn, period: Period) -> Learned | None:
-        history, earlier = self.history, self._before(period.number)
-        if not history.schema or column.name not in period.columns:
+    def learned(self, column: KnownColumn, period: Period) -> Learned | None:
+        if not self.schema or column.name not in period.columns:
             return None
-        return Learned(column, period, earlier, history.every, history.schema, self._shared_bins)
+        past = Learned.past_of(column.name, period, self.before(period.number), self.every)
+        return Learned(column, past, self.schema, self._shared_bins, self._lumps)
 
     def case(
         self, period: Period, columns: list[KnownColumn], changes: Changes, rules: Rulebook
     ) -> TableCase:
-        target = self.history.schema.target if self.history.schema else None
-        references = filter(None, (self.reference(column, period) for column in columns))
-        cases = [ColumnCase(each, rules, target) for each in references]
+        cases = []
+        for learned in filter(None, (self.learned(column, period) for column in columns)):
+            fixed = pooled(learned, learned.schema.classes) if learned.lacks_rows() else None
+            target, is_time = learned.schema.target, learned.column.name == self._time
+            cases.append(ColumnCase(fixed or learned, rules, target, self._group, is_time))
+        rows = None if period.number in self._days_off else period.row_count
         past = self.past_of_rows(period)
-        return TableCase(rules, period.row_count, cases, changes=changes, past=past)
+        earlier = past.older + past.periods
+        lump = self._lumps.size(period.number)
+        return TableCase(rules, rows, cases, self._group, changes, period, earlier, past, lump)
 
     def judged(
-        self, period: Period, case: TableCase, accept: bool, still_failed: Collection[str] = ()
+        self, period: Period, case: TableCase, accept: Container[str], kept: Collection[str] = ()
     ) -> list[Ruling]:
-        """The period is told which of its columns failed. With `accept`, they become normal."""
+        """The period is told which of its columns failed. Those to `accept` become normal.
+
+        `kept` are columns that failed in it and cannot be judged again.
+        """
         found = rulings(case)
         failures = [each for each in found if each.verdict.status == "fail"]
-        period.failed = {*still_failed, *map(_subject, failures)}
-        period.failed.update(*(each.finding.involves for each in failures))
-        if accept:
-            period.accepted |= period.failed | {_subject(r) for r in found if r.verdict.is_alarm}
-        return [self._advised(period, each) if each.verdict.is_alarm else each for each in found]
+        early = {each.column.name for each in case.columns if each.is_early}
+        if not (case.past and case.past.is_long_enough):
+            early.add(THE_TABLE)
+        lasting = [
+            f for f in failures if subject_of(f) not in early or f.verdict.rule not in _SOFT_CHECKS
+        ]
+        period.failed = {*kept, *map(subject_of, lasting)}
+        period.provisional = (period.failed & early) - {*kept}
+        for each in filter(lambda ruling: subject_of(ruling) in accept, found):
+            if each.verdict.is_alarm:
+                period.accepted |= {subject_of(each), *each.finding.involves}
+        period.accepted.update(name for name in kept if name in accept)
+        period.failed.update(*(each.finding.involves for each in lasting))
+        period.failed |= period.accepted.intersection(map(subject_of, failures))
+        self._excuse_early_failures(period)
+        return found
 
-    def _advised(self, period: Period, alarm: Ruling) -> Ruling:
-        name, verdict = _subject(alarm), alarm.verdict
-        if name in period.accepted:
-            summary = f"{verdict.summary} This was accepted."
-            return alarm.amended(status="pass", summary=summary, advice=None)
-        latest_first = reversed(self._before(period.number))
-        failing = [period, *takewhile(lambda each: not each.is_normal(name), latest_first)]
-        since = self.history.every.label(failing[-1].number)
-        renewal = f"run with --accept {since}," if verdict.status == "fail" else "do nothing,"
-        return alarm.amended(advice=advice_on(verdict.rule, renewal))
+    def failing_since(self, period: Period, name: str) -> int:
+        latest_first = reversed(self.before(period.number))
+        return [period, *takewhile(lambda each: not each.is_normal(name), latest_first)][-1].number
 
-    def with_hindsight(self, period: Period, ruling: Ruling) -> Ruling:
-        """To accept a change that has passed would make the sound periods after it fail."""
-        if ruling.verdict.status != "fail":
-            return ruling
-        latest = self.history.periods[max(self.history.periods)]
-        if _subject(ruling) not in period.failed - latest.failed or not latest.row_count:
-            return ruling
-        label = self.history.every.label(latest.number)
-        return ruling.amended(advice=f"It is normal again in {label}. Do not accept it.")
+    def _excuse_early_failures(self, period: Period) -> None:
+        """One that has passed may be part of the table's rhythm, as an empty weekend is."""
+        for earlier in self.before(period.number)[-2 * self.every.fewest :]:
+            if earlier.provisional and period.row_count:
+                passed = earlier.provisional - period.failed - earlier.accepted
+                earlier.failed -= passed
+                earlier.provisional -= passed
 
 
-def _subject(ruling: Ruling) -> str:
+def subject_of(ruling: Ruling) -> str:
     return ruling.verdict.column or THE_TABLE

@@ -14,9 +14,9 @@ from sqlimp.dataset.feature import Feature
 from sqlimp.quality.cases import ColumnCase
 from sqlimp.quality.finding import Affected
 from sqlimp.quality.places import Place, as_stored, find_place, where_sql
+from sqlimp.quality.rulings import Ruling
 from sqlimp.quality.schema import disguised
 from sqlimp.quality.slices import SliceCounter
-from sqlimp.quality.verdicts import Ruling
 from sqlimp.sql.conditions import Categories, IsIn
 from sqlimp.sql.dialect import is_writable
 from sqlimp.sql.text import compose

@@ -67,6 +67,8 @@ class Dialect:
     partition_real: str = "{x}"
     partition_text: str = "{x}"
     bucket: str = "CAST(CEIL({x}) AS INTEGER)"
+    # A hash from 0 to below {limit}, of a list of {values} or of them all as one {text}.
+    scatter: str = "ABS(MOD(HASH({values}), {limit}))"
     log2: str = "LOG2({x})"
     exact_sum: str = "SUM({x})"
     greatest: str = "GREATEST"

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sqlimp.stats.arrays import Flags, Floats
+from sqlimp.stats.arrays import Floats, Indices
 
 _RECENT, _SAME_SEASON = 3, 4
+_MAINLY = 3
 # Nine in ten values of a normal distribution lie within so many standard deviations.
 _NINE_IN_TEN = 1.645
 
@@ -21,14 +22,29 @@ class Usual:
     spread: Floats
 
     @classmethod
-    def of(cls, past: Floats, same_season: Flags, least_spread: Floats | float) -> "Usual":
-        """`past` has a row per period, oldest first. Recent ones, and the season's, count too."""
+    def of(cls, past: Floats, least_spread: float, seasons: Indices | None = None) -> "Usual":
+        """`past` has a row per period, oldest first. Recent ones count too.
+
+        So do those of today's season, which is 0 among the `seasons` of the periods.
+        """
         centre, recent = median(past), median(past[-_RECENT:])
         low, high = np.minimum(centre, recent), np.maximum(centre, recent)
-        if len(alike := past[same_season]) >= _SAME_SEASON - 1:
-            seasonal = median(alike[-_SAME_SEASON:])
-            low, high = np.minimum(low, seasonal), np.maximum(high, seasonal)
-        return cls(centre, low, high, np.maximum(spread_of(past - centre), least_spread))
+        usual = cls(centre, low, high, np.maximum(spread_of(past - centre), least_spread))
+        if seasons is None or len(alike := past[seasons == 0]) < 2:
+            return usual
+        seasonal = median(alike[-_SAME_SEASON:])
+        usual = cls(centre, np.minimum(low, seasonal), np.maximum(high, seasonal), usual.spread)
+        if usual.spread.max() <= _MAINLY * least_spread:
+            return usual
+        return usual._by_season(seasonal, np.maximum(_within(past, seasons), least_spread))
+
+    def _by_season(self, seasonal: Floats, within: Floats) -> "Usual":
+        """A figure that mainly follows the season is held to what is usual in today's."""
+        follows = self.spread > _MAINLY * within
+        centre, low, high = (
+            np.where(follows, seasonal, x) for x in (self.centre, self.low, self.high)
+        )
+        return Usual(centre, low, high, np.where(follows, within, self.spread))
 
     def surprise(self, today: Floats) -> Floats:
         """In spreads, and negative for a fall."""
@@ -39,6 +55,13 @@ class Usual:
 
     def band(self, spreads: float) -> tuple[Floats, Floats]:
         return self.low - spreads * self.spread, self.high + spreads * self.spread
+
+
+def _within(past: Floats, seasons: Indices) -> Floats:
+    """The spread from one period to the next of its season, with a margin for there being few."""
+    order = np.argsort(seasons, kind="stable")
+    steps = np.diff(past[order], axis=0)[np.diff(seasons[order]) == 0]
+    return spread_of(steps)
 
 
 def median(past: Floats) -> Floats:

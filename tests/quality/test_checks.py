@@ -126,7 +126,7 @@ def test_each_group_is_checked_in_the_same_scans(baseline):
     check = sqlimp.check(table, baseline, group_by="day")
     found = {(v.group, v.column, v.rule) for v in check.verdicts if v.status in ("fail", "warn")}
     assert found == {("2025-01-04", "amount", "drift")}
-    assert check.scans == 1
+    assert check.scans == sqlimp.check(table, baseline).scans == 2
 
 
 def test_hidden_values_stay_hidden(tmp_path):

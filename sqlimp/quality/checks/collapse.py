@@ -20,12 +20,14 @@ _FEWEST_OTHERS = 5  # rows that would have another value, in the least varied pe
 
 def judge(case: ColumnCase) -> Finding | None:
     reference = case.reference
+    if case.is_time:
+        return None
     if isinstance(reference, Learned):
         return _against_past(reference)
     # `drift` reports a lost class, unless that moves too few rows.
     if case.is_target and (case.lacks_labels(classes=1) or _drifts(case, reference)):
         return None
-    return _emptied(reference) or (None if reference.is_calendar else _against_baseline(reference))
+    return _emptied(reference) or (_against_baseline(reference) if reference.has_mix else None)
 
 
 def _drifts(case: ColumnCase, pinned: Pinned) -> bool:

@@ -14,7 +14,7 @@ _EARLIEST = -(2**62)
 
 
 def judge(case: ColumnCase) -> Finding | None:
-    if not case.column.is_date or case.lacks_values():
+    if not case.column.is_date or case.is_time or case.lacks_values():
         return None
     found = _placeholders(case)
     if found.sound and isinstance(case.reference, Learned):

@@ -4,7 +4,7 @@ import numpy as np
 
 from sqlimp.quality.cases import Check, ColumnCase
 from sqlimp.quality.finding import Finding
-from sqlimp.quality.periods import Period
+from sqlimp.quality.period import Period
 from sqlimp.quality.references.learned import LARGE_MOVE, Learned
 from sqlimp.quality.references.mix import MOST_PSI, Mix
 from sqlimp.quality.references.past import SPREADS
@@ -31,18 +31,16 @@ def _against_baseline(case: ColumnCase, pinned: Pinned) -> Finding:
     most = MOST_PSI if (allowed := case.allowed("drift")) is None else allowed
     expected = f"PSI at most {most:g}"
     # A jump in NULLs is said once, so then drift is about the other rows.
-    mix = pinned.mix.known_only() if case.is_target or case.has_failed("nulls") else pinned.mix
+    leaves_out_nulls = case.is_target or case.has_failed("nulls") or pinned.is_pooled
+    mix = pinned.mix.known_only() if leaves_out_nulls else pinned.mix
     if why := _unfit(case, pinned, mix):
         return Finding(None, expected, why)
-    index, pooled = mix.psi(), mix.pooled()
-    sound = pinned.holds(index > most, *pooled)
-    # The index of a small group is inflated, and there are many groups.
-    if (
-        sound is False
-        and pinned.is_own_group
-        and not psi_exceeds(index, most, *pooled, pinned.risk)
-    ):
-        sound = None
+    index, (before, after) = mix.psi(), mix.pooled()
+    sound = pinned.holds(index > most, before, after)
+    # The index of few rows is inflated, and there are many groups and periods.
+    if sound is False and (pinned.is_own_group or pinned.is_pooled):
+        worth = before / pinned.design_effect, after / pinned.design_effect
+        sound = False if psi_exceeds(index, most, *worth, pinned.risk) else None
     found = f"{index:.3f}"
     if sound is None and index > most:
         found += ", within sampling noise"
@@ -61,7 +59,7 @@ def _against_past(case: ColumnCase, learned: Learned) -> Finding:
     spreads, mix = _surprise(learned), learned.mix.known_only()
     allowed = case.allowed("drift")
     sound = spreads <= SPREADS or (allowed is not None and mix.psi() <= allowed)
-    now = mix.shares[1][:-1]
+    now = learned.shares
     rows_moved = abs(now - as_share(learned.usual_shares.nearest(steady(now)))).sum() / 2
     found = Finding(
         sound,

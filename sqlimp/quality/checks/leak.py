@@ -11,7 +11,6 @@ from sqlimp.quality.references.mix import Mix
 from sqlimp.quality.references.pinned import Pinned, pinned_bins
 from sqlimp.quality.summary import NEAR_LEAK, Summary
 from sqlimp.stats.purity import LEAK_SHARE
-from sqlimp.stats.significance import differ
 
 LOOK_AT = "whether it is filled in after the outcome is known"
 
@@ -60,7 +59,7 @@ def _unless_within_noise(found: Finding, pinned: Pinned) -> Finding:
     before, after = pinned.tables
     for label in before.sum(axis=0).argsort(kind="stable"):
         mix = Mix(pinned_bins(column), before[:, label], after[:, label])
-        if differ(*mix.pooled(), pinned.risk):
+        if pinned.differ(*mix.pooled()):
             within = f", in class {pinned.classes[label]}"
             return replace(found, moved=[replace(m, value=m.value + within) for m in mix.moves()])
     return replace(found, sound=True, found=f"{found.found}, as before within sampling noise")

@@ -9,7 +9,7 @@ from sqlimp.common.text import plural
 from sqlimp.quality.amounts import Moments
 from sqlimp.quality.cases import Check, ColumnCase
 from sqlimp.quality.finding import Finding, needs
-from sqlimp.quality.periods import Period
+from sqlimp.quality.period import Period
 from sqlimp.quality.references.learned import FEWEST_ROWS, Learned
 from sqlimp.quality.references.past import SPREADS
 from sqlimp.quality.references.pinned import RISK, Pinned
@@ -86,6 +86,8 @@ def _compared(case: ColumnCase, now: Moments, allowed: Allowed) -> Finding:
     # The larger one, since a sample that missed a long tail looks too sure.
     deviation = max(now.deviation, then.deviation)
     risk = case.reference.risk if isinstance(case.reference, Pinned) else RISK
+    if isinstance(case.reference, Pinned):
+        deviation *= math.sqrt(case.reference.design_effect)
     if abs(now.mean - then.mean) > largest_gap_by_chance(deviation, now.rows, then.rows, risk):
         is_small = isinstance(case.reference, Learned) and move <= _LARGE_MOVE
         return replace(found, sound=False, change=f"has moved. {means}", mild=is_small)

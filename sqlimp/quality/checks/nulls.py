@@ -12,10 +12,12 @@ from sqlimp.quality.references.learned import LARGE_MOVE, LEAST_RISE, Learned
 from sqlimp.quality.references.past import SPREADS
 from sqlimp.quality.references.pinned import Pinned
 from sqlimp.quality.references.shared_bins import LEAST_MOVE
+from sqlimp.quality.references.shares import limit_if_rare
+from sqlimp.quality.summary import Share
 from sqlimp.stats.usual import Usual, as_share, median, spread_of, steady
 
 MOST_RISE = 0.05
-_FIRST_NULLS = 2.5  # rows, in a column that never had one
+_SELDOM = 1 / 3  # of the periods
 
 
 def judge(case: ColumnCase) -> Finding:
@@ -58,8 +60,13 @@ def _against_past(case: ColumnCase, learned: Learned, then: float) -> Finding:
     limit = learned.most(lambda summary: summary.missing_share, past, rows)
     if now > then + LEAST_MOVE:
         limit = min(limit, _limit_beside_others(learned))
-    if not any(each.missing for each in learned.of(past.older + past.periods)):
-        limit = min(limit, max(LEAST_RISE, _FIRST_NULLS / rows))
+    # One large order may lack a value, in a column that has been seen to.
+    limit += min(learned.lump, 2 * learned.large_missing_share) * (1 - limit)
+    shares = [
+        Share(each.missing_share, each.rows) for each in learned.of(past.older + past.periods)
+    ]
+    if sum(each.value > 0 for each in shares) <= _SELDOM * len(shares):
+        limit = min(limit, max(limit_if_rare(shares, rows), LEAST_RISE))
     if (allowed := case.allowed("nulls")) is not None:
         limit = max(limit, then + allowed)
     return _within(now <= limit, now, limit)
@@ -72,7 +79,7 @@ def _limit_beside_others(learned: Learned) -> float:
     names = [name for name in past.today.columns if all(name in p.columns for p in periods)]
     shares = steady(np.array([[p.columns[n].missing_share for n in names] for p in periods]))
     own = names.index(learned.column.name)
-    gaps = Usual.of((shares[:, [own]] - shares)[:-1], np.zeros(len(past.periods), bool), noise)
+    gaps = Usual.of((shares[:, [own]] - shares)[:-1], noise)
     is_close = gaps.spread < 2 * noise
     is_close &= spread_of(shares[:-1] - median(shares[:-1])) > noise
     is_close[own] = False
@@ -86,5 +93,5 @@ CHECK = Check.on_each_column(
     "the join or feed that fills it",
     judge,
     takes_max=True,
-    applies=lambda case: not (case.is_new or case.is_target),
+    applies=lambda case: not (case.is_new or case.is_target or case.is_time),
 )

@@ -1,23 +1,23 @@
-"""The table, or a period that usually has rows, is empty."""
+"""The table, or a period that is due to have rows, is empty."""
 
 from collections.abc import Iterator
 
 from sqlimp.common.text import plural
 from sqlimp.quality.cases import Check, TableCase
 from sqlimp.quality.finding import Finding
-from sqlimp.quality.references.volume import usual_volume
+from sqlimp.quality.references.volume import is_due
 
 
 def judge(table: TableCase) -> Iterator[Finding]:
-    rows, change = table.row_count, "is empty"
-    if rows is None or table.group is not None:
+    rows, past = table.row_count, table.past
+    if rows is None or (table.group is not None and not past):
         return
-    if table.past and not rows:
-        usual = usual_volume(table.past)
-        if not usual or not usual.is_never_empty:
-            return
-        change = f"has no rows, where it usually has about {usual.rows:,.0f}"
-    yield Finding(rows > 0, "some rows", plural(rows, "row"), rows, 1, change)
+    found = Finding(rows > 0, "some rows", plural(rows, "row"), rows, 1, "has no rows")
+    if rows or not past or is_due(past.today.number, past.earlier, past.every):
+        yield found
+    elif len(past.earlier) < past.every.season // past.every.stride and table.group is None:
+        # Until its weekday has come once, an empty period may be the rule.
+        yield Finding(False, "some rows", "0 rows", 0, 1, "has no rows", mild=True)
 
 
 CHECK = Check("rows", "whether the load ran, and at any filter", judge, needs_reference=False)

@@ -12,7 +12,7 @@ _MOST_LOST, _MOST_LOST_IN_A_PERIOD = 0.5, 0.75
 
 
 def judge(case: ColumnCase) -> Finding | None:
-    link, is_pinned = link_of(case), isinstance(case.reference, Pinned)
+    link, is_pinned = link_of(case), isinstance(case.reference, Pinned) and not case.is_early
     if not isinstance(link, Link):
         return link
     if "direction" in case.findings or not case.target:  # that check has explained the loss
@@ -26,7 +26,7 @@ def judge(case: ColumnCase) -> Finding | None:
     kept, target = percent(link.kept), visible(case.target.name)
     expected = f"at least {percent(least)} of its usual link to the target"
     change = f"has kept only {kept} of its link to {target}"
-    return Finding(sound, expected, kept, link.kept, least, change)
+    return Finding(sound, expected, kept, link.kept, least, change, mild=case.is_early)
 
 
 CHECK = Check.on_each_column(

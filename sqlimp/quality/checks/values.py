@@ -26,7 +26,7 @@ def judge(case: ColumnCase) -> Finding | None:
     if not reference.has_usual_mix or case.lacks_values():
         return None
     if isinstance(reference, Learned):
-        return _against_past(case, reference)
+        return _outbreak(case, reference) or _against_past(case, reference)
     return _against_baseline(case, reference)
 
 
@@ -37,7 +37,7 @@ def _came_or_went(then: Floats, now: Floats) -> Flags:
 def _against_baseline(case: ColumnCase, pinned: Pinned) -> Finding | None:
     """One sound table cannot show which values come and go by themselves, so this only warns."""
     drift = case.findings.get("drift")
-    has_rule = case.allowed("drift") or case.rules.severity("drift", case.column.name)
+    has_rule = case.allowed("drift") or case.rules.severity("drift", case.column.name, case.group)
     if not drift or not drift.sound or case.has_failed("collapse") or has_rule:
         return None
     mix = pinned.mix.known_only()
@@ -45,22 +45,37 @@ def _against_baseline(case: ColumnCase, pinned: Pinned) -> Finding | None:
     moves = abs(now - then) * _came_or_went(then, now)
     k, rows = int(moves.argmax()), (pinned.was.known, pinned.now.known)
     before, after = (np.array([s[k], 1 - s[k]]) * n for s, n in zip(mix.shares, rows, strict=True))
-    is_sure = moves[k] >= LEAST_MOVE and differ(before, after, pinned.risk / len(moves))
+    is_sure = moves[k] >= LEAST_MOVE and pinned.differ(before, after, tests=len(moves))
     expected = f"no value with {percent(LEAST_MOVE)} of rows to come or go"
     found = Finding(not is_sure, expected, percent(moves[k]), moves[k], LEAST_MOVE, mild=True)
     return with_shift(found, case, mix, k)
 
 
+def _outbreak(case: ColumnCase, learned: Learned) -> Finding | None:
+    """A few far numbers or defaults are enough, where there were next to none."""
+    now, allowed = learned.shares, case.allowed("drift")
+    for k in np.flatnonzero(learned.are_suspect & (now >= LEAST_MOVE)).tolist():
+        mix, limit = learned.mix.known_only(), learned.limit_if_rare(k)
+        if now[k] > limit and (allowed is None or mix.psi() > allowed):
+            expected = f"such values in at most {percent(limit)} of rows"
+            found = Finding(False, expected, percent(now[k]), now[k], limit, mild=learned.wanders())
+            return with_shift(found, case, mix, k)
+    return None
+
+
 def _against_past(case: ColumnCase, learned: Learned) -> Finding:
     mix, usual = learned.mix.known_only(), learned.usual_shares
-    now = mix.shares[1][:-1]
+    now = learned.shares
     nearest = as_share(usual.nearest(steady(now)))
     moves, came_or_went = abs(now - nearest), _came_or_went(nearest, now)
     # A few numbers in a range that had none are worth a warning.
     is_new_range = came_or_went & (now > nearest) & (mix.bins.groups is None)
-    is_large_enough = moves >= np.where(is_new_range, LEAST_RISE, LEAST_MOVE)
+    # Where new values often come with many rows at once, one more is no news.
+    arrival = np.where((now > nearest) & ~learned.are_suspect, learned.large_arrival, 0)
+    is_large_enough = moves >= np.maximum(np.where(is_new_range, LEAST_RISE, LEAST_MOVE), arrival)
     surprises = np.where(is_large_enough, abs(usual.surprise(steady(now))), 0)
-    is_grave = (surprises > SPREADS) & (moves >= np.where(came_or_went, LEAST_MOVE, LARGE_MOVE))
+    least = np.maximum(np.where(came_or_went, LEAST_MOVE, LARGE_MOVE), 2 * arrival)
+    is_grave = (surprises > SPREADS) & (moves >= least)
     k = int((np.where(is_grave, surprises, 0) if is_grave.any() else surprises).argmax())
     spreads, allowed = float(surprises[k]), case.allowed("drift")
     sound = spreads <= SPREADS or (allowed is not None and mix.psi() <= allowed)

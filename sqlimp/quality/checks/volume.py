@@ -10,19 +10,22 @@ from sqlimp.quality.references.volume import usual_volume
 
 
 def judge(table: TableCase) -> Iterator[Finding]:
-    if table.past is None or (rows := table.row_count) is None:
+    if table.past is None or not (rows := table.row_count):  # `rows` judges an empty period
         return
     if (usual := usual_volume(table.past)) is None:
         yield table.past.too_short()
-    elif rows or not usual.is_never_empty:  # or else `rows` reports it
-        yield Finding(
-            usual.low <= rows <= usual.high,
-            f"{math.ceil(usual.low):,} to {plural(math.floor(usual.high), 'row')}",
-            f"{rows:,}",
-            rows,
-            usual.low if rows < usual.rows else usual.high,
-            f"has {plural(rows, 'row')}, where it usually has about {usual.rows:,.0f}",
-        )
+        return
+    sound = usual.low <= rows <= usual.high
+    is_one_lump = not sound and usual.low <= rows * (1 - table.lump) <= usual.high
+    yield Finding(
+        sound,
+        f"{math.ceil(usual.low):,} to {plural(math.floor(usual.high), 'row')}",
+        f"{rows:,}",
+        rows,
+        usual.low if rows < usual.rows else usual.high,
+        f"has {plural(rows, 'row')}, where it usually has about {usual.rows:,.0f}",
+        mild=is_one_lump or usual.high < rows <= usual.tolerated,
+    )
 
 
 CHECK = Check("volume", "whether a load was cut short or ran twice", judge)

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from functools import lru_cache
 
-from sqlimp.quality.periods import Every
+from sqlimp.quality.every import Every
 
 _LAYOUTS = (
     *("%Y", "%y", "%m", "%b", "%B", "%Y%m", "%Y-%m", "%Y%m%d", "%Y-%m-%d"),
@@ -16,7 +16,7 @@ _QUARTER_LAYOUTS = ("{quarter}", "Q{quarter}", "{year}Q{quarter}", "{year}-Q{qua
 def calendar_values(every: Every, number: int) -> list[set[str]]:
     """For each way to write a part of a date, what it can be in this period, in any time zone."""
     first = every.start(number) - timedelta(days=1)
-    days = [first + timedelta(days=k) for k in range(every.length.days + 3)]
+    days = [first + timedelta(days=k) for k in range((every.start(number + 1) - first).days + 2)]
     written = [{f"{day:{layout}}" for day in days} for layout in _LAYOUTS]
     for layout in _QUARTER_LAYOUTS:
         written.append({layout.format(year=d.year, quarter=(d.month + 2) // 3) for d in days})

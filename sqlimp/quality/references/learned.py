@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,15 +10,19 @@ import numpy as np
 
 from sqlimp.common.schema import ColumnType, value_name
 from sqlimp.common.text import plural
+from sqlimp.quality.every import Every
 from sqlimp.quality.finding import Finding, needs
-from sqlimp.quality.periods import Every, Period
+from sqlimp.quality.period import Period
+from sqlimp.quality.placeholders import default_words
 from sqlimp.quality.references.calendar_parts import calendar_values
+from sqlimp.quality.references.lumps import Lumps, without_lump
 from sqlimp.quality.references.mix import Link, Mix
 from sqlimp.quality.references.past import SPREADS, Past
 from sqlimp.quality.references.shared_bins import SharedBins
+from sqlimp.quality.references.shares import limit_if_rare
 from sqlimp.quality.schema import KnownColumn, Schema, disguised
-from sqlimp.quality.summary import MISSING, Summary
-from sqlimp.stats.arrays import Floats
+from sqlimp.quality.summary import MISSING, Share, Summary
+from sqlimp.stats.arrays import Flags, Floats
 from sqlimp.stats.bins import Bins
 from sqlimp.stats.drift import agreement
 from sqlimp.stats.usual import Usual, as_share, median, spread_of, steady
@@ -30,6 +35,8 @@ _LEAST_SHARE_SPREAD = 0.01
 _KEY_REPEATS = 0.02
 # A column moves on if this share of its periods have little in common with the one before.
 _MOVES_ON_SHARE, _LITTLE_IN_COMMON = 0.1, 0.5
+_FEWEST_TO_SEE_MOVES, _FEW = 3, 20  # periods, and the values of a column that needs none
+_TIMES_AS_FAR = 10
 _ROUNDING = 0.02  # of a period's range, by which rounded ends may overlap the next period's
 _WANDERING = 0.5  # the spread from one mean to the next, over the spread within a period
 
@@ -45,32 +52,41 @@ class Learned:
     when = "usually"
 
     def __init__(
-        self,
-        column: KnownColumn,
-        today: Period,
-        earlier: Sequence[Period],
-        every: Every,
-        schema: Schema,
-        shared_bins: SharedBins,
+        self, column: KnownColumn, past: Past, schema: Schema, shared_bins: SharedBins, lumps: Lumps
     ) -> None:
-        self.column, self.now, name = column, today.columns[column.name], column.name
-        self._schema, self._shared_bins = schema, shared_bins
+        self.column, self.now, name = column, past.today.columns[column.name], column.name
+        self.past, self.schema, self.shared_bins, self._lumps = past, schema, shared_bins, lumps
         self._binned: dict[tuple[Period, ...], Binned] = {}
-
-        def has_rows(period: Period) -> bool:
-            return name in period.columns and period.columns[name].rows >= FEWEST_ROWS
-
-        self.past = Past.of(name, today, earlier, every, has_rows)
-        self.past_with_values = self.past.where(lambda period: period.columns[name].known > 0)
+        self.past_with_values = past.where(lambda period: period.columns[name].known > 0)
         self.summaries = self.of(self.past.periods)
         self._with_values = self.of(self.past_with_values.periods)
 
+    @staticmethod
+    def past_of(name: str, today: Period, earlier: Sequence[Period], every: Every) -> Past:
+        def has_rows(period: Period) -> bool:
+            return name in period.columns and period.columns[name].rows >= FEWEST_ROWS
+
+        return Past.of(name, today, earlier, every, has_rows)
+
     def beside(self, other: Summary) -> "Learned":
         """With other rows in place of today's."""
-        past = self.past
-        today = Period(round(other.rows), {self.column.name: other}, number=past.today.number)
-        earlier = past.older + past.periods
-        return Learned(self.column, today, earlier, past.every, self._schema, self._shared_bins)
+        today = Period(round(other.rows), {self.column.name: other}, number=self.past.today.number)
+        past = replace(self.past, today=today)
+        return Learned(self.column, past, self.schema, self.shared_bins, self._lumps)
+
+    @property
+    def lump(self) -> float:
+        """The share of today's rows that may be one large order, by what other columns show."""
+        return self._lumps.size(self.past.today.number, apart_from=self.column.name)
+
+    @property
+    def large_arrival(self) -> float:
+        return self._lumps.large_arrival(self.past.today.number, self.column.name)
+
+    @property
+    def large_missing_share(self) -> float:
+        shares = sorted(each.missing_share for each in self.summaries)
+        return shares[int(0.9 * len(shares))]
 
     def of(self, periods: Sequence[Period]) -> list[Summary]:
         return [each.columns[self.column.name] for each in periods]
@@ -104,8 +120,8 @@ class Learned:
     def binned(self, periods: list[Period]) -> Binned:
         """In bins that are chosen for the last of them."""
         if (key := tuple(periods)) not in self._binned:
-            bins = self._shared_bins.chosen(self.column, periods)
-            counts = self._shared_bins.stacked(self.of(periods), bins, len(self._schema.classes))
+            bins = self.shared_bins.chosen(self.column, periods)
+            counts = self.shared_bins.stacked(self.of(periods), bins, len(self.schema.classes))
             known = counts[:, :MISSING].sum(axis=2)
             self._binned[key] = Binned(bins, counts, known, known / known.sum(axis=1)[:, None])
         return self._binned[key]
@@ -119,6 +135,28 @@ class Learned:
         """Of each bin, on the scale of `steady`."""
         noise = max(0.5 / math.sqrt(self.now.known), _LEAST_SHARE_SPREAD)
         return self.past_with_values.usual(lambda p: steady(self.binned(p).shares), noise)[0]
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Today's, without the rows of any one large order."""
+        now = self._with_today.shares[-1]
+        usual = as_share(self.usual_shares.nearest(steady(now)))
+        return np.where(self.are_suspect, now, without_lump(now, usual, self.lump))
+
+    @cached_property
+    def are_suspect(self) -> Flags:
+        """The bins that no large order explains: far numbers, and words such as 'unknown'."""
+        bins = self._with_today.bins
+        if bins.groups is None:
+            return np.isin(range(bins.count), [0, len(bins.cuts)] if bins.bounded else [])
+        words = default_words(self.schema.salt)
+        return np.array([*(value in words for (value,) in bins.groups), False])
+
+    def limit_if_rare(self, place: int) -> float:
+        """On that bin's share."""
+        _, _, known, shares = self._with_today
+        past = [*map(Share, shares[:-1, place], known[:-1].sum(axis=1))]
+        return limit_if_rare(past, self.now.known)
 
     @cached_property
     def mix(self) -> Mix:
@@ -165,6 +203,19 @@ class Learned:
             return True
         return not (self.is_key or self._follows_calendar() or self._moves_on or self._counts_up())
 
+    def keeps_its_values(self, periods: list[Period]) -> bool:
+        """Whether a few periods, which are too few to learn from, show a mix that should stay."""
+        if self.column.is_temporal or self.column.is_private:
+            return False
+        summaries = self.of(periods)
+        if not any(each.varies for each in summaries):  # it may be a part of the date
+            return False
+        if len(periods) >= _FEWEST_TO_SEE_MOVES:
+            return not self._moves_on_in(periods)
+        if self.column.categorical:  # many values may be order numbers
+            return all(sum(s.shares.values()) > 0.99 and len(s.shares) <= _FEW for s in summaries)
+        return not _carries_on(summaries[-1], self.now)
+
     def wanders(self) -> bool:
         """Whether the mean always roams, as a temperature's does, and has gone no further today."""
         with_numbers = [each for each in self._with_values if len(each.lows)]
@@ -174,7 +225,7 @@ class Learned:
         step = spread_of(np.diff(means, prepend=means[0])) / math.sqrt(2)
         if step <= _WANDERING * median(deviations):
             return False
-        usual = Usual.of(means[:, None], np.zeros(len(means), bool), step)
+        usual = Usual.of(means[:, None], float(step))
         return abs(usual.surprise(self.now.mean_and_deviation[:1]).item()) <= SPREADS
 
     def _follows_calendar(self) -> bool:
@@ -188,14 +239,17 @@ class Learned:
         if len(shares) > 3 or sum(shares.values()) < 0.99:
             return set()
         names = {value_name(value, ColumnType.REAL) for value in shares}
-        salt = self._schema.salt if self.column.categorical else None
+        salt = self.schema.salt if self.column.categorical else None
         parts = enumerate(calendar_values(self.past.every, period.number))
         return {k for k, values in parts if names <= {disguised(value, salt) for value in values}}
 
     @cached_property
     def _moves_on(self) -> bool:
         """As a day of the month or a counter does."""
-        periods = max(self.past_with_values.periods, self.past_with_values.older, key=len)
+        past = self.past_with_values
+        return self._moves_on_in(max(past.periods, past.older, key=len))
+
+    def _moves_on_in(self, periods: list[Period]) -> bool:
         if self.column.categorical:
             roots = np.sqrt(self.binned(periods).shares)
             apart = (roots[1:] * roots[:-1]).sum(axis=1) < _LITTLE_IN_COMMON
@@ -216,3 +270,11 @@ class Learned:
         steps = np.diff([each.typical or 0 for each in (*self._with_values, self.now)])
         steps = steps[steps != 0]
         return len(steps) > 1 and bool((steps == steps[0]).all())
+
+
+def _carries_on(before: Summary, now: Summary) -> bool:
+    """As a counter does: from where it had got to, and over a range of like size."""
+    if not len(now.lows):
+        return False
+    reach = before.highs[-1] + _TIMES_AS_FAR * (before.highs[-1] - before.lows[0])
+    return bool(before.highs[-1] <= now.lows[0] and now.highs[-1] <= reach)

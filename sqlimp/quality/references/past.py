@@ -6,9 +6,10 @@ from itertools import islice
 
 import numpy as np
 
+from sqlimp.quality.every import Every
 from sqlimp.quality.finding import Finding, needs
-from sqlimp.quality.periods import Every, Period
-from sqlimp.stats.arrays import Flags, Floats
+from sqlimp.quality.period import Period
+from sqlimp.stats.arrays import Floats, Indices
 from sqlimp.stats.usual import Usual, median, spread_of
 
 # How many usual spreads a figure may stray.
@@ -26,6 +27,7 @@ class Past:
     every: Every
     periods: list[Period]  # since the last change that was accepted
     older: list[Period]  # they still show how much periods differ
+    earlier: Sequence[Period]  # all before today, normal or not
 
     @classmethod
     def of(
@@ -34,13 +36,13 @@ class Past:
         today: Period,
         earlier: Sequence[Period],
         every: Every,
-        is_usable: Callable[[Period], bool] = bool,
+        is_usable: Callable[[Period], bool],
     ) -> "Past":
         latest = (each for each in reversed(earlier) if each.is_normal(name) and is_usable(each))
         normal = [*islice(latest, _MOST_PERIODS)][::-1]
         changes = [k for k, each in enumerate(normal) if each.accepted and each.starts_anew(name)]
         start = max(changes, default=0)
-        return cls(today, every, normal[start:], normal[:start])
+        return cls(today, every, normal[start:], normal[:start], earlier)
 
     @property
     def is_long_enough(self) -> bool:
@@ -54,10 +56,10 @@ class Past:
         periods, older = ([*filter(is_usable, side)] for side in (self.periods, self.older))
         return replace(self, periods=periods, older=older)
 
-    def in_season(self, periods: Sequence[Period]) -> Flags:
-        """Which of them fall on today's weekday, or on its hour of the week."""
-        gaps = (self.today.number - each.number for each in periods)
-        return np.array([gap % self.every.season == 0 for gap in gaps], bool)
+    def seasons(self, periods: Sequence[Period]) -> Indices:
+        """The weekday, or the hour of the week, of each. Today's is 0."""
+        numbers = np.array([each.number for each in periods], np.intp)
+        return (numbers - self.today.number) % self.every.season
 
     def usual(
         self, figures: Callable[[list[Period]], Floats], least_spread: float
@@ -67,4 +69,4 @@ class Past:
             old = figures(self.older)
             least_spread = max(least_spread, _CAUTION * spread_of(old - median(old)).max())
         found = figures([*self.periods, self.today])
-        return Usual.of(found[:-1], self.in_season(self.periods), least_spread), found[-1]
+        return Usual.of(found[:-1], least_spread, self.seasons(self.periods)), found[-1]

@@ -41,9 +41,11 @@ class Pinned:
     classes: list[str]
     risk: float  # of a false alarm, per check
     is_own_group: bool = False  # a group, compared with itself
-    is_calendar: bool = False  # an added weekday or month, which one day's rows all share
-
-    when = "in the baseline"
+    has_mix: bool = True  # an added weekday, which one day's rows all share, has none
+    design_effect: float = 1  # how many rows are worth one, where they come in groups
+    # Until a history has periods enough to learn from, they are pooled to stand for a baseline.
+    is_pooled: bool = False
+    when: str = "in the baseline"
 
     @property
     def summaries(self) -> list[Summary]:
@@ -52,10 +54,13 @@ class Pinned:
     def beside(self, other: Summary) -> "Pinned":
         return replace(self, now=other)
 
+    def differ(self, before: Floats, after: Floats, tests: int = 1) -> bool:
+        return differ(before / self.design_effect, after / self.design_effect, self.risk / tests)
+
     def holds(self, past_limit: bool, before: Floats, after: Floats) -> bool | None:
         """None if it is past its limit but within sampling noise, or if the rows are too few."""
         if past_limit:
-            return False if differ(before, after, self.risk) else None
+            return False if self.differ(before, after) else None
         return True if min(before.sum(), after.sum()) >= _FEWEST_ROWS else None
 
     def share_holds(self, past_limit: bool, then: float, now: float) -> bool | None:
@@ -66,7 +71,7 @@ class Pinned:
     @property
     def has_usual_mix(self) -> bool:
         """It has none if new values are the rule."""
-        return not (self.column.is_temporal or self.column.is_private or self.is_calendar)
+        return self.has_mix and not (self.column.is_temporal or self.column.is_private)
 
     @property
     def carries_on(self) -> bool:
@@ -131,9 +136,9 @@ class Pinned:
         before, after = (np.array([total_by(pools, n) for n in side.T]).T for side in self.tables)
         usual, now, deviation = drift.agreement_with(before, after)
         # As with any count, the noise shrinks on the way down, to 1 where the link is gone.
-        deviation = min(deviation, (deviation + 1) / 2)
+        deviation = min(deviation, (deviation + 1) / 2) * math.sqrt(self.design_effect)
         by_chance = largest_gap_by_chance(deviation, before.sum(), after.sum(), 2 * self.risk)
-        return Link(usual, now, 1 / math.sqrt(after.sum()), usual - by_chance)
+        return Link(usual, now, math.sqrt(self.design_effect / after.sum()), usual - by_chance)
 
 
 def _with_singles_as_unseen(before: Floats, after: Floats) -> Floats:

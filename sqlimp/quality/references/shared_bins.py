@@ -1,6 +1,7 @@
 """Bins that the summaries of several periods are compared in."""
 
 from collections import Counter, defaultdict
+from collections.abc import Container
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
@@ -8,7 +9,9 @@ from itertools import pairwise
 import numpy as np
 
 from sqlimp.common.schema import ColumnType, Value
-from sqlimp.quality.periods import Every, Period
+from sqlimp.quality.every import Every
+from sqlimp.quality.period import Period
+from sqlimp.quality.placeholders import default_words
 from sqlimp.quality.schema import KnownColumn
 from sqlimp.quality.summary import Summary
 from sqlimp.stats.arrays import Floats
@@ -20,22 +23,28 @@ from sqlimp.stats.drift import wide_gaps
 LEAST_MOVE = 0.025
 _BINS, _SMALLEST_BIN = 20, 0.005
 _PERIODS_PER_BINS = 14
+_NEARLY_ALL = 0.9
+_TIMES_SMALLER, _HUGE = 5, 1e300
 _UNUSUAL_ARRIVAL = 5  # times the usual share of the largest new value
 
 
 class SharedBins:
     """It remembers its work, since each summary is compared many times."""
 
-    def __init__(self, every: Every) -> None:
+    def __init__(self, every: Every, salt: str | None) -> None:
+        self._defaults = default_words(salt)
         self._step = every.stride * _PERIODS_PER_BINS
         self._for_categories, self._for_numbers = cache(_for_categories), cache(_for_numbers)
         self._tables: dict[tuple[Bins, int], dict[Summary, Floats]] = defaultdict(dict)
 
-    def chosen(self, column: KnownColumn, periods: list[Period]) -> Bins:
+    def chosen(self, column: KnownColumn, periods: list[Period], arrivals: bool = True) -> Bins:
         """For the last period. They are chosen afresh now and then, to keep up with slow change."""
         *before, last = periods
         settled = [each for each in before if each.number < last.number // self._step * self._step]
-        chosen_from = (settled or before[:1])[-_PERIODS_PER_BINS:]
+        # In a young history, every period counts.
+        chosen_from = (settled if len(settled) > _PERIODS_PER_BINS // 2 else before)[
+            -_PERIODS_PER_BINS:
+        ]
         summaries = tuple(each.columns[column.name] for each in chosen_from)
         if not column.categorical:
             # A period may have only words.
@@ -44,7 +53,9 @@ class SharedBins:
             return replace(bins, special=column.special)
         recent = [each.columns[column.name] for each in before[-_PERIODS_PER_BINS:]]
         bins = self._for_categories(column.type, summaries)
-        return _with_arrivals(bins, recent, last.columns[column.name])
+        if not arrivals:
+            return bins
+        return _with_arrivals(bins, recent, last.columns[column.name], self._defaults)
 
     def stacked(self, summaries: list[Summary], bins: Bins, classes: int) -> Floats:
         known = self._tables[bins, classes]
@@ -60,19 +71,27 @@ def _for_categories(column_type: ColumnType, summaries: tuple[Summary, ...]) -> 
     return Bins(column_type, groups=tuple((value,) for value in common))
 
 
-def _with_arrivals(bins: Bins, recent: list[Summary], today: Summary) -> Bins:
+def _with_arrivals(
+    bins: Bins, recent: list[Summary], today: Summary, defaults: Container[Value]
+) -> Bins:
     """With a bin for each value that is new and large."""
     named = {value for (value,) in bins.groups or ()}
     new = {v: share for v, share in today.shares.items() if share >= LEAST_MOVE and v not in named}
     if not new:
         return bins
-    # Where every period brings values of its own, as order numbers are, one more is normal.
+    least = _unusual_arrival(recent, named)
+    large = ((value,) for value in new if new[value] >= least or value in defaults)
+    return replace(bins, groups=(*(bins.groups or ()), *large))
+
+
+def _unusual_arrival(recent: list[Summary], named: set[Value]) -> float:
+    """Where every period brings values of its own, as order numbers are, one more is normal."""
     arrivals = [
         max((now[value] for value in now.keys() - then.keys() - named), default=0)
         for then, now in pairwise(each.shares for each in recent)
     ]
-    least = _UNUSUAL_ARRIVAL * np.median(arrivals or 0)
-    return replace(bins, groups=(*(bins.groups or ()), *((v,) for v in new if new[v] >= least)))
+    usual = float(np.median(arrivals or 0))
+    return _NEARLY_ALL if usual >= LEAST_MOVE else _UNUSUAL_ARRIVAL * usual
 
 
 def _for_numbers(summaries: tuple[Summary, ...]) -> Bins:
@@ -83,10 +102,24 @@ def _for_numbers(summaries: tuple[Summary, ...]) -> Bins:
     cuts = [middle.highs[start - 1] for start in starts]
     lows = np.concatenate([each.lows for each in summaries])
     highs = np.concatenate([each.highs for each in summaries])
+    least, most = _fences(lows, highs, np.concatenate([each.sizes for each in summaries]))
     lows, highs = np.sort(lows), np.maximum.accumulate(highs[np.argsort(lows)])
     # An empty range gets a bin of its own, where a change of unit in a few rows would show.
     for k in wide_gaps(lows, highs):
         margin = (lows[k] - highs[k - 1]) / 10
         cuts += [highs[k - 1] + margin, lows[k] - margin]
-    edges = [lows[0], *sorted(set(cuts)), highs[-1]]
+    inner = {cut for cut in (*cuts, highs[-1]) if least < cut < most}
+    edges = [least, *sorted(inner), most]
     return Bins(ColumnType.REAL, tuple(map(float, edges)), bounded=True)
+
+
+def _fences(lows: Floats, highs: Floats, sizes: Floats) -> tuple[float, float]:
+    """Beyond these, a number is far from all the usual ones, as after a change of unit."""
+    order = np.argsort(lows / 2 + highs / 2)
+    places = sizes[order].cumsum().searchsorted(np.array([0.01, 0.5, 0.99]) * sizes.sum())
+    low, middle, high = lows[order[places[0]]], highs[order[places[1]]], highs[order[places[2]]]
+    if low == high or max(-low, high) > _HUGE:
+        return lows.min(), highs.max()
+    least = low - 2 * (middle - low) if middle > low else lows.min()
+    most = high + 2 * (high - middle) if high > middle else highs.max()
+    return max(least, low / _TIMES_SMALLER) if low > 0 else least, most

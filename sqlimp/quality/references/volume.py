@@ -1,17 +1,24 @@
-"""How many rows a period usually has."""
+"""How many rows a period usually has, and whether it is due to have any."""
 
 import math
-from dataclasses import dataclass
-from itertools import compress
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
 
 import numpy as np
 
-from sqlimp.quality.references.past import SPREADS, Past
+from sqlimp.quality.every import Every
+from sqlimp.quality.period import THE_TABLE, Period
+from sqlimp.quality.references.past import Past
 from sqlimp.stats.arrays import Floats, Indices
-from sqlimp.stats.usual import Usual, median
+from sqlimp.stats.usual import Usual, median, spread_of
 
-_LEAST_SPREAD = 0.05
+_SPREADS, _LEAST_SPREAD = 5.0, 0.06
 _FEWEST_TO_MISS = 5
+_ALIKE, _RECENT = 4, 56  # periods
+_MOST_GAPS = 0.1  # the share of periods that may be empty out of turn
+# A day of the month is a peak if it has so many times the usual rows.
+_PEAK = 1.5
 
 
 @dataclass(frozen=True)
@@ -19,32 +26,93 @@ class UsualVolume:
     rows: float
     low: float
     high: float
-    is_never_empty: bool
+    tolerated: float = 0  # more than `high`, if it may be a peak that was seen only once
 
 
 def usual_volume(past: Past) -> UsualVolume | None:
-    """Each period is first moved to the level of today's weekday."""
-    periods = [*past.older, *past.periods]
-    in_season = past.in_season(periods)
-    if not past.is_long_enough or not in_season.any():
+    """From periods with rows. Each is first moved to the level of today, and of its weekday."""
+    if not past.is_long_enough:
         return None
-    season = np.array([each.number % past.every.season for each in periods])
-    logs = _at_new_level(np.log1p([each.row_count for each in periods]), season, len(past.older))
-    levels = {k: median(logs[season == k]) for k in set(season.tolist())}
-    level = levels[past.today.number % past.every.season]
-    moved = (logs - [levels[k] for k in season.tolist()] + level).clip(0)
-    usual = Usual.of(moved[:, None], in_season, max(_LEAST_SPREAD, math.exp(-level / 2) * 0.7))
-    rows = math.expm1(usual.centre.item())
-    low, high = (max(math.expm1(end.item()), 0) for end in usual.band(SPREADS))
-    always_had_rows = all(each.row_count for each in compress(periods, in_season))
-    return UsualVolume(rows, low, high, rows >= _FEWEST_TO_MISS and always_had_rows)
+    periods = [*past.older, *past.periods]
+    seasons, ago = past.seasons(periods), past.today.number - np.array([p.number for p in periods])
+    logs = _at_new_level(np.log1p([each.row_count for each in periods]), seasons, len(past.older))
+    logs = logs + _growth(logs, ago, past.every.season) * ago
+    levels = {k: median(logs[seasons == k]) for k in set(seasons.tolist())}
+    level = levels.get(0, median(logs))
+    moved = (logs - [levels[k] for k in seasons.tolist()] + level).clip(0)
+    least = max(_LEAST_SPREAD, math.exp(-level / 2) * 0.85)
+    if np.count_nonzero(seasons == 0) < 2:  # little is known of this weekday
+        least = max(least, float(spread_of(logs - level)))
+    usual = Usual.of(moved[:, None], least, seasons)
+    low, high = (max(math.expm1(end.item()), 0) for end in usual.band(_SPREADS))
+    return _with_monthly_peak(UsualVolume(math.expm1(usual.centre.item()), low, high), past)
 
 
-def _at_new_level(logs: Floats, season: Indices, older: int) -> Floats:
+def is_due(number: int, earlier: Sequence[Period], every: Every) -> bool:
+    """Whether that period should have rows, as those of its weekday have had."""
+    normal = [each for each in earlier[-_RECENT:] if each.is_normal(THE_TABLE)]
+    alike = [each.row_count for each in normal if (number - each.number) % every.season == 0]
+    if not alike or min(alike[-_ALIKE:]) == 0 or np.median(alike[-_ALIKE:]) < _FEWEST_TO_MISS:
+        return False
+    if len(alike) == 1 and not np.median([each.row_count for each in normal]):
+        return False  # rare loads, whose rhythm need not be weekly
+    active = {each.number % every.season for each in normal if each.row_count}
+    gaps = [not each.row_count for each in normal if each.number % every.season in active]
+    return bool(np.mean(gaps) <= _MOST_GAPS)
+
+
+def _at_new_level(logs: Floats, seasons: Indices, older: int) -> Floats:
     """With the periods before an accepted change moved as far as that change went."""
     if not older:
         return logs
-    old = {k: median(logs[:older][season[:older] == k]) for k in set(season[:older].tolist())}
-    rises = [x - old[k] for x, k in zip(logs[older:], season[older:], strict=True) if k in old]
+    old = {k: median(logs[:older][seasons[:older] == k]) for k in set(seasons[:older].tolist())}
+    rises = [x - old[k] for x, k in zip(logs[older:], seasons[older:], strict=True) if k in old]
     rise = np.median(rises or logs[older] - median(logs[:older]))
     return np.concatenate([logs[:older] + rise, logs[older:]])
+
+
+def _growth(logs: Floats, ago: Indices, season: int) -> float:
+    """From one period to the next, if it is steady."""
+    _, later, sooner = np.intersect1d(ago + season, ago, return_indices=True)
+    if len(later) < _ALIKE:
+        return 0.0
+    steps = (logs[later] - logs[sooner]) / season
+    step = float(median(steps))
+    return step if abs(step) > 2 * spread_of(steps - step) / math.sqrt(len(steps)) else 0.0
+
+
+def _with_monthly_peak(usual: UsualVolume, past: Past) -> UsualVolume:
+    """The earlier peaks count even if they failed, since each one did when it was the first."""
+    if past.every.name != "day" or past.today.row_count <= usual.high:
+        return usual
+    today = past.every.start(past.today.number).date()
+    for place in _PLACES_IN_A_MONTH:
+        alike = (
+            p for p in past.earlier if place(past.every.start(p.number).date()) == place(today)
+        )
+        rows = [each.row_count for each in alike][-2:]
+        if rows and min(rows) > _PEAK * usual.rows:
+            most = max(_PEAK * max(rows), usual.high)
+            usual = replace(usual, high=most) if rows[1:] else replace(usual, tolerated=most)
+    return usual
+
+
+def _days_left(day: date) -> int:
+    return ((day.replace(day=28) + timedelta(days=4)).replace(day=1) - day).days
+
+
+def _working_days_since(day: date) -> int:
+    return int(np.busday_count(day.replace(day=1), day)) if np.is_busday(day) else -day.toordinal()
+
+
+def _working_days_left(day: date) -> int:
+    end = day + timedelta(days=_days_left(day))
+    return int(np.busday_count(day, end)) if np.is_busday(day) else -day.toordinal()
+
+
+_PLACES_IN_A_MONTH: tuple[Callable[[date], int], ...] = (
+    lambda day: day.day,
+    _days_left,
+    _working_days_since,
+    _working_days_left,
+)

@@ -9,7 +9,7 @@ from sqlimp.output import junit
 from sqlimp.output.document import Block, Heading
 from sqlimp.quality.reports.listing import Listing
 from sqlimp.quality.reports.report import Report
-from sqlimp.quality.verdicts import Verdict
+from sqlimp.quality.verdict import Verdict
 
 
 @dataclass(frozen=True, repr=False)

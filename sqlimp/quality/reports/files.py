@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ class ReportFiles:
             raise SqlimpError("Give --output and each --report a file of its own.")
         self._sources: list[Path] = []
         self._inputs: set[Path] = set()
+        self._actions: list[Callable[[], None]] = []
 
     def require_apart(self, inputs: Sequence[object], role: str) -> None:
         """A history that is yet to be made counts too."""
@@ -46,9 +47,18 @@ class ReportFiles:
         for path in self._formats:
             files.require_writable(path, self._sources, "the report")
 
+    @property
+    def are_wanted(self) -> bool:
+        return bool(self._formats)
+
+    def once_written(self, action: Callable[[], None]) -> None:
+        self._actions.append(action)
+
     def write(self, result: Report) -> None:
         self.protect()
         files.write_all({path: result.render(format) for path, format in self._formats.items()})
+        for action in self._actions:
+            action()
 
     def write_error(self, error: Report) -> None:
         """In place of the last run's reports. A file that may be a source is left alone."""

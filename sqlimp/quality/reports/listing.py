@@ -8,7 +8,7 @@ from sqlimp.common.errors import some
 from sqlimp.common.text import percent, plural, printable, visible
 from sqlimp.output.document import Alarm, Alarms, Block, Cell, Grid, Paragraph
 from sqlimp.output.junit import Case
-from sqlimp.quality.verdicts import Verdict
+from sqlimp.quality.verdict import Verdict
 
 _STATUSES = {"fail": "failed", "warn": "warned", "skipped": "skipped", "pass": "passed"}
 _MOST_WITHOUT_OVERVIEW = 8

@@ -11,7 +11,7 @@ from sqlimp.common.schema import Value
 from sqlimp.common.text import percent, rounded, visible
 from sqlimp.output.document import Plot, Point
 from sqlimp.quality.checks import mean
-from sqlimp.quality.periods import THE_TABLE, Period
+from sqlimp.quality.period import THE_TABLE, Period
 from sqlimp.quality.references.learned import Learned
 from sqlimp.quality.references.past import SPREADS
 from sqlimp.quality.references.volume import usual_volume
@@ -30,21 +30,21 @@ class _Figure(NamedTuple):
 
 def plots(timeline: Timeline) -> list[Plot]:
     """Columns that have failed come first."""
-    history = timeline.history
-    periods = [history.periods[n] for n in sorted(history.periods)][-history.every.kept :]
+    every, schema = timeline.every, timeline.schema
+    periods = [timeline.periods[n] for n in sorted(timeline.periods)][-every.kept :]
 
     def plot(title: str, name: str, figures: list[_Figure], is_share: bool = False) -> Plot:
         points = [
-            Point(history.every.label(period.number), *figure, not period.is_normal(name))
+            Point(every.label(period.number), *figure, not period.is_normal(name))
             for period, figure in zip(periods, figures, strict=True)
         ]
         return Plot(title, points, percent if is_share else rounded)
 
     drawn = [plot("Rows", THE_TABLE, [_volume(timeline, period) for period in periods])]
     failed = {name for period in periods for name in period.failed - period.accepted}
-    columns = history.schema.columns_and_target if history.schema else []
+    columns = schema.columns_and_target if schema else []
     for column in sorted(columns, key=lambda each: each.name not in failed)[:_MOST_COLUMNS]:
-        references = [timeline.reference(column, period) for period in periods]
+        references = [timeline.learned(column, period) for period in periods]
         for what, figure, is_share in _drawn_of(column, [*filter(None, references)]):
             figures = [figure(each) if each else _Figure() for each in references]
             drawn.append(plot(f"{visible(column.name)}: {what}", column.name, figures, is_share))
@@ -91,6 +91,6 @@ def _banded(
     if not reference.past.is_long_enough or not len(past):
         return _Figure(figure(reference.now))
     noise = 0.5 / math.sqrt(max(reference.now.known, 1)) if is_share else 0
-    usual = Usual.of(steady(past) if is_share else past, np.zeros(len(past), bool), noise)
+    usual = Usual.of(steady(past) if is_share else past, noise)
     low, high = ((as_share(end) if is_share else end).item() for end in usual.band(SPREADS))
     return _Figure(figure(reference.now), (low, high))

@@ -13,15 +13,14 @@ from sqlimp.common.personal import is_personal
 from sqlimp.common.schema import ColumnType, Number
 from sqlimp.quality import leakage, privacy
 from sqlimp.quality.amounts import Moments
-from sqlimp.quality.condensed import ends_of_bins
-from sqlimp.quality.periods import EVERY, Period
+from sqlimp.quality.condensed import in_buckets
+from sqlimp.quality.every import EVERY
+from sqlimp.quality.period import Period
 from sqlimp.quality.placeholders import are_placeholders
-from sqlimp.quality.references.pinned import pinned_bins
 from sqlimp.quality.schema import KnownColumn, Schema
 from sqlimp.quality.stored.baseline import BaselineRecord, Group
 from sqlimp.quality.stored.history import History
 from sqlimp.quality.summary import MISSING, UNNAMED, Slice, Summary
-from sqlimp.stats.arrays import Floats
 from sqlimp.stats.purity import LEAK_SHARE
 
 
@@ -188,7 +187,7 @@ def _concealed(column: KnownColumn, salt: str | None) -> KnownColumn:
 def _of_bins(old: _Column, column: KnownColumn, salt: str | None) -> Summary:
     labelled = np.array(old.class_counts).reshape(-1, len(old.counts))
     unlabelled = (np.array(old.counts) - labelled.sum(axis=0)).round(6)
-    summary = _in_buckets(np.vstack([unlabelled, labelled]).T, column)
+    summary = _with_estimates(in_buckets(np.vstack([unlabelled, labelled]).T, column), column)
     explained = old.scores.get("explained") or 0
     if old.gist:
         summary = replace(summary, **asdict(old.gist))
@@ -208,19 +207,7 @@ def _of_classes(old: _Column, column: KnownColumn) -> Summary:
     classes = np.diag([0, *old.counts[:UNNAMED]])[1:]
     counts = np.vstack([classes, np.zeros((1 if column.class_cuts else 2, classes.shape[1]))])
     counts[MISSING, 0] = old.counts[MISSING]
-    return replace(_in_buckets(counts, column), amount=old.amount)
-
-
-def _in_buckets(counts: Floats, column: KnownColumn) -> Summary:
-    """From a row for each of the baseline's bins. A bucket fills its bin."""
-    bins = pinned_bins(column)
-    if bins.groups is not None:
-        return Summary(counts, column.values)
-    lows, highs = ends_of_bins(column)
-    has_rows = counts[:MISSING].any(axis=1)
-    kept = np.vstack([counts[:MISSING][has_rows], np.zeros_like(counts[0]), counts[MISSING]])
-    buckets = Summary(kept, [], lows[has_rows], highs[has_rows])
-    return _with_estimates(buckets, column)
+    return replace(_with_estimates(in_buckets(counts, column), column), amount=old.amount)
 
 
 def _of_sketch(old: _Sketch, column: KnownColumn, salt: str | None) -> Summary:
@@ -240,7 +227,7 @@ def _of_sketch(old: _Sketch, column: KnownColumn, salt: str | None) -> Summary:
 def _with_estimates(summary: Summary, column: KnownColumn) -> Summary:
     """Of the figures that are now taken from the values themselves."""
     lows, highs, sizes = summary.lows, summary.highs, summary.sizes
-    if not summary.known:
+    if not len(lows):
         return summary
     middle = int(np.searchsorted(sizes.cumsum(), summary.known / 2))
     summary = replace(summary, typical=float(lows[middle] / 2 + highs[middle] / 2))

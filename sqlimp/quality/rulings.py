@@ -1,5 +1,6 @@
 """Runs the checks on a table, and turns their findings and the rules into verdicts."""
 
+import json
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -7,27 +8,8 @@ from dataclasses import dataclass, replace
 from sqlimp.common.text import visible
 from sqlimp.quality.cases import ColumnCase, TableCase
 from sqlimp.quality.checks import CHECKS
-from sqlimp.quality.finding import Finding, Move
-
-
-@dataclass(frozen=True)
-class Verdict:
-    status: str
-    rule: str
-    column: str | None
-    group: str | None
-    expected: str
-    found: str
-    moved: list[Move]
-    figure: float | None = None  # what was measured, and the limit that it was held to
-    limit: float | None = None
-    where: str | None = None  # a SQL condition, where the fault is confined to some rows
-    advice: str | None = None  # what to look at, and how to accept the change
-    summary: str | None = None  # what changed, in plain words
-
-    @property
-    def is_alarm(self) -> bool:
-        return self.status in ("fail", "warn")
+from sqlimp.quality.finding import Finding
+from sqlimp.quality.verdict import Verdict
 
 
 @dataclass(frozen=True)
@@ -37,6 +19,10 @@ class Ruling:
     verdict: Verdict
     finding: Finding
     case: ColumnCase | None = None
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.verdict.rule in CHECKS
 
     def located(self, where: str | None, clause: str) -> "Ruling":
         return self.amended(where=where, summary=_summary(self.finding, clause))
@@ -56,11 +42,14 @@ def _rulings(table: TableCase) -> Iterator[Ruling]:
     cases = {case.column.name: case for case in table.columns}
     for name, check in CHECKS.items():
         for found in check.judge(table):
-            severity = table.rules.severity(name, found.column) or check.severity
+            severity = (
+                table.rules.severity(name, found.column, found.group or table.group)
+                or check.severity
+            )
             if severity != "off":
                 verdict = verdict_on(name, found, severity, table.group)
                 if verdict.is_alarm:
-                    verdict = replace(verdict, advice=advice_on(name, "make a new baseline"))
+                    verdict = replace(verdict, advice=advice_on(verdict, "make a new baseline"))
                 yield Ruling(verdict, found, cases.get(found.column or ""))
 
 
@@ -92,9 +81,15 @@ def _finite(figure: float | None) -> float | None:
     return float(figure) if figure is not None and math.isfinite(figure) else None
 
 
-def advice_on(check: str, renewal: str) -> str:
+def advice_on(alarm: Verdict, renewal: str) -> str:
     """`renewal` is how to take the change as the new normal."""
-    ways = f'add a rule with check = "{check}" and severity = "off"'
-    if CHECKS[check].needs_reference:
+    check, settings = CHECKS[alarm.rule], {"check": alarm.rule}
+    if alarm.column is not None:
+        settings["columns"] = alarm.column
+    if alarm.group is not None:
+        settings["group"] = alarm.group
+    rule = ", ".join(f"{key} = {json.dumps(x, ensure_ascii=False)}" for key, x in settings.items())
+    ways = f'add a rule with {rule} and severity = "off"'
+    if check.needs_reference:
         ways = f"{renewal} or {ways}"
-    return f"Look at {CHECKS[check].look_at}. To accept it, {ways}."
+    return f"Look at {check.look_at}. To accept it, {ways}."

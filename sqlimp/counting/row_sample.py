@@ -1,0 +1,68 @@
+"""Some whole rows, for questions that the counts of single columns cannot answer."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sqlimp.dataset.dataset import Dataset
+from sqlimp.dataset.feature import Feature
+from sqlimp.engines.base import nulls, typed
+from sqlimp.sql.rows import select_from
+from sqlimp.sql.scatter import SCATTERED, scattered
+from sqlimp.sql.text import Sql, compose, with_steps
+from sqlimp.sql.values import for_wire
+from sqlimp.stats.arrays import Indices, Values, numbered, one_of_each
+
+
+@dataclass(frozen=True)
+class SampledColumn:
+    values: Values  # distinct and ascending
+    codes: Indices  # of each row's value, or -1 where it is missing
+
+
+@dataclass(frozen=True)
+class RowSample:
+    """Rows that are alike in every column are here once."""
+
+    parts: Indices
+    copies: Indices  # how often each is in the table
+    columns: dict[str, SampledColumn]
+
+
+def row_sample(
+    dataset: Dataset,
+    by_name: Mapping[str, Feature],
+    part: Sql | None,
+    share: float,
+    chosen_by: Sequence[str],
+) -> RowSample:
+    """About this share of the rows. Those that agree in `chosen_by` are all in it, or all out."""
+    dialect, rows, features = dataset.dialect, dataset.rows, [*by_name.values()]
+    if share < 1:
+        number = scattered([by_name[name].sql for name in chosen_by])
+        rows = rows.where(compose("{x} < {limit}", x=number, limit=int(share * SCATTERED) + 1))
+    keys = {f"k{position}": feature.sql.value for position, feature in enumerate(features)}
+    outputs = {
+        f"v{position}": for_wire(Sql(name), feature.sql.wire_type, dialect)
+        for position, (name, feature) in enumerate(zip(keys, features, strict=True))
+    }
+    if part:
+        keys["part"], outputs["part"] = part, Sql("part")
+    counted = select_from("keyed", outputs | {"n": Sql("COUNT(*)")}, [*keys])
+    dataset.note_scan(feature.name for feature in features)
+    answer = dataset.engine.answer(with_steps({"keyed": rows.select(keys)}, counted), "Sampling")
+    copies = typed(answer["n"], "whole")
+    return RowSample(
+        typed(answer["part"], "whole") if part else np.zeros_like(copies),
+        copies,
+        {name: _coded(answer.pop(f"v{k}"), by_name[name]) for k, name in enumerate(by_name)},
+    )
+
+
+def _coded(fetched: Values, feature: Feature) -> SampledColumn:
+    is_known = ~nulls(fetched)
+    known = typed(np.asarray(fetched)[is_known], feature.sql.wire_type)
+    codes = np.full(len(fetched), -1)
+    codes[is_known] = numbered(known)
+    return SampledColumn(known[one_of_each(codes[is_known])], codes)

@@ -1,0 +1,66 @@
+"""A text column's values are written in another way, as when `ORD-123` becomes `123.0`."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+
+from sqlimp.common.text import percent, visible
+from sqlimp.quality.cases import Check, ColumnCase
+from sqlimp.quality.finding import Finding, Move
+from sqlimp.quality.references.learned import FEWEST_ROWS
+from sqlimp.quality.references.shares import limits, moved_by_chance
+from sqlimp.quality.summary import Share
+
+# The share of rows that must have another shape: where one shape was the rule, and elsewhere.
+_LEAST_MOVE, _LEAST_AMONG_MANY = 0.025, 0.3
+_THE_RULE, _NEARLY_ALL = 0.995, 0.9
+_OTHERS = ""
+
+
+def judge(case: ColumnCase) -> Finding | None:
+    past = [each.shapes for each in case.reference.summaries if each.shapes]
+    rows = sum(case.now.shapes.values())
+    if not past or rows < FEWEST_ROWS or case.has_failed("collapse", "drift", "values"):
+        return None
+    named = sum(case.now.shares.values())
+    if named > _NEARLY_ALL and case.reference.has_usual_mix:  # `drift` sees each of its values
+        return None
+    usual, now = _shares(sum(map(Counter, past), Counter())), _shares(case.now.shapes)
+    distances = [Share(_moved(usual, _shares(each)), sum(each.values())) for each in past]
+    # Ordinary categories have no rule: that all countries were one word is chance.
+    has_rule = max(usual.values()) >= _THE_RULE and named < 0.5
+    least = _LEAST_MOVE if has_rule else _LEAST_AMONG_MANY
+    fewest = min(rows, sum(each.rows for each in distances))
+    least += moved_by_chance(np.array([*usual.values()]), fewest)
+    moved, limit = _moved(usual, now), max(limits(distances, rows).high, least) + case.lump
+    limit = min(limit, max(_NEARLY_ALL, *(each.value for each in distances)))
+    grown = max(now, key=lambda shape: (shape != _OTHERS, now[shape] - usual.get(shape, 0)))
+    lost = max(usual, key=lambda shape: (shape != _OTHERS, usual[shape] - now.get(shape, 0)))
+    moves = [Move(visible(each), usual.get(each, 0), now.get(each, 0)) for each in (grown, lost)]
+    return Finding(
+        moved <= limit,
+        f"another shape in at most {percent(min(limit, 1))} of rows",
+        percent(moved),
+        moved,
+        limit,
+        f"is written in another way: {percent(now[grown])} of its values look like"
+        f" '{visible(grown)}', where {percent(usual[lost])} {case.reference.when} look like"
+        f" '{visible(lost)}' (A and a stand for letters, and 9 for digits)",
+        moves,
+    )
+
+
+def _shares(counts: Mapping[str, int]) -> dict[str, float]:
+    rows = sum(counts.values())
+    return {shape: count / rows for shape, count in counts.items()}
+
+
+def _moved(usual: Mapping[str, float], now: Mapping[str, float]) -> float:
+    """The share of rows. Rare shapes have no name on one side or the other, so they may match."""
+    gained = sum(max(share - usual.get(s, 0), 0) for s, share in now.items() if s != _OTHERS)
+    lost = sum(max(share - now.get(s, 0), 0) for s, share in usual.items() if s != _OTHERS)
+    return max(gained - usual.get(_OTHERS, 0), lost - now.get(_OTHERS, 0), min(gained, lost))
+
+
+CHECK = Check.on_each_column("shape", "how the feed or a cast now writes it", judge)

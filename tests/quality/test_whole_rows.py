@@ -1,0 +1,132 @@
+"""The checks that need whole rows: copies, the shape of text, hours and ties."""
+
+import shutil
+
+import numpy as np
+import pandas
+import pyarrow as pa
+import pytest
+import servers
+from made_up_days import failures, label, orders, span
+from scipy.stats import spearmanr
+
+import sqlimp
+from sqlimp.quality.traits import shape_of
+from sqlimp.stats.ties import moving_together, settling
+
+DAYS = 21
+
+
+def reloaded(table):
+    """A quarter of the rows come again, under new keys."""
+    again = table[::4].assign(id=table["id"][::4] + "0000")
+    return pandas.concat([table, again], ignore_index=True)
+
+
+FAULTS = {
+    "copies": (reloaded, (None, "repeats")),
+    "format": (lambda d: d.assign(id=d["id"].str[4:] + ".0"), ("id", "shape")),
+    "some": (
+        lambda d: d.assign(id=d["id"].mask(d.index % 5 == 0, d["id"].str.lower())),
+        ("id", "shape"),
+    ),
+    "join": (lambda d: d.assign(region=np.roll(d["region"], 1)), ("region", "ties")),
+    "zone": (lambda d: d.assign(at=d["at"] - pandas.Timedelta(hours=5)), ("at", "hours")),
+    "midnight": (lambda d: d.assign(at=d["at"].dt.normalize()), ("at", "hours")),
+}
+
+
+@pytest.fixture(scope="module")
+def baseline():
+    return sqlimp.baseline(span(0, 7))
+
+
+@pytest.fixture(scope="module")
+def past(tmp_path_factory):
+    path = tmp_path_factory.mktemp("rows") / "history.json"
+    assert not failures(sqlimp.monitor(span(0, DAYS), time="at", history=path))
+    return path
+
+
+@pytest.mark.parametrize("fault", [None, *FAULTS])
+def test_check_and_monitor_name_the_same_fault(baseline, past, tmp_path, fault):
+    damage, alarm = FAULTS.get(fault, (lambda table: table, None))
+    today, history = damage(orders(DAYS)), shutil.copy(past, tmp_path)
+    # With one tie, either of its columns may be the one that broke away.
+    expected = {alarm, ("town", "ties")} if fault == "join" else {alarm} - {None}
+    assert failures(sqlimp.check(today, baseline)) == expected
+    assert failures(sqlimp.monitor(today, period=label(DAYS), history=history)) == expected
+
+
+def test_the_column_that_broke_away_is_blamed_alone():
+    def with_code(table):
+        return table.assign(code=table["town"].str.upper())
+
+    today = with_code(orders(9)).assign(code=lambda table: np.roll(table["code"], 1))
+    assert failures(sqlimp.check(today, sqlimp.baseline(with_code(span(0, 7))))) == {
+        ("code", "ties")
+    }
+
+
+def test_numbers_that_rise_together_are_tied():
+    def with_tax(table):
+        return table.assign(tax=table["amount"] * np.resize([0.19, 0.2, 0.21], len(table)))
+
+    today = with_tax(orders(9)).assign(tax=lambda table: np.roll(table["tax"], 1))
+    found = failures(sqlimp.check(today, sqlimp.baseline(with_tax(span(0, 7)))))
+    assert found == {("tax", "ties"), ("amount", "ties")}
+
+
+def test_a_change_of_the_clocks_only_warns(baseline):
+    today = orders(30, 5000).assign(at=lambda table: table["at"] + pandas.Timedelta(hours=1))
+    assert not failures(sqlimp.check(today, baseline))
+
+
+def test_a_batch_of_one_hour_is_not_held_to_the_hours_of_a_day(baseline):
+    today = orders(30, 3000)
+    check = sqlimp.check(today[today["at"].dt.hour == 17], baseline)
+    assert not failures(check) | failures(check, "warn")
+
+
+def test_a_table_with_few_kinds_of_row_may_repeat_them():
+    columns = ["id", "region", "channel"]
+    baseline = sqlimp.baseline(orders(0, 20_000)[columns])
+    today = orders(1, 60_000)[columns]
+    assert not failures(sqlimp.check(today, baseline))
+    assert failures(sqlimp.check(today.assign(id=today["id"].str[4:] + "x"), baseline)) == {
+        ("id", "shape")
+    }
+
+
+@pytest.mark.parametrize("engine", servers.ENGINES)
+def test_every_engine_samples_a_large_table_with_its_copies(databases, engine, baseline):
+    database, today = databases(engine), reloaded(orders(8, 9000))
+    table = pa.Table.from_pandas(today)
+    table = table.cast(
+        pa.schema(f.with_type(pa.string()) if "string" in str(f.type) else f for f in table.schema)
+    )
+    check = sqlimp.check(database.source, baseline, table=database.load(table))
+    [repeats] = (each for each in check.verdicts if each.status == "fail")
+    assert (repeats.rule, repeats.figure) == ("repeats", pytest.approx(0.25, abs=0.03))
+
+
+@pytest.mark.parametrize(
+    ("text", "shape"),
+    [("ORD-123", "A-9"), ("123.0", "9.9"), ("Zoë Ng", "Aa Aa"), ("a b c d", "a a"), ("", " ")],
+)
+def test_a_shape_keeps_no_letter_or_digit(text, shape):
+    assert shape_of(text) == shape
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_ties_are_the_textbook_measures(seed):
+    random = np.random.default_rng(seed)
+    first = random.integers(0, 8, 60)
+    second = np.where(random.random(60) < 0.7, first // 2, random.integers(0, 4, 60))
+    assert moving_together(first, second)[0] == pytest.approx(abs(spearmanr(first, second)[0]))
+    others = ~np.eye(60, dtype=bool)
+    alike, agree = ((each[:, None] == each) & others for each in (first, second))
+    shared = alike.any(axis=1)
+    observed = np.mean((alike & agree).sum(axis=1)[shared] / alike.sum(axis=1)[shared])
+    by_chance = np.mean(agree.sum(axis=1)[shared] / 59)
+    assert settling(first, second)[0] == pytest.approx((observed - by_chance) / (1 - by_chance))
