@@ -3,6 +3,7 @@
 import numpy as np
 
 from sqlimp.stats.arrays import Floats
+from sqlimp.stats.cells import Cells
 from sqlimp.stats.chance import shuffled_gains
 from sqlimp.stats.cuts import mdl_cuts
 from sqlimp.stats.impurity import entropy
@@ -29,19 +30,23 @@ def tells_more_as_categories(tally: Tally) -> bool:
     tally = as_sample(tally).evened
     if (rows := float(tally.n.sum())) < _FEWEST_ROWS_A_VALUE * values:
         return False
-    class_counts = tally.cells_in_order().class_counts()
-    bits = float(entropy(class_counts)) / rows
-    share = _LEAST_SHARE_OF_A_CURVE if _forms_a_curve(tally.sizes) else _LEAST_SHARE
-    chance = gain_deviation(values, int(np.count_nonzero(class_counts)), rows)
-    margin = max(share * bits, _DEVIATIONS * chance)
-    if _gain(tally) <= margin or (apart := _adjusted_gain(tally)) <= margin:
+    cells = tally.cells_in_order()
+    class_counts, gain = cells.class_counts(), _gain(cells)
+    chance = _DEVIATIONS * gain_deviation(values, int(np.count_nonzero(class_counts)), rows)
+    if gain <= chance:  # a quick way out for most columns of a wide table
         return False
+    share = _LEAST_SHARE_OF_A_CURVE if _forms_a_curve(tally.sizes) else _LEAST_SHARE
+    margin = max(share * float(entropy(class_counts)) / rows, chance)
     # Joining each value to a neighbour costs a measurement little, and names half of their gain.
-    paired = sum(_adjusted_gain(tally.merged([*range(k, values, 2)])) for k in (1, 2)) / 2
-    if apart - paired <= max(paired / 3, margin / 4):
+    pairs = [tally.merged([*range(first, values, 2)]).cells_in_order() for first in (1, 2)]
+    if gain <= margin or gain - np.mean([*map(_gain, pairs)]) <= margin / 4:
+        return False
+    apart, *joined = _adjusted_gains([cells, *pairs])
+    paired = sum(joined) / 2
+    if apart <= margin or apart - paired <= max(paired / 3, margin / 4):
         return False
     cuts = mdl_cuts(tally)
-    binned = _adjusted_gain(tally.merged(cuts))
+    [binned] = _adjusted_gains([tally.merged(cuts).cells_in_order()])
     # With rows enough, the cuts keep up only by parting many of the values.
     return apart - binned > max(binned / 2, margin) or len(cuts) >= max(values / 6, _FEWEST_VALUES)
 
@@ -53,11 +58,10 @@ def _forms_a_curve(sizes: Floats) -> bool:
     return bool(is_uneven and np.mean(np.diff(roots) ** 2) < 1.1 * roots.var())
 
 
-def _gain(tally: Tally) -> float:
-    cells = tally.cells_in_order()
+def _gain(cells: Cells) -> float:
     within = cells.n @ np.log2(cells.value_n / cells.n)
     return float((entropy(cells.class_counts()) - within) / cells.n.sum())
 
 
-def _adjusted_gain(tally: Tally) -> float:
-    return _gain(tally) - float(shuffled_gains([tally.cells_in_order()])[0])
+def _adjusted_gains(tables: list[Cells]) -> list[float]:
+    return [*(np.array([*map(_gain, tables)]) - shuffled_gains(tables)).tolist()]
