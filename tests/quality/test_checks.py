@@ -370,3 +370,13 @@ def test_the_report_of_an_error_replaces_no_data(folder):
     with pytest.raises(sqlimp.SqlimpError):
         sqlimp.check(folder / "part*.csv", folder / "absent.json", report=data)
     assert data.read_text() == 'a,b\n"1,2\n'
+
+
+@pytest.mark.parametrize(("rate", "passes"), [(0.10, False), (0.005, False), (0.03, True)])
+def test_a_rare_class_may_not_double_or_halve(rate, passes):
+    def labelled(share):
+        random = np.random.default_rng(0)
+        return pandas.DataFrame({"x": random.normal(size=8000), "y": random.random(8000) < share})
+
+    check = sqlimp.check(labelled(rate), sqlimp.baseline(labelled(0.02), "y"))
+    assert having(check, "fail") == (set() if passes else {("y", "values")})

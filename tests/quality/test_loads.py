@@ -226,3 +226,15 @@ def test_a_snapshot_that_is_frozen_fails(watch, set_clock):
     set_clock(4)
     result = watch(snapshot(3), period="today")
     assert (result.periods[-1].period, failures(result)) == (label(4), {(None, "frozen")})
+
+
+def test_a_reading_that_goes_up_and_down_may_not_change_its_unit(watch):
+    def made(number):
+        level = np.random.default_rng(number).normal(1015, 8)
+        return orders(number, 80).assign(pressure=lambda day: level + day["amount"] / 20)
+
+    today = made(30)
+    today["pressure"] /= np.where(today["region"] == "west", 33.86, 1)
+    result = watch(pandas.concat([span(0, 30, made), today]))
+    assert failures(result.periods[-1]) == {("pressure", "values")}
+    assert all(each.passed for each in result.periods[14:-1])

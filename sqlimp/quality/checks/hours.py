@@ -12,6 +12,10 @@ from sqlimp.stats.arrays import Floats
 
 _FAR = 0.5  # of the rows, where no shift explains it
 _SPREADS = 4.5
+_SHIFTS = range(-11, 13)
+# How much likelier a shift must make the rows, in nats: each of them, and all together.
+_LEAST_GAIN, _SURE = 0.03, 15
+_EMPTY_HOUR = 0.002
 
 
 def judge(case: ColumnCase) -> Finding | None:
@@ -19,35 +23,37 @@ def judge(case: ColumnCase) -> Finding | None:
     if not len(past) or (rows := sum(case.now.hours)) < FEWEST_ROWS or case.has_failed("dates"):
         return None
     mixes, now = past / past.sum(axis=1)[:, None], np.array(case.now.hours) / rows
-    usual = mixes.mean(axis=0)
-    distances = [
-        Share(_moved(usual, mix), n) for mix, n in zip(mixes, past.sum(axis=1), strict=True)
-    ]
-    least = LARGE_MOVE + moved_by_chance(usual, min(rows, past.sum()))
+    usual, when = mixes.mean(axis=0), case.reference.when
+    fewest = min(rows, past.sum())
+    if now[0] < 1 and (shift := _shift(mixes, now, fewest)):
+        found = f"{plural(abs(shift), 'hour')} {'later' if shift > 0 else 'earlier'}"
+        change = f"is about {found} in the day than {when}"
+        # One hour is what a change of the clocks gives.
+        return Finding(False, "its usual hours", found, shift, 0, change, mild=abs(shift) == 1)
+    distances = [*map(Share, abs(mixes - usual).sum(axis=1) / 2, past.sum(axis=1))]
+    least = LARGE_MOVE + moved_by_chance(usual, fewest)
     moved, limit = _moved(usual, now), max(limits(distances, rows, _SPREADS).high, least)
-    change, is_grave = _told(case, usual, now)
+    change = f"has {percent(moved)} of its rows at other hours than {when}"
+    is_grave = isinstance(case.reference, Learned) and moved - case.lump > _FAR
+    if now[0] == 1:
+        change, is_grave = "has lost its time of day, and is at midnight in every row", True
+    expected = f"at most {percent(limit)} of rows at other hours"
     return Finding(
-        moved <= limit,
-        f"at most {percent(limit)} of rows at other hours",
-        percent(moved),
-        moved,
-        limit,
-        change,
-        mild=not is_grave,
+        moved <= limit, expected, percent(moved), moved, limit, change, mild=not is_grave
     )
 
 
-def _told(case: ColumnCase, usual: Floats, now: Floats) -> tuple[str, bool]:
-    """What happened, and whether it fails. One hour is what a change of the clocks gives."""
-    when, moved = case.reference.when, _moved(usual, now)
-    if now[0] == 1:
-        return "has lost its time of day, and is at midnight in every row", True
-    shift = min(range(-11, 13), key=lambda hours: _moved(np.roll(usual, hours), now))
-    if _moved(np.roll(usual, shift), now) < moved / 2:
-        way = "later" if shift > 0 else "earlier"
-        return f"is about {plural(abs(shift), 'hour')} {way} in the day than {when}", abs(shift) > 1
-    is_grave = isinstance(case.reference, Learned) and moved - case.lump > _FAR
-    return f"has {percent(moved)} of its rows at other hours than {when}", is_grave
+def _shift(past: Floats, now: Floats, rows: float) -> int:
+    """The hours by which the whole mix has plainly moved, if it has."""
+    usual = past.mean(axis=0)
+    logs = np.log(usual + _EMPTY_HOUR)
+    gains = np.array([np.roll(logs, shift) - logs for shift in _SHIFTS])
+    best = int((gains @ now).argmax())
+    if gains[best] @ now <= max(2 * (gains @ past.T).max(), _LEAST_GAIN, _SURE / rows):
+        return 0
+    noise = moved_by_chance(usual, rows) / 2
+    left = _moved(np.roll(usual, _SHIFTS[best]), now)
+    return _SHIFTS[best] if left - noise < (_moved(usual, now) - noise) / 2 else 0
 
 
 def _moved(usual: Floats, now: Floats) -> float:

@@ -60,7 +60,8 @@ def _judged(case: ColumnCase) -> Iterator[_Judged]:
             weakest = min(each.value for each in past)
             kept = _KEPT_IF_FIXED if weakest >= _FIXED else _KEPT
             limit = min(low, kept * usual, usual * (1 - case.lump) ** 2)
-            yield _Judged((other, case.column.name), usual, now.value, limit)
+            if limit > 0:  # or the rows are too few to tell
+                yield _Judged((other, case.column.name), usual, now.value, limit)
 
 
 def _share_held(name: str, ties: list[_Judged]) -> float:

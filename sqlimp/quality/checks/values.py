@@ -18,7 +18,8 @@ from sqlimp.stats.significance import differ
 from sqlimp.stats.usual import as_share, steady
 
 # A value has come or gone if one of its two shares is under this part of the other.
-_NEARLY_NONE = 0.15
+_NEARLY_NONE, _HALF = 0.15, 0.5
+_NEARLY_ALL = 0.9
 
 
 def judge(case: ColumnCase) -> Finding | None:
@@ -30,24 +31,32 @@ def judge(case: ColumnCase) -> Finding | None:
     return _against_baseline(case, reference)
 
 
-def _came_or_went(then: Floats, now: Floats) -> Flags:
-    return np.asarray(np.minimum(then, now) <= _NEARLY_NONE * np.maximum(then, now))
+def _is_label(case: ColumnCase) -> bool:
+    return case.is_target and "amount" not in case.column.flags
+
+
+def _is_striking(case: ColumnCase, then: Floats, now: Floats) -> Flags:
+    """A value that has come or gone is. So is a class that has doubled or halved."""
+    part = _HALF if _is_label(case) else _NEARLY_NONE
+    return np.asarray(np.minimum(then, now) <= part * np.maximum(then, now))
 
 
 def _against_baseline(case: ColumnCase, pinned: Pinned) -> Finding | None:
-    """One sound table cannot show which values come and go by themselves, so this only warns."""
+    """One sound table cannot show which values come and go by themselves, so that only warns."""
     drift = case.findings.get("drift")
     has_rule = case.allowed("drift") or case.rules.severity("drift", case.column.name, case.group)
     if not drift or not drift.sound or case.has_failed("collapse") or has_rule:
         return None
     mix = pinned.mix.known_only()
     then, now = mix.shares
-    moves = abs(now - then) * _came_or_went(then, now)
+    moves = abs(now - then) * _is_striking(case, then, now)
     k, rows = int(moves.argmax()), (pinned.was.known, pinned.now.known)
     before, after = (np.array([s[k], 1 - s[k]]) * n for s, n in zip(mix.shares, rows, strict=True))
-    is_sure = moves[k] >= LEAST_MOVE and pinned.differ(before, after, tests=len(moves))
-    expected = f"no value with {percent(LEAST_MOVE)} of rows to come or go"
-    found = Finding(not is_sure, expected, percent(moves[k]), moves[k], LEAST_MOVE, mild=True)
+    least, expected = LEAST_MOVE, f"no value with {percent(LEAST_MOVE)} of rows to come or go"
+    if is_label := _is_label(case):
+        least, expected = 0, "no class to double or halve"
+    is_sure = moves[k] > least and pinned.differ(before, after, tests=len(moves))
+    found = Finding(not is_sure, expected, percent(moves[k]), moves[k], least, mild=not is_label)
     return with_shift(found, case, mix, k)
 
 
@@ -58,7 +67,8 @@ def _outbreak(case: ColumnCase, learned: Learned) -> Finding | None:
         mix, limit = learned.mix.known_only(), learned.limit_if_rare(k)
         if now[k] > limit and (allowed is None or mix.psi() > allowed):
             expected = f"such values in at most {percent(limit)} of rows"
-            found = Finding(False, expected, percent(now[k]), now[k], limit, mild=learned.wanders())
+            mild = now[k] < _NEARLY_ALL and learned.wanders()
+            found = Finding(False, expected, percent(now[k]), now[k], limit, mild=mild)
             return with_shift(found, case, mix, k)
     return None
 
@@ -67,14 +77,14 @@ def _against_past(case: ColumnCase, learned: Learned) -> Finding:
     mix, usual = learned.mix.known_only(), learned.usual_shares
     now = learned.shares
     nearest = as_share(usual.nearest(steady(now)))
-    moves, came_or_went = abs(now - nearest), _came_or_went(nearest, now)
+    moves, is_striking = abs(now - nearest), _is_striking(case, nearest, now)
     # A few numbers in a range that had none are worth a warning.
-    is_new_range = came_or_went & (now > nearest) & (mix.bins.groups is None)
+    is_new_range = is_striking & (now > nearest) & (mix.bins.groups is None)
     # Where new values often come with many rows at once, one more is no news.
     arrival = np.where((now > nearest) & ~learned.are_suspect, learned.large_arrival, 0)
     is_large_enough = moves >= np.maximum(np.where(is_new_range, LEAST_RISE, LEAST_MOVE), arrival)
     surprises = np.where(is_large_enough, abs(usual.surprise(steady(now))), 0)
-    least = np.maximum(np.where(came_or_went, LEAST_MOVE, LARGE_MOVE), 2 * arrival)
+    least = np.maximum(np.where(is_striking, LEAST_MOVE, LARGE_MOVE), 2 * arrival)
     is_grave = (surprises > SPREADS) & (moves >= least)
     k = int((np.where(is_grave, surprises, 0) if is_grave.any() else surprises).argmax())
     spreads, allowed = float(surprises[k]), case.allowed("drift")

@@ -24,7 +24,7 @@ def judge(table: TableCase) -> Iterator[Finding]:
         rows,
         usual.low if rows < usual.rows else usual.high,
         f"has {plural(rows, 'row')}, where it usually has about {usual.rows:,.0f}",
-        mild=is_one_lump or usual.high < rows <= usual.tolerated,
+        mild=is_one_lump or usual.tolerated[0] <= rows <= usual.tolerated[1],
     )
 
 

@@ -37,6 +37,8 @@ _KEY_REPEATS = 0.02
 _MOVES_ON_SHARE, _LITTLE_IN_COMMON = 0.1, 0.5
 _FEWEST_TO_SEE_MOVES, _FEW = 3, 20  # periods, and the values of a column that needs none
 _TIMES_AS_FAR = 10
+_ONE_WAY = 0.2  # the share of its moves that a counter may make the other way
+_TIMES_ITS_SWING = 3
 _ROUNDING = 0.02  # of a period's range, by which rounded ends may overlap the next period's
 _WANDERING = 0.5  # the spread from one mean to the next, over the spread within a period
 
@@ -141,7 +143,16 @@ class Learned:
         """Today's, without the rows of any one large order."""
         now = self._with_today.shares[-1]
         usual = as_share(self.usual_shares.nearest(steady(now)))
-        return np.where(self.are_suspect, now, without_lump(now, usual, self.lump))
+        return np.where(self.are_suspect, now, without_lump(now, usual, self._felt_lump))
+
+    @property
+    def _felt_lump(self) -> float:
+        """A column whose shares have always been steady is one that large orders do not move."""
+        if not self.lump:
+            return 0
+        past = self._with_today.shares[:-1]
+        swings = np.sort(abs(past - median(past)).max(axis=1))
+        return min(self.lump, _TIMES_ITS_SWING * float(swings[int(0.9 * len(swings))]))
 
     @cached_property
     def are_suspect(self) -> Flags:
@@ -261,6 +272,11 @@ class Learned:
             slack = _ROUNDING * (highs - lows)[:-1]
             apart = (lows[1:] >= highs[:-1] - slack) | (highs[1:] <= lows[:-1] + slack)
             apart &= (lows[1:] != lows[:-1]) | (highs[1:] != highs[:-1])
+            rises = (np.diff(lows) > 0)[apart]
+            if (lows < highs).mean() > 0.5 and _ONE_WAY < rises.sum() / max(
+                len(rises), 1
+            ) < 1 - _ONE_WAY:
+                return False  # it goes up and down, as air pressure does
         return bool(apart.mean() > _MOVES_ON_SHARE)
 
     def _counts_up(self) -> bool:

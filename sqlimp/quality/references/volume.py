@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from itertools import compress
 
 import numpy as np
 
@@ -17,8 +18,8 @@ _SPREADS, _LEAST_SPREAD = 5.0, 0.06
 _FEWEST_TO_MISS = 5
 _ALIKE, _RECENT = 4, 56  # periods
 _MOST_GAPS = 0.1  # the share of periods that may be empty out of turn
-# A day of the month is a peak if it has so many times the usual rows.
-_PEAK = 1.5
+# A day of the month is a peak, or a dip, if it has so many times the usual rows.
+_PEAK, _DIP = 1.5, 0.75
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class UsualVolume:
     rows: float
     low: float
     high: float
-    tolerated: float = 0  # more than `high`, if it may be a peak that was seen only once
+    tolerated: tuple[float, float] = (0, 0)  # if it may be a peak that was seen only once
 
 
 def usual_volume(past: Past) -> UsualVolume | None:
@@ -82,18 +83,18 @@ def _growth(logs: Floats, ago: Indices, season: int) -> float:
 
 
 def _with_monthly_peak(usual: UsualVolume, past: Past) -> UsualVolume:
-    """The earlier peaks count even if they failed, since each one did when it was the first."""
-    if past.every.name != "day" or past.today.row_count <= usual.high:
+    """Or dip. The earlier ones count even if they failed, since each did when it was the first."""
+    if past.every.name != "day" or usual.low <= past.today.row_count <= usual.high:
         return usual
-    today = past.every.start(past.today.number).date()
+    days = [past.every.start(each.number).date() for each in (*past.earlier, past.today)]
     for place in _PLACES_IN_A_MONTH:
-        alike = (
-            p for p in past.earlier if place(past.every.start(p.number).date()) == place(today)
-        )
-        rows = [each.row_count for each in alike][-2:]
-        if rows and min(rows) > _PEAK * usual.rows:
-            most = max(_PEAK * max(rows), usual.high)
-            usual = replace(usual, high=most) if rows[1:] else replace(usual, tolerated=most)
+        alike = compress(past.earlier, (place(day) == place(days[-1]) for day in days))
+        rows = [each.row_count for each in alike if each.row_count][-2:]
+        if rows and (min(rows) > _PEAK * usual.rows or max(rows) < _DIP * usual.rows):
+            low, high = min(usual.low, min(rows) / _PEAK), max(usual.high, _PEAK * max(rows))
+            if len(rows) > 1:
+                return replace(usual, low=low, high=high)
+            usual = replace(usual, tolerated=(low, high))
     return usual
 
 
