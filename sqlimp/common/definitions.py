@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from sqlimp.common.related import Related
 from sqlimp.common.schema import CATEGORIES, ColumnType
 
 DatePart = Literal["hour", "weekday", "month"]
@@ -11,7 +12,10 @@ DatePart = Literal["hour", "weekday", "month"]
 
 @dataclass(frozen=True)
 class Definition:
-    """Either `sql` in a `dialect`, or a `part` of the one date or time in `inputs`."""
+    """Either `sql` in a `dialect`, or a `part` of the one date or time in `inputs`.
+
+    Or it comes from a `related` table, and its `inputs` are the source's keys and time.
+    """
 
     name: str
     inputs: dict[str, ColumnType] = field(default_factory=dict)
@@ -19,9 +23,10 @@ class Definition:
     dialect: str = ""
     part: DatePart | None = None
     singles: tuple[str, ...] = ()  # the inputs that were 32-bit floats
+    related: Related | None = None
 
     def __post_init__(self) -> None:
-        if not (len(self.inputs) == 1 if self.part else self.sql):
+        if not (len(self.inputs) == 1 if self.part else self.sql or self.related):
             raise ValueError(f"it does not say how to make '{self.name}'")
 
 

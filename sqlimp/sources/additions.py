@@ -120,15 +120,30 @@ class Additions:
 
     def add_stored(self, definition: Definition, like: Column | None = None) -> None:
         """Make a column as it was made before, with the type of `like`. Raises `Unmade`."""
-        namesakes = self._named(definition.name)
+        if self.free_name(definition.name):
+            self._add(definition, f"The SQL for '{definition.name}'", like)
+
+    def free_name(self, name: str) -> bool:
+        """For a stored definition. It is False if that column has been added already."""
+        namesakes = self._named(name)
         if any(column.made_from for column in namesakes):
-            return
+            return False
         for column in namesakes:  # the source's own may hold anything, so it steps aside
-            name = f"{column.name} (in the source)"
-            own = replace(column, name=name, stored_as=column.stored_name)
-            self._columns[name] = own
+            other = f"{column.name} (in the source)"
+            self._columns[other] = replace(column, name=other, stored_as=column.stored_name)
             del self._columns[column.name]
-        self._add(definition, f"The SQL for '{definition.name}'", like)
+        return True
+
+    def declare(self, definition: Definition, like: Column, origins: frozenset[str]) -> Sql:
+        """Gives the alias of a new column, which a step or the next `start_from` must then make."""
+        name, alias = definition.name, self._new_alias(definition)
+        self._columns[name] = replace(like, name=name, stored_as=alias, made_from=origins)
+        self._made[name] = definition
+        return self._alias(name)
+
+    def start_from(self, relation: Sql) -> None:
+        """Go on from a relation that has every column so far, such as a join."""
+        self.steps = Steps(self._dialect, relation, f"sqlimp_step{len(self._columns)}")
 
     def translated(self, condition: str, origin: Source) -> str:
         """A `--where` on the columns of `origin`, for these, which are made alike."""
@@ -165,7 +180,7 @@ class Additions:
             expression = _expression(definition.sql, dialect_named(definition.dialect), option)
             expression.columns([*definition.inputs])
         is_arithmetic = bool(expression and expression.is_arithmetic)
-        used = {name: self._input_column(name) for name in definition.inputs}
+        used = {name: self.input_column(name) for name in definition.inputs}
         uses = [self._alias(column.name) for column in used.values()]
         self.steps.make_room_for(uses)
         inputs = {
@@ -180,13 +195,12 @@ class Additions:
             moment = replace(sql_for(column, self._dialect), stored=x)
             value = date_part(definition.part or "hour", moment)
             like = Column("", T.WHOLE, "bigint")
-        name, alias = definition.name, self._new_alias(definition)
         origins = frozenset(n for c in used.values() for n in c.made_from or [c.name])
-        self._columns[name] = Column(name, like.type, like.type_name, alias, origins)
-        self._made[name] = definition
-        self.steps.add(self._alias(name), value, uses, is_arithmetic)
+        alias = self.declare(definition, Column("", like.type, like.type_name), origins)
+        self.steps.add(alias, value, uses, is_arithmetic)
 
-    def _input_column(self, name: str) -> Column:
+    def input_column(self, name: str) -> Column:
+        """Raises `Unmade` if there is none."""
         if not self._named(name):
             raise Unmade(f"no column '{name}' to make it from")
         return self._columns[find_column(name, [*self._columns])]
