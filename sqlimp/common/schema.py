@@ -8,6 +8,8 @@ Number = int | float
 Value = str | Number
 # What to replace in a text, and with what, to make it a plain numeral: (",", ".") for 1,5.
 Replacements = tuple[tuple[str, str], ...]
+# As the last of those, it also makes the number negative, wherever the minus stood.
+LOOSE_MINUS = ("-", "")
 
 
 class ColumnType(StrEnum):

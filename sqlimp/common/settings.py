@@ -260,7 +260,7 @@ class Settings:
     # No option sets this. It has the exact names of the columns that were text in a stored model
     # or baseline, so that a file's 1.10 is not read as 1.1. Today's table may lack some.
     as_written: tuple[str, ...] = ()
-    with_words: tuple[str, ...] = ()  # likewise, those that were numbers with a few words
+    with_words: tuple[str, ...] = ()  # likewise, the numbers and dates that may have a few words
 
     def expecting_words(self, words: Mapping[str, tuple[str, ...]]) -> "Settings":
         """For the numbers that had words in a stored model or baseline, which may name some."""

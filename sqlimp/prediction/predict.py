@@ -17,7 +17,7 @@ from sqlimp.prediction.row_files import FileKind, write_rows
 from sqlimp.scorecards.model import Scorecard
 from sqlimp.scorecards.result import Binning
 from sqlimp.session import opened
-from sqlimp.sources.base import Source
+from sqlimp.sources.base import Needs, Source
 from sqlimp.trees.model import TreeModel
 from sqlimp.trees.result import Tree
 
@@ -49,7 +49,11 @@ def predict(
     kind = _file_kind(output)
     opening = inputs.over(replace(settings, output=None))
     # The draft outlives the session, so that no statement is writing it when it is removed.
-    with files_read.recording(), ExitStack() as drafts, opened(source, opening) as session:
+    with (
+        files_read.recording(),
+        ExitStack() as drafts,
+        opened(source, opening, needs=Needs(copies=True)) as session,
+    ):
         if output:
             model_files = [] if isinstance(model, ModelResult) else [Path(model)]
             read = [*session.source.files, *model_files]
@@ -81,7 +85,7 @@ def _file_kind(output: PathName | None) -> FileKind:
 
 
 def _require_no_doubts(source: Source) -> None:
-    """About any column, since each is written as it was read."""
+    """About any column. A text file has kept as text those that are only written out again."""
     for doubt in source.doubts.values():
         raise SqlimpError(doubt)
 

@@ -57,7 +57,8 @@ def opened_as_before(
     # The schema's added columns come first, since the options may repeat or use them.
     as_written = (*texts, *text_inputs(schema.derived))
     opening = replace(settings, derive=(), date_parts=False, as_written=as_written)
-    worded = {each.name: tuple(each.words) for each in schema.columns if each.has_words}
+    timed = {c.name for c in schema.columns if c.is_temporal or c.type is T.DURATION}
+    worded = {c.name: tuple(c.words) for c in schema.columns if c.has_words or c.name in timed}
     with opened(source, opening.expecting_words(worded)) as session:
         unmade = session.add_columns(settings, schema.derived)
         if lacking := {*schema.withheld} - {each.name for each in session.source.definitions}:

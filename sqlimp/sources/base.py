@@ -23,6 +23,7 @@ class Needs:
     only_named: bool = False  # it does not score the columns that the options choose
     spellings: bool = False  # it stores how numbers and dates are spelled, which any column shows
     wide: bool = False  # it takes as many columns as `rank` does
+    copies: bool = False  # it reads a model's columns, and only writes the others out again
 
 
 ANY_COLUMN = Needs()

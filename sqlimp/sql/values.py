@@ -5,7 +5,16 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from sqlimp.common.errors import SqlimpError
-from sqlimp.common.schema import Column, ColumnType, Number, Replacements, T, Value, spell
+from sqlimp.common.schema import (
+    LOOSE_MINUS,
+    Column,
+    ColumnType,
+    Number,
+    Replacements,
+    T,
+    Value,
+    spell,
+)
 from sqlimp.common.special import NUMERAL
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.text import Sql, compose, join
@@ -159,9 +168,12 @@ def parsed(
     """Text, read as a number."""
     plain = text = dialect.as_text(stored)
     for old, new in replacements:
-        template = "REPLACE({x}, {old}, {new})"
+        template, signed = "REPLACE({x}, {old}, {new})", plain
         plain = compose(template, x=plain, old=dialect.literal(old), new=dialect.literal(new))
     number = compose(dialect.parse_number, x=plain)
+    if replacements and tuple(replacements[-1]) == LOOSE_MINUS:
+        template = "CASE WHEN {signed} = {plain} THEN {x} ELSE 0 - {x} END"
+        number = compose(template, signed=signed, plain=plain, x=number)
     return ColumnSql(
         dialect, T.REAL, "real", number, text=text, replacements=replacements, words=tuple(words)
     )

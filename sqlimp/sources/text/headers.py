@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.notes import Note
 from sqlimp.sources.text.layout import RawTable
-from sqlimp.sources.text.rows import Row, cells_at, width, words_above_figures
+from sqlimp.sources.text.rows import Row, cells_at, shares_a_value, width, words_above_figures
 from sqlimp.sources.text.spellings import is_figure
 from sqlimp.sources.text.table import TextTable
 from sqlimp.sources.text.table_start import MOST_TITLE_ROWS, are_all_names
@@ -19,6 +19,9 @@ from sqlimp.sources.text.table_start import MOST_TITLE_ROWS, are_all_names
 _MOST_ROWS_OF_NAMES = 6
 # What SurveyMonkey and Qualtrics write in the last row of a header.
 _SURVEY = re.compile(r'(Open-Ended )?Response$|\{"ImportId":')
+_IN_PLACE_OF_A_FIGURE = re.compile(
+    r"(?i)unknown|refused|pending|don.t know|not? \w+|tb[acd]|n\.?d\.?|[<>≤≥]=? ?[\d.,]+"
+)
 _YEAR = re.compile(r"(1[89]|2[01])\d\d")
 
 
@@ -130,7 +133,6 @@ def _names_in(row: Row, below: Sequence[Row], part: RawTable) -> list[str]:
     others = _without(part.header, below)
     if len(others) < len(below):  # it may come again with the header
         others = _without(row, others)
-    if not (words := words_above_figures(row, others)):
-        return []
-    shared = ({*cells_at(k, [row])} & {*cells_at(k, others)} for k in range(len(row)))
-    return [] if any(shared) else words
+    words = words_above_figures(row, others)
+    is_data = all(map(_IN_PLACE_OF_A_FIGURE.fullmatch, words)) or shares_a_value(row, others)
+    return [] if is_data else words

@@ -20,13 +20,32 @@ def needed_columns(names: list[str], settings: Settings, needs: Needs) -> set[st
     if settings.query:  # it may select any, and only a few
         return set(names)
     asked = _asked(names, settings, needs)
-    given = [*(needs.named or ()), settings.weight, settings.sample_weight]
-    roles = [str(role) for role in given if role is not None]
-    _require_few_enough(asked, roles, needs)
-    sql = _plain("\n".join([*(each.sql for each in settings.derive), *roles, settings.where or ""]))
+    _require_few_enough(asked, _roles(settings, needs), needs)
+    sql = _plain(given_sql(settings, needs))
     if needs.named is None or needs.spellings or settings.date_parts or _NAMELESS.search(sql):
         return set(names)
     return asked | _named_in(sql, names)
+
+
+def only_copied(names: list[str], settings: Settings, needs: Needs) -> set[str]:
+    """Those that are written out again, and that neither the model nor any SQL reads."""
+    sql = _plain(given_sql(settings, needs))
+    if not needs.copies or _NAMELESS.search(sql):
+        return set()
+    read = _named_in(sql, names)
+    return {n for n in names if n.casefold() not in settings.text.with_trained_nulls} - read
+
+
+def given_sql(settings: Settings, needs: Needs) -> str:
+    """All that the user wrote, with the names of the target and the weight."""
+    derived = (each.sql for each in settings.derive)
+    parts = [*derived, *_roles(settings, needs), settings.where, settings.query]
+    return "\n".join(filter(None, parts))
+
+
+def _roles(settings: Settings, needs: Needs) -> list[str]:
+    given = [*(needs.named or ()), settings.weight, settings.sample_weight]
+    return [str(role) for role in given if role is not None]
 
 
 def _asked(names: list[str], settings: Settings, needs: Needs) -> set[str]:

@@ -6,6 +6,7 @@
 | The header itself | `headers` |
 | Rows that are not data | `odd_rows`, `footnotes` and `totals` |
 | How a number or date is written | `spellings` and `centuries` |
+| Words among numbers or dates | `worded_numbers` and `worded_dates` |
 | A cell that may not be what it is read as | `column_notes` |
 """
 
@@ -28,7 +29,7 @@ from sqlimp.sources.text.footnotes import settle_footnotes
 from sqlimp.sources.text.headers import check_headers
 from sqlimp.sources.text.json_records import is_json, read_json
 from sqlimp.sources.text.layout import RawTable
-from sqlimp.sources.text.needed_columns import needed_columns
+from sqlimp.sources.text.needed_columns import given_sql, needed_columns, only_copied
 from sqlimp.sources.text.odd_rows import notes_on_short_rows, settle_odd_rows
 from sqlimp.sources.text.rivals import settle_rivals
 from sqlimp.sources.text.row_loader import load_rows
@@ -37,6 +38,7 @@ from sqlimp.sources.text.table import TextTable, names_in
 from sqlimp.sources.text.totals import find_suspects, settle_totals
 from sqlimp.sources.text.typed_source import typed_source
 from sqlimp.sources.text.units import admit_late_units, mixed_percentages
+from sqlimp.sources.text.worded_dates import settle_worded_dates
 from sqlimp.sources.text.worded_numbers import find_worded, keep_as_text
 
 _WORKBOOKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -65,6 +67,10 @@ def open_text(paths: dict[str, Path], settings: Settings, local: DuckDB, needs: 
     as_written = _as_written(settings, names)
     figures = [each for each in unclean if each.name not in as_written]
     worded = find_worded(figures, table, settings)
+    copied = only_copied(names, settings, needs)
+    notes += _settle_dates(
+        [each for each in figures if each.name not in copied], table, settings, needs
+    )
     rivals = settle_rivals(
         table.columns, table.first.delimiter, as_written, table.storage, settings.text.trained
     )
@@ -72,7 +78,11 @@ def open_text(paths: dict[str, Path], settings: Settings, local: DuckDB, needs: 
         return open_text(paths, settings, local, ANY_COLUMN)
     centuries = settle_centuries(figures, table)
     notes += centuries.notes
-    doubts = table.doubts | mixed_percentages(figures, table) | centuries.doubts | rivals.doubts
+    doubts = mixed_percentages(figures, table) | centuries.doubts | rivals.doubts
+    for name in copied & doubts.keys():  # its cells can be written out as they are
+        table.by_name[name].candidates = []
+        as_written.add(name)
+        del doubts[name]
     writing = writing_of(table, centuries.last_years)
     declared = as_written | find_columns(settings.numeric, names, strict=False)
     declared |= keep_as_text(worded, table)
@@ -82,7 +92,9 @@ def open_text(paths: dict[str, Path], settings: Settings, local: DuckDB, needs: 
     source = typed_source(table, as_written, was_text=bool(settings.as_written))
     settled: dict[str, str | list[str]]
     settled = {**table.first.settled, **rivals.options, **centuries.options}
-    return replace(source, notes=notes, doubts=doubts, settled=settled, writing=writing)
+    return replace(
+        source, notes=notes, doubts=table.doubts | doubts, settled=settled, writing=writing
+    )
 
 
 def _filled(paths: dict[str, Path], settings: TextSettings) -> list[TextFile]:
@@ -135,6 +147,13 @@ def _as_written(settings: Settings, names: list[str]) -> set[str]:
     if settings.as_written:
         return find_stored(settings.as_written, names)
     return find_columns(settings.categorical, names, strict=False)
+
+
+def _settle_dates(
+    columns: list[column_types.TextColumn], table: TextTable, settings: Settings, needs: Needs
+) -> list[Note]:
+    known = find_stored([*settings.with_words, *settings.text.with_trained_nulls], table.names)
+    return settle_worded_dates(columns, table, known, given_sql(settings, needs))
 
 
 def _check_types(columns: list[column_types.TextColumn], table: TextTable) -> list[Note]:

@@ -27,6 +27,10 @@ def cells_at(position: int, rows: Sequence[Row]) -> list[str]:
     return without_marks([row[position].strip() for row in rows if position < len(row)])
 
 
+def shares_a_value(row: Row, others: Sequence[Row]) -> bool:
+    return any({*cells_at(k, [row])} & {*cells_at(k, others)} for k in range(len(row)))
+
+
 def words_above_figures(row: Row, below: Sequence[Row]) -> list[str]:
     """Of a row with no figure, the cells whose columns go on with only numbers or dates."""
     words = []

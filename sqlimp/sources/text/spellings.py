@@ -103,6 +103,7 @@ def _numbers(unit: str) -> tuple[Spelling, ...]:
         digits = whole = rf"(?:0|[1-9]\d{{0,37}}|[1-9]\d{{0,2}}(?:[{between}]\d{{3}})+{indian})"
         if decimal:
             digits = rf"(?:{digits}(?:[{decimal}]\d*)?|[{decimal}]\d+){_EXPONENT}"
+            digits = rf"(?:{digits}|{whole}[{decimal}][{_MINUS}]{{1,2}})"  # 12,- has no cents
         gap = f"[{_SPACES}]?"
         before = f"(?:[{unit}]{gap})?" if unit else ""
         after = f"(?:{gap}[{unit}])?" if unit else ""
@@ -117,7 +118,8 @@ def _numbers(unit: str) -> tuple[Spelling, ...]:
         )
         changes = f"−–({decimal or ''}{between}){unit}+", "---" + ("." if decimal else "")
         bare = "translate({x}, " + ", ".join(map(DUCKDB.literal, changes)) + ")"
-        conversion = rf"regexp_replace({bare}, '^(.*)-$', '-\1')"
+        without_dash = rf"regexp_replace({bare}, '\.-+$', '')"
+        conversion = rf"regexp_replace({without_dash}, '^(.*)-$', '-\1')"
         type_name = "DOUBLE" if decimal else "BIGINT"
         return Spelling("numbers", type_name, pattern, conversion, convention)
 

@@ -4,7 +4,7 @@ import re
 import statistics
 from collections.abc import Sequence
 
-from sqlimp.sources.text.rows import Row, width, words_above_figures
+from sqlimp.sources.text.rows import Row, shares_a_value, width, words_above_figures
 from sqlimp.sources.text.spellings import is_figure
 
 MOST_TITLE_ROWS = 30
@@ -52,10 +52,17 @@ def _comments(rows: Sequence[Row]) -> int:
         below = rows[count + 1]
         is_lone = width(row) == 1 < width(rows[-1]) or "".join(row).strip() == "#"
         is_shaped_as_data = len(row) == len(below) or width(row) == width(below)
-        is_above_data = any(map(is_figure, below)) and not COMMENT.match(below[0])
+        is_above_data = not COMMENT.match(below[0]) and _is_data(below, rows[count + 2 :])
         if not is_lone and (not COMMENT.match(row[0]) or (is_shaped_as_data and is_above_data)):
             return count
     return len(rows) - 1
+
+
+def _is_data(row: Row, below: Sequence[Row]) -> bool:
+    """Names are no figures, and do not come again in their columns."""
+    if any(map(is_figure, row)):
+        return True
+    return not words_above_figures(row, below) and shares_a_value(row, below)
 
 
 def _is_lone_cell(row: Row, below: Row, usual_width: int) -> bool:

@@ -24,7 +24,7 @@ _WORDS = (
 TOTAL = rf"(?i)(?:{_WORDS})(?: \(.*\))?:?"
 # These may well be the names of ordinary rows, such as Total Recall.
 _PART_OF_A_LABEL = rf"(?i)(?:{_WORDS})[ :].*|.* (?:{_WORDS}):?"
-_SUMMARY = r"(?i)(?:all|overall|average|mean):?"
+_SUMMARY = r"(?i)(?:all(?: .*)?|overall|average|mean):?"
 _CREDIT = r"(?i)(?:sources?|notes?):.*"
 
 _MOST_SUSPECTS = 10_000

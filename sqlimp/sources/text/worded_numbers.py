@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from sqlimp.common.names import find_columns, find_stored
-from sqlimp.common.schema import Replacements
+from sqlimp.common.schema import LOOSE_MINUS, Replacements
 from sqlimp.common.settings import Settings
 from sqlimp.common.special import (
     MISSING_MARKS,
@@ -108,22 +108,34 @@ def _guess_from(column: TextColumn, cells: list[str], words: list[str], table: T
 
 def keep_as_text(columns: list[TextColumn], table: TextTable) -> set[str]:
     """Once their spellings are settled. Gives those that any engine can read, by replacements."""
-    values = [column.candidates[0].value(STACKED.text) for column in columns]
-    pairs = [*zip(columns, values, strict=True)]
-    signs = table.storage.answers([column.asked(_SIGNS, v=value) for column, value in pairs])
-    ways = [*map(_replacements, columns, signs)]
-    questions = [
-        column.asked(_MISREAD, v=value, plain=parsed(STACKED.text, DUCKDB, way).value)
-        for (column, value), way in zip(pairs, ways, strict=True)
+    asked = [column.asked(_SIGNS, v=_number(column)) for column in columns]
+    signs = table.storage.answers(asked)
+    trials = [
+        (column, way)
+        for column, own in zip(columns, signs, strict=True)
+        for way in _ways_to_make_plain(column, own or "")
     ]
-    for column, way, misread in zip(columns, ways, table.storage.answers(questions), strict=True):
-        column.candidates, column.numerals = [], None if misread else way
+    questions = [
+        column.asked(_MISREAD, v=_number(column), plain=parsed(STACKED.text, DUCKDB, way).value)
+        for column, way in trials
+    ]
+    for (column, way), misread in zip(trials, table.storage.answers(questions), strict=True):
+        column.candidates = []
+        if column.numerals is None and not misread:
+            column.numerals = way
     return {column.name for column in columns if column.numerals is not None}
 
 
-def _replacements(column: TextColumn, signs: str | None) -> Replacements:
-    """The decimal mark comes last, after any points between thousands have gone."""
+def _number(column: TextColumn) -> Sql:
+    return column.candidates[0].value(STACKED.text)
+
+
+def _ways_to_make_plain(column: TextColumn, signs: str) -> list[Replacements]:
+    """The simplest first. A decimal comma is replaced after any points between thousands."""
     mark = column.candidates[0].convention or "."
-    others = sorted(set(signs or "") - {mark})
-    dropped = tuple((sign, "-" if sign in "−(" else "") for sign in others)
-    return (*dropped, (",", ".")) if mark == "," else dropped
+    plain = tuple((sign, "-" if sign in "−–(" else "") for sign in sorted(set(signs) - {mark}))
+    if mark == ",":
+        plain = (*plain, (",", "."))
+    if column.candidates[0].native:
+        return [plain]
+    return [plain, (*plain, (".--", ""), (".-", ""), LOOSE_MINUS)]
