@@ -162,7 +162,9 @@ class Session:
         as_amount = as_amount or column.name in find_columns(settings.numeric, names)
         histogram = histogram_of(dataset, column)
         if column.name not in find_columns(settings.categorical, names):
-            special = special_by_column(settings.special, names).get(column.name, Special())
+            # A code for every column, such as 0, may well be a true amount of the target.
+            named = [each for each in settings.special if each.columns is not None]
+            special = special_by_column(named, names).get(column.name, Special())
             renamed, notes = false_classes(column, histogram, special)
             if renamed:
                 self.note(*notes)

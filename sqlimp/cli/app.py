@@ -1,7 +1,7 @@
 """The commands together."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -52,4 +52,20 @@ def run(arguments: list[str]) -> int:
     except typer.TyperException as error:
         # The shell parts a URL at a space in its password.
         message = re.sub(r"(?s)(extra argument\S* \().*(?=@)", r"\1***", error.format_message())
-        raise SqlimpError(f"{message.rstrip('.')}. See --help.".replace("?.", "?")) from None
+        refusal = SqlimpError(f"{message.rstrip('.')}. See --help.".replace("?.", "?"))
+        _replace_reports(arguments, refusal)
+        raise refusal from None
+
+
+def _replace_reports(arguments: list[str], refusal: SqlimpError) -> None:
+    """Or the last run's would still say that all is well."""
+    name, *rest = arguments
+    if name not in ("check", "monitor"):
+        return
+    from sqlimp.quality.jobs import report_refusal
+
+    group: Any = typer.main.get_command(app_for(name))
+    lenient = {"resilient_parsing": True, "ignore_unknown_options": True}
+    given = group.commands[name].make_context(name, rest, **lenient)
+    # After an unknown option, any of the loose arguments may be the source.
+    report_refusal(name, given.params, given.args, refusal)  # type: ignore[arg-type]

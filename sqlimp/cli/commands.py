@@ -1,5 +1,6 @@
 """Each command parses its flags, calls the library and prints."""
 
+import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -16,6 +17,7 @@ from sqlimp.common.options import (
     PlainOptions,
     PredictOptions,
 )
+from sqlimp.common.text import printable
 from sqlimp.output.files import STANDARD_OUTPUT
 
 if TYPE_CHECKING:
@@ -257,6 +259,8 @@ def monitor(source: SourceArgument = None, **options: Any) -> None:
 
 def _report(result: "Report") -> None:
     show(result, {"format": result._format, "output": result._output})
+    for error in result._withheld():
+        print(printable(f"Error: {error}"), file=sys.stderr)
     raise typer.Exit(result._exit_code)
 
 

@@ -261,6 +261,8 @@ class Settings:
     # or baseline, so that a file's 1.10 is not read as 1.1. Today's table may lack some.
     as_written: tuple[str, ...] = ()
     with_words: tuple[str, ...] = ()  # likewise, the numbers and dates that may have a few words
+    # Whether pandas' category 1.0 is called 1. What 0.2.0 stored knows it as 1.0.
+    plain_categories: bool = True
 
     def expecting_words(self, words: Mapping[str, tuple[str, ...]]) -> "Settings":
         """For the numbers that had words in a stored model or baseline, which may name some."""

@@ -13,6 +13,7 @@ from sqlimp.counting.personal import personal_share
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.dataset.target import Target
+from sqlimp.sql.labels import shown_value
 from sqlimp.stats.bins import Bins, find_bins
 from sqlimp.stats.codes import find_codes
 from sqlimp.stats.cuts import distinct_values, quantile_cuts
@@ -62,6 +63,10 @@ class Counted:
         """The words and codes that have rows, in the order of the tally."""
         found = self.tally.special
         return [self.feature.special[k] for k in found.values] if found else []
+
+    @property
+    def shown_special(self) -> list[Value]:
+        return [shown_value(each, self.feature.sql.type) for each in self.special]
 
     @property
     def is_private(self) -> bool:

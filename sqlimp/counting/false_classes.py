@@ -5,16 +5,19 @@ from typing import NamedTuple
 
 from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.notes import Note
-from sqlimp.common.schema import ColumnType, Value, truth_of, value_name
+from sqlimp.common.schema import ColumnType, Value, truth_of
 from sqlimp.common.special import NUMERAL, Special, is_missing_mark
 from sqlimp.counting.classes import MOST_NUMBERS_AS_CLASSES
 from sqlimp.counting.numerals import holds_numbers
 from sqlimp.dataset.feature import Feature
 from sqlimp.sql.dialect import is_writable
+from sqlimp.sql.labels import value_label
+from sqlimp.sql.singles import as_stored, is_single
 from sqlimp.stats.codes import find_codes
 from sqlimp.stats.tally import Tally
 
 _ORDINARY_NAMES = ("none", "nil", "-")
+_NAMES_BY_THEIR_CASE = ("Na", "Nan", "Nat", "NAT", "nat")  # such as sodium, or a party
 _SHORTEST_WORD, _LONGEST_ABBREVIATION = 3, 5
 _FEWEST_ROWS_OF_A_CODE = 3
 
@@ -52,10 +55,12 @@ def _among_amounts(column: Feature, tally: Tally, special: Special) -> Renaming:
     rows = dict(zip(tally.values.tolist(), tally.sizes.tolist(), strict=True))
     found = [code for code in found if rows[code] >= _FEWEST_ROWS_OF_A_CODE]
     notes = []
-    if cells := [value_name(code, column.sql.type) for code in found]:
+    if cells := [value_label(code, column.sql.type) for code in found]:
         text = f"In '{column.name}', {some(cells)} is taken for a code, and so for missing."
         notes.append(Note(f"{text} If not, add --special '{column.name}='.", quotes=cells))
-    return Renaming(dict.fromkeys([*special.codes, *found]), notes)
+    is_narrow = is_single(column.column, column.sql.dialect)
+    named = map(as_stored, special.codes) if is_narrow else special.codes
+    return Renaming(dict.fromkeys([*named, *found]), notes)
 
 
 def _among_words(target: str, rows: dict[str, float]) -> Renaming:
@@ -63,8 +68,8 @@ def _among_words(target: str, rows: dict[str, float]) -> Renaming:
     spellings: dict[str, list[str]] = defaultdict(list)
     for name in sorted(rows.keys() - marks, key=lambda name: (-rows[name], name)):
         spellings[name.strip().casefold()].append(name)
-    # Two letters that are the only classes, as y and Y, can only be meant to differ.
-    if len(spellings) == 1 and len(next(iter(spellings))) == 1:
+    # Short names that are the only classes, as y and Y or AA and Aa, can only be meant to differ.
+    if len(spellings) == 1 and len(only := next(iter(spellings))) < _SHORTEST_WORD and only != "no":
         spellings.clear()
     names: dict[Value, Value | None] = dict.fromkeys(marks)
     notes = []
@@ -85,6 +90,7 @@ def _marks(target: str, names: list[str]) -> list[str]:
     """Those that mean missing. Beside only one other class, such a mark is a class."""
     marks = [n for n in names if is_missing_mark(n) and n.strip().lower() not in _ORDINARY_NAMES]
     marks = [mark for mark in marks if "*" not in mark]  # as in a rating
+    marks = [mark for mark in marks if mark.strip() not in _NAMES_BY_THEIR_CASE]
     others = [name for name in names if name not in marks]
     if len(others) < 2:
         return []

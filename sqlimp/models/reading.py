@@ -33,6 +33,7 @@ class Reading:
     writing: Writing = field(default_factory=Writing)
     singles: tuple[str, ...] | None = None  # the columns of 32-bit floats, where that is known
     queried: tuple[str, ...] = ()  # the columns that --query changed under their own names
+    plain_categories: bool = False  # see `Settings`
 
     @classmethod
     def of(cls, session: Session, used: Collection[str]) -> "Reading":
@@ -52,6 +53,7 @@ class Reading:
             writing=source.writing if query else source.writing.only(read),  # a query may read any
             singles=tuple(name for name in read if name in singles),
             queried=tuple(name for name in read if name.casefold() in changed),
+            plain_categories=True,
         )
 
     def require_query(self, settings: Settings) -> None:
@@ -77,7 +79,10 @@ class Reading:
             trained_nulls=self.nulls,
             with_trained_nulls=figures,
         )
-        return replace(settings, text=text, as_written=(*texts, *text_inputs(self.derived)))
+        as_written = (*texts, *text_inputs(self.derived))
+        return replace(
+            settings, text=text, as_written=as_written, plain_categories=self.plain_categories
+        )
 
     def with_added_columns(self, source: Source) -> Source:
         additions = Additions.to(source)

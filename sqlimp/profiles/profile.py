@@ -13,6 +13,7 @@ from sqlimp.profiles.result import ColumnProfile, Profile
 from sqlimp.scoring.measures import Measures, measure
 from sqlimp.session import opened
 from sqlimp.sources.base import Needs
+from sqlimp.sql.labels import shown_value
 
 
 def profile(source: object, **options: Unpack[Options]) -> Profile:
@@ -47,6 +48,7 @@ def _column(column: Counted, measures: Measures, rows: int) -> ColumnProfile:
         commonest = str(commonest)
     if commonest is not None and (column.is_private or column.personal):
         commonest = HIDDEN if column.is_private else masked(str(commonest))
+    kind = column.feature.sql.type
     return ColumnProfile(
         name=column.feature.name,
         kind=column.kind,
@@ -56,8 +58,8 @@ def _column(column: Counted, measures: Measures, rows: int) -> ColumnProfile:
         # With no target there is one class, so its inside is the whole column.
         entropy=measures["within_class_entropy"],
         gini_impurity=measures["within_class_gini"],
-        most_common=None if commonest is None else spell(commonest, column.feature.sql.type),
+        most_common=None if commonest is None else spell(shown_value(commonest, kind), kind),
         most_common_count=round(size),
         flags=column.flags,
-        special=[] if column.personal else column.special,
+        special=[] if column.personal else column.shown_special,
     )

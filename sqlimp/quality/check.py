@@ -51,7 +51,7 @@ def check(
 
 def _check(job: Job) -> Check:
     record = _record(job)
-    hides_values = bool(record and record.schema.salt)
+    hides_values = job.censor.hides_numbers = bool(record and record.schema.salt)
     try:
         return _compared(job, record, hides_values)
     except NoRows:  # the file has not even a header
@@ -64,7 +64,7 @@ def _check(job: Job) -> Check:
 def _compared(job: Job, record: BaselineRecord | None, hides_values: bool) -> Check:
     request, schema = job.request, record.schema if record else None
     with opened_as_before(request.source, job.settings, schema) as (session, unmade):
-        job.reports.protect(session.source.files)
+        job.reads(session.source)
         if schema:
             match = match_columns(session, schema, unmade)
         else:

@@ -3,28 +3,33 @@
 import os
 import shlex
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
+from msgspec.structs import astuple
+
 from sqlimp.common import files_read
-from sqlimp.common.errors import SqlimpError, first_line, unknown, without_passwords
+from sqlimp.common.errors import SqlimpError, unknown
 from sqlimp.common.notes import Note
-from sqlimp.common.options import PathName, PlainOptions, check_options
-from sqlimp.common.personal import masked
+from sqlimp.common.options import PathName, PlainOptions, as_list, check_options
 from sqlimp.common.settings import Settings
+from sqlimp.quality.reports.errors import Censor, in_words
 from sqlimp.quality.reports.files import ReportFiles
 from sqlimp.quality.reports.report import Report, Tables, Unread
 from sqlimp.quality.request import Request
 from sqlimp.quality.rules import Rule, Rulebook
 from sqlimp.quality.stored.rules_file import Entry, RulesFile, read_rules, reports_named_in
+from sqlimp.sources.base import Source
 from sqlimp.sources.descriptions import described, short_name, statement_of
 
 Command = Literal["check", "monitor"]
 R = TypeVar("R", bound=Report)
 
 _MEMORY = {"check": "baseline", "monitor": "history"}
+_HOLD_SQL = ("where", "query", "derive")
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,19 @@ class Job:
     def settings(self) -> Settings:
         """They are parsed on first use, so that a bad one stops only its own table."""
         return Settings.parse(self.options, PlainOptions)
+
+    @cached_property
+    def censor(self) -> Censor:
+        """For its error. It knows the names that the user gave, but not those inside SQL."""
+        censor, rules = Censor(), [*self.shared_rules, *self.own_rules]
+        censor.allow(astuple(self.request))
+        censor.allow(given for name, given in self.options.items() if name not in _HOLD_SQL)
+        censor.allow([rule.columns for rule in rules])
+        return censor
+
+    def reads(self, source: Source) -> None:
+        self.reports.protect(source.files)
+        self.censor.allow(column.name for column in source.columns)
 
     @property
     def fail_on(self) -> str:
@@ -69,9 +87,8 @@ def run(
     """Do the `work` on each table, and write the reports. Arguments override the file."""
     check_options(options, PlainOptions)
     given = Entry(request, {k: v for k, v in options.items() if v is not None and v is not False})
-    named = reports_named_in(rules) if rules else Entry()
-    reports = ReportFiles(request.over(named.request), named.options | given.options)
-    started = datetime.now(UTC).isoformat(timespec="seconds")
+    reports, started = _reports(rules, given), _now()
+    jobs: list[Job] = []
     try:
         jobs, is_list = _checked_jobs(command, rules, given, reports)
         result: R | Tables
@@ -81,11 +98,35 @@ def run(
             result = _labelled(work(jobs[0]), command, jobs[0], started)
     except BaseException as error:  # or the last run's reports would still say that all is well
         origin: dict[str, str | None] = {"source": described(request.source), "run_at": started}
-        reports.write_error(Unread(_in_words(error), _origin=origin, _command=command))
+        # Until there are jobs, no cell has been read.
+        unread = _unread(error, jobs[0]) if jobs else Unread(in_words(error))
+        reports.write_error(replace(unread, _origin=origin, _command=command))
         raise
     result = replace(result, _format=reports.format, _output=reports.output)
     reports.write(result)
     return result
+
+
+def report_refusal(
+    command: Command, given: Mapping[str, Any], loose: Sequence[str], error: SqlimpError
+) -> None:
+    """For a command line that could not be parsed. `given` has as many options as could be."""
+    request = Request(report=as_list(given["report"]) or None)
+    options = {name: given[name] for name in ("output", "format") if given[name]}
+    inputs = [given.get(name) for name in ("source", "baseline", "history", "init", "rules")]
+    with suppress(SqlimpError):
+        reports = _reports(given["rules"], Entry(request, options))
+        reports.require_apart([*inputs, *loose], "an input")
+        reports.write_error(Unread(in_words(error), _origin={"run_at": _now()}, _command=command))
+
+
+def _reports(rules: PathName | None, given: Entry) -> ReportFiles:
+    named = reports_named_in(rules) if rules else Entry()
+    return ReportFiles(given.request.over(named.request), named.options | given.options)
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def _checked_jobs(
@@ -165,14 +206,11 @@ def _attempt(work: Callable[[Job], Report], job: Job) -> Report:
     except Exception as error:
         if os.environ.get("SQLIMP_DEBUG") and not isinstance(error, SqlimpError):
             raise
-        return Unread(_in_words(error))
+        return _unread(error, job)
 
 
-def _in_words(error: BaseException) -> str:
-    if isinstance(error, KeyboardInterrupt):
-        return "The run was stopped."
-    unexpected = f"Unexpected {type(error).__name__}: {first_line(error)}."
-    return masked(str(error) if isinstance(error, SqlimpError) else without_passwords(unexpected))
+def _unread(error: BaseException, job: Job) -> Unread:
+    return Unread(job.censor.without_cells(in_words(error)), _in_full=in_words(error))
 
 
 def _names(jobs: list[Job], name_of: Callable[[object], str | None]) -> list[str]:

@@ -57,6 +57,7 @@ def opened_as_before(
     # The schema's added columns come first, since the options may repeat or use them.
     as_written = (*texts, *text_inputs(schema.derived))
     opening = replace(settings, derive=(), date_parts=False, as_written=as_written)
+    opening = replace(opening, plain_categories=schema.plain_categories)
     timed = {c.name for c in schema.columns if c.is_temporal or c.type is T.DURATION}
     worded = {c.name: tuple(c.words) for c in schema.columns if c.has_words or c.name in timed}
     with opened(source, opening.expecting_words(worded)) as session:
@@ -92,6 +93,7 @@ def new_schema(session: Session, choice: Choice, salt: str | None) -> Schema:
         withheld=withheld,
         suffix=suffix_of(session.origin),
         text_options={**source.settled, **session.settings.text.as_options()},
+        plain_categories=session.settings.plain_categories,
         salt=salt,
     )
 

@@ -117,9 +117,10 @@ def _mark_reported(path: PathName, periods: list[int], job: Job) -> None:
 
 def _judged(job: Job, history: History, plan: Plan) -> tuple[Judged, list[Note]]:
     source, schema = job.request.source, history.schema
+    job.censor.hides_numbers = bool(plan.salt or (schema and schema.salt))
     try:
         with opened_as_before(source, job.settings, schema) as (session, unmade):
-            job.reports.protect(session.source.files)
+            job.reads(session.source)
             judged = Night(session, history, job, plan, unmade).run()
             return judged, notes_of(session, history.schema, hides_values=bool(plan.salt))
     except NoRows:

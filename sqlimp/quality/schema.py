@@ -95,6 +95,7 @@ class Schema(msgspec.Struct, frozen=True, kw_only=True):
     suffix: str  # of the file that `text_options` were for
     text_options: dict[str, str | int | bool | list[str]]
     ties: list[Tie] | None = None  # until they are chosen
+    plain_categories: bool = False  # see `Settings`
     salt: str | None  # where values are hidden
 
     def __post_init__(self) -> None:

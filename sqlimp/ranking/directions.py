@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from sqlimp.common.personal import masked
-from sqlimp.common.schema import ColumnType, truth_of, value_name
+from sqlimp.common.schema import ColumnType, truth_of
 from sqlimp.common.text import amount, rate, visible
 from sqlimp.counting.columns import Counted
 from sqlimp.dataset.target import Target
 from sqlimp.scoring.runs import run_name
+from sqlimp.sql.labels import value_label
 from sqlimp.stats.cuts import quantile_cuts
 from sqlimp.stats.direction import fewest_rows, point, wide_enough
 from sqlimp.stats.sample import as_sample
@@ -109,7 +110,7 @@ def _name(column: Counted, tally: Tally, rows: range) -> str | None:
     if past >= len(column.special):
         return None
     if past >= 0:
-        name = value_name(column.special[past], column_type)
+        name = value_label(column.special[past], column_type)
     else:
         name = run_name(tally, rows, column_type)
     return masked(name) if column.personal else name

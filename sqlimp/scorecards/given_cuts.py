@@ -1,6 +1,7 @@
 """`--cuts`: the thresholds that users set by hand."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from sqlimp.stats.bins import Bins
 
 Cuts = Names | Mapping[str, Iterable[object]]
 MOST_BINS = 100
+_CLOCK = re.compile(r"(-?)(\d{1,9}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 
 
 class AskedCuts(NamedTuple):
@@ -81,6 +83,9 @@ def _number(text: str, feature: Feature) -> Number:
             )
             since = moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.fromtimestamp(0, UTC)
             return since // timedelta(microseconds=1)
+        if kind is ColumnType.DURATION and (clock := _CLOCK.fullmatch(text)):
+            seconds = 3600 * int(clock[2]) + 60 * int(clock[3]) + float(clock[4] or 0)
+            return -seconds if clock[1] else seconds
         if math.isfinite(float(text)):
             return int(text) if text.lstrip("+-").isdecimal() else float(text)
     except ValueError:

@@ -23,6 +23,7 @@ from sqlimp.scorecards.model import ClassRows, Scorecard, Weighted
 from sqlimp.scoring.layout import flag_legend
 from sqlimp.sources.arrays import frame_like
 from sqlimp.sql.conditions import ORDINARY_VALUES, Categories, Range
+from sqlimp.sql.labels import shown_value
 from sqlimp.sql.singles import as_shown
 from sqlimp.stats.optimal_bins import information_values
 
@@ -104,7 +105,8 @@ def _unnamed_bin(counts: ClassRows, weight: float) -> Bin:
 
 def _of_group(unnamed: Bin, group: tuple[Value, ...], column_type: ColumnType) -> Bin:
     label = Categories(column_type, group).words(_VALUES_SHOWN)
-    return replace(unnamed, label=label, values=[spell(value, column_type) for value in group])
+    values = [spell(shown_value(value, column_type), column_type) for value in group]
+    return replace(unnamed, label=label, values=values)
 
 
 def _of_range(unnamed: Bin, own: Range, name_range: Callable[[Range], str]) -> Bin:

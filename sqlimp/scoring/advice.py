@@ -2,12 +2,12 @@
 
 from sqlimp.common.errors import some
 from sqlimp.common.notes import Note
-from sqlimp.common.schema import value_name
 from sqlimp.common.settings import Scoring
 from sqlimp.common.text import percent, plural
 from sqlimp.counting.columns import Counted
 from sqlimp.scoring.columns import Scored
 from sqlimp.scoring.evidence import left_uncut
+from sqlimp.sql.labels import value_label
 from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE
 
 _MOST_LISTED = 5
@@ -78,7 +78,7 @@ def reading_notes(columns: list[Counted]) -> list[Note]:
 def _on_special(columns: list[Counted]) -> Note:
     places, quotes = [], []
     for column in columns[:_MOST_LISTED]:
-        cells = [value_name(value, column.feature.sql.type)[:40] for value in column.special]
+        cells = [value_label(value, column.feature.sql.type)[:40] for value in column.special]
         shown = (
             f"'{c}'" if isinstance(v, str) else c
             for c, v in zip(cells, column.special, strict=True)

@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 
 from sqlimp.common.personal import masked
-from sqlimp.common.schema import value_name
 from sqlimp.common.text import amount, plural, visible
 from sqlimp.counting.columns import Counted
 from sqlimp.dataset.target import Target
@@ -16,6 +15,7 @@ from sqlimp.output.document import Means, MeansRow, Shares, SharesRow
 from sqlimp.scoring.columns import Scored
 from sqlimp.scoring.layout import row_name
 from sqlimp.scoring.runs import run_name
+from sqlimp.sql.labels import value_label
 from sqlimp.stats.arrays import Floats
 from sqlimp.stats.cells import Cells
 from sqlimp.stats.tally import Tally
@@ -45,7 +45,7 @@ def count_table(column: Counted, tally: Tally, top: int, drop_missing: bool) -> 
     amounts, special = tally.amounts, _special_lines(column, tally)
     lines = [
         Line(
-            bins[p] if bins else value_name(tally.values.item(p), column.feature.sql.type),
+            bins[p] if bins else value_label(tally.values.item(p), column.feature.sql.type),
             Cells.of_one_value(tally.class_counts(p)),
             sums=amounts.named[p] if amounts else None,
         )
@@ -73,7 +73,7 @@ def _special_lines(column: Counted, tally: Tally) -> list[Line]:
         return []
     return [
         Line(
-            value_name(column.feature.special[number], column.feature.sql.type),
+            value_label(column.feature.special[number], column.feature.sql.type),
             Cells.of_one_value(special.class_counts(k)),
             sums=special.amounts.named[k] if special.amounts else None,
         )

@@ -90,7 +90,7 @@ def _scored(column: Counted, measures: Measures, evidence: Evidence, scoring: Sc
         "distinct_values": int(measures["distinct_values"]),
         "missing": round(column.tally.missing.sum()),
         "cuts": column.bins.spelled() if column.bins and not column.personal else None,
-        "special": [] if column.personal else column.special,
+        "special": [] if column.personal else column.shown_special,
         "exact": column.exact,
         "flags": _flags(column, measures, adjusted, evidence),
         "adjusted_gain": adjusted,

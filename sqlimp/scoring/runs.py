@@ -1,7 +1,8 @@
 """Plain names for runs of neighbouring values or bins, such as `3 to 8`."""
 
-from sqlimp.common.schema import ColumnType, Number, value_name
+from sqlimp.common.schema import ColumnType, Number
 from sqlimp.sql.conditions import Range
+from sqlimp.sql.labels import value_label
 from sqlimp.stats.bins import between
 from sqlimp.stats.tally import Tally
 
@@ -10,7 +11,7 @@ def run_name(tally: Tally, rows: range, column_type: ColumnType) -> str:
     """For these of the tally's values."""
     least, greatest = tally.values.item(rows.start), tally.highs.item(rows.stop - 1)
     if least == greatest:
-        return value_name(least, column_type)
+        return value_label(least, column_type)
     is_first, is_last = rows.start == 0, rows.stop == len(tally.values)
     if is_first and is_last:
         return Range(column_type).words(beside_special=bool(tally.special))

@@ -3,6 +3,7 @@
 import glob
 import math
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from numbers import Real
 from pathlib import Path
@@ -38,9 +39,9 @@ class _Values(NamedTuple):
     cast: str | None = None  # their SQL type, where they pass as text
 
 
-def open_frame(frame: Any, local: DuckDB) -> Source:
+def open_frame(frame: Any, local: DuckDB, plain_categories: bool) -> Source:
     files_read.add(map(Path, _files_behind(frame)))
-    frame, casts = _plain(as_frame(frame))
+    frame, casts = _plain(as_frame(frame), plain_categories)
     _share_as_source(frame, local)
     relation, columns = Sql("source"), local.describe("source")
     if casts:
@@ -68,10 +69,10 @@ def _files_behind(frame: Any) -> list[str]:
     return []
 
 
-def _plain(frame: Any) -> _Plain:
+def _plain(frame: Any, plain_categories: bool) -> _Plain:
     match package_of(frame):
         case "pandas":
-            return _plain_pandas(frame)
+            return _plain_pandas(frame, _category_name if plain_categories else str)
         case "polars":
             return _Plain(_plain_polars(frame), {})
         case "pyarrow":
@@ -103,13 +104,18 @@ def _is_short_and_wide(rows: int, columns: int) -> bool:
     return columns > 200 and rows < 50 * columns
 
 
-def _plain_pandas(frame: Any) -> _Plain:
+def _category_name(value: object) -> str:
+    """One gap makes pandas hold 1 as 1.0, which is still the same category."""
+    return str(value).removesuffix(".0") if isinstance(value, Real) else str(value)
+
+
+def _plain_pandas(frame: Any, category_name: Callable[[object], str]) -> _Plain:
     frame, casts = frame.copy(deep=False), dict[int, str]()
     for position, dtype in enumerate(frame.dtypes):
         name = str(dtype).partition("[")[0]
         column = frame.iloc[:, position]
         if name in ("category", "interval") or dtype.kind == "c":
-            plain = column.astype("category").cat.rename_categories(str)
+            plain = column.astype("category").cat.rename_categories(category_name)
         elif name == "period":
             plain = column.dt.to_timestamp()
         elif name in ("Sparse", "float16"):

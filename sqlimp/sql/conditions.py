@@ -13,9 +13,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from sqlimp.common.errors import some
-from sqlimp.common.schema import TEMPORAL, ColumnType, Number, T, Value, value_name
+from sqlimp.common.schema import TEMPORAL, ColumnType, Number, T, Value
 from sqlimp.common.text import visible
 from sqlimp.sql.dialect import Dialect
+from sqlimp.sql.labels import value_label
 from sqlimp.sql.text import Sql, compose, join
 from sqlimp.sql.values import ColumnSql, comparable
 
@@ -123,7 +124,7 @@ class Range:
         return limits
 
     def _name(self, end: Number) -> str:
-        return value_name(end, self.type)
+        return value_label(end, self.type)
 
 
 @dataclass(frozen=True)
@@ -162,7 +163,7 @@ class Categories:
         return as_typed.among(self.values, self.negated)
 
     def _names(self) -> list[str]:
-        return [visible(value_name(value, self.type)) for value in self.values]
+        return [visible(value_label(value, self.type)) for value in self.values]
 
     def _listed(self, most_values: int | None) -> str:
         names = [f'"{name}"' if "," in name and name[0] != '"' else name for name in self._names()]

@@ -8,11 +8,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from sqlimp.common.schema import TEMPORAL, ColumnType, Number, Value, spell, value_name
+from sqlimp.common.schema import TEMPORAL, ColumnType, Number, Value, spell
 from sqlimp.common.settings import Scoring
 from sqlimp.common.text import visible
 from sqlimp.sql.conditions import Range
 from sqlimp.sql.grids import LARGEST_EXACT_DOUBLE
+from sqlimp.sql.labels import value_label
 from sqlimp.sql.text import Sql, case
 from sqlimp.sql.values import ColumnSql
 from sqlimp.stats.arrays import Indices
@@ -73,7 +74,7 @@ class Bins:
         """`rest` names the categories that are in no group."""
         if self.groups is not None:
             return [*(", ".join(map(visible, map(str, group))) for group in self.groups), rest]
-        special = [value_name(each, self.type) for each in self.special]
+        special = [value_label(each, self.type) for each in self.special]
         if not self.bounded:
             ranges = self._between(self.shown or self.cuts)
             return [*(each.symbols(bool(special)) for each in ranges), *special]

@@ -34,7 +34,7 @@ def test_an_untidy_target_scores_as_a_clean_one(engine, databases):
 @pytest.mark.parametrize(
     "classes",
     [
-        ["AA", "Aa", "aa"],
+        ["AA", "Aa", "BB"],
         ["EU", "APAC", "NA"],
         ["delivered", "damaged", "missing"],
         [*map(str, range(30)), "many"],
@@ -47,7 +47,17 @@ def test_what_could_be_meant_either_way_is_refused(classes):
     assert ranked(table, categorical="y").target.classes == len(classes)
 
 
-@pytest.mark.parametrize("classes", [["none", "some", "all"], ["*", "**", "***"], ["ok", "?"]])
+@pytest.mark.parametrize(
+    "classes",
+    [
+        ["none", "some", "all"],
+        ["*", "**", "***"],
+        ["ok", "?"],
+        ["AA", "Aa", "aa"],
+        ["Na", "K", "Ca"],
+        ["Lab", "Nat", "Green"],
+    ],
+)
 def test_ordinary_names_stay_classes(classes):
     assert ranked({"x": range(len(classes)), "y": classes}).target.classes == len(classes)
 
@@ -55,10 +65,18 @@ def test_ordinary_names_stay_classes(classes):
 def test_a_code_is_no_amount():
     table = {"x": [0, 1] * 55, "y": [*range(1, 101), *[-999] * 10]}
     assert ranked(table).target.mean == pytest.approx(50.5)
-    assert ranked(table, special=100).target.mean == pytest.approx(50)
+    assert ranked(table, special="y=100").target.mean == pytest.approx(50)
     assert ranked(table, special="y=").target.mean == pytest.approx(np.mean(table["y"]))
 
 
 def test_information_value_cannot_order_more_classes():
     with pytest.raises(SqlimpError, match="needs two classes"):
         ranked({"x": [1, 2, 3], "y": [*"abc"]}, sort="information_value")
+
+
+def test_a_code_for_every_column_leaves_the_amounts_of_the_target():
+    spend = [0] * 50 + [*range(1, 51)]
+    table = pd.DataFrame({"x": [0, 1, 2, 3] * 25, "spend": spend})
+    target = sqlimp.rank(table, "spend", special="0").target
+    assert (target.row_count, target.mean) == (100, pytest.approx(12.75))
+    assert sqlimp.rank(table, "spend", special="spend=0").target.row_count == 50

@@ -6,7 +6,7 @@ import pyarrow.csv
 import pytest
 from awkward import traps
 from servers import ENGINES
-from support import REFERENCE_SETS, assert_same_scores, assert_snippet_agrees, names, reference_set
+from support import REFERENCE_SETS, assert_same_scores, assert_snippet_agrees, reference_set
 
 import sqlimp
 
@@ -24,8 +24,6 @@ def assert_same_everywhere(database, table, target, name=None, **options):
         for column in filter(lambda column: column.kind == "temporal" and column.cuts, found):
             column.cuts[:] = [cut.removesuffix("+00:00") for cut in column.cuts]
     assert_same_scores(found, expected, 1e-9)
-    # Unless it is named, a snippet leaves out a column that looks like account numbers.
-    options["columns"] = names(expected)
     assert_snippet_agrees(
         database.rows(sqlimp.to_sql(database.source, target, **options)), expected
     )

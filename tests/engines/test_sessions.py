@@ -211,9 +211,7 @@ def test_mysql_types(databases, engine):
     database.rows(f"INSERT INTO kinds VALUES {', '.join([rows] * 20)}")
     ranking = sqlimp.rank(database.source, "y", table="shop.kinds")
     assert [round(column.gain, 9) for column in ranking] == [1] * 5
-    # So long a number is shown only by a model that names its column.
-    tree = sqlimp.tree(database.source, "y", table="shop.kinds", columns="big")
-    assert f"> {2**64 - 2}" in tree.to_sql()
+    assert ranking["big"].cuts == [2**64 - 2]
     assert "bytes" in ranking.notes[0]
 
 

@@ -193,6 +193,7 @@ def test_types_come_from_the_whole_file(saved):
         ("1st September 2024", "2024-09-01"),
         ("9:30 pm", "21:30:00"),
         ("2024-02-30", "2024-02-30"),
+        ("12345678901234567890123", 12345678901234567890123),
         ("12,5 %", 12.5),
         ("−1'234.5", -1234.5),
         ("12,34,567", 1234567),
@@ -209,12 +210,9 @@ def test_spellings(cell, value, saved):
     assert sqlimp.profile(saved(f"x;y\n{cell};a\n"))["x"].most_common == value
 
 
-@pytest.mark.parametrize(
-    ("cell", "kind"), [("12345678901234567890123", "numeric"), ("192.168.100.200", "categorical")]
-)
-def test_spellings_of_what_a_profile_hides(cell, kind, saved):
-    result = sqlimp.profile(saved(f"x;y\n{cell};a\n"), where=f"x::TEXT = '{cell}'")
-    assert (result.row_count, result["x"].kind) == (1, kind)
+def test_a_network_address_is_text(saved):
+    result = sqlimp.profile(saved("x;y\n192.168.100.200;a\n"), where="x = '192.168.100.200'")
+    assert (result.row_count, result["x"].kind) == (1, "categorical")
 
 
 def test_null_makes_text_missing(saved):
@@ -273,10 +271,10 @@ def test_headers(saved):
     assert sqlimp.profile(saved("a,b\nx,y\n1,2\n"), skip_rows=1)[0].name == "x"
 
 
-def test_classes_that_differ_by_case_or_spaces_get_a_note(saved):
+def test_classes_that_differ_by_case_or_spaces_are_one(saved):
     ranking = sqlimp.rank(saved("x,y\na,yes\nb,Yes \nc,no\n"), "y")
-    assert ranking.target.classes == 3
-    assert any("'Yes ' and 'yes'" in note for note in ranking.notes)
+    assert ranking.target.classes == 2
+    assert any("'yes' as 'Yes '" in note for note in ranking.notes)
 
 
 GOOD = "a,b\n" + '1,"x\ny"\n' + "1,z\n" * 5000

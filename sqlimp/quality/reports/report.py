@@ -48,6 +48,10 @@ class Report(Result):
     def _exit_code(self) -> int:
         return 0 if self.passed else 1
 
+    def _withheld(self) -> list[str]:
+        """The errors that it holds only in part, for standard error."""
+        return []
+
     @abstractmethod
     def _failures(self) -> list[str]:
         """What failed, by name."""
@@ -87,6 +91,7 @@ class Unread(Report):
 
     error: str
     notes: list[Note] = field(default_factory=list)
+    _in_full: str = ""  # with the cells that it quotes
 
     @property
     def passed(self) -> bool:
@@ -131,6 +136,10 @@ class Tables(Report):
     @property
     def _exit_code(self) -> int:
         return 1 if self._failures() else 2 if self._unread() else 0
+
+    def _withheld(self) -> list[str]:
+        unread = {name: each for name, each in self.tables.items() if isinstance(each, Unread)}
+        return [f"{name}: {t._in_full}" for name, t in unread.items() if t._in_full != t.error]
 
     def _unread(self) -> list[str]:
         return [name for name, table in self.tables.items() if isinstance(table, Unread)]
