@@ -138,3 +138,20 @@ def test_hidden_values_keep_their_notes(tmp_path):
     assert (
         result.notes == sqlimp.monitor(table, time="day", history=tmp_path / "i.json").notes != []
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "digits", "values", "is_hidden"),
+    [
+        *((name, 9, 200, False) for name in ("bytes_sent", "USPopulation", "account balance")),
+        *((name, 9, 200, True) for name in ("v1", "cost_centre_number", "discount")),
+        ("card_no", 19, 200, True),
+        ("Phone", 10, 6, True),
+    ],
+)
+def test_a_name_settles_what_long_numbers_are(name, digits, values, is_hidden):
+    numbers = np.random.default_rng(0).integers(
+        2 * 10 ** (digits - 1), 9 * 10 ** (digits - 1), values
+    )
+    table = pandas.DataFrame({name: np.tile(numbers, 5)})
+    assert (sqlimp.profile(table)[name].most_common == "(hidden)") is is_hidden

@@ -1,7 +1,9 @@
 """Dates, times or durations with a few words among them, such as `pending`, which are missing."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from sqlimp.common.errors import some
 from sqlimp.common.notes import Note, NoteKind
@@ -28,16 +30,19 @@ def settle_worded_dates(
     questions = [column.asked(_CENSUS, n=Sql(_CELLS_SEEN)) for column, _ in likely]
     found = []
     for (column, trial), census in zip(likely, table.storage.answers(questions), strict=True):
-        words = [word for word in census["words"] or [] if not is_missing_mark(word)]
-        dates = len(census["dates"] or [])
-        if not words or any(f"'{word}" in sql for word in words):
-            continue
-        is_known = column.name in known and len(words) <= MOST_WORDS
-        if is_known or are_exceptions(words, (), dates, census["rows"]):
+        words = _exceptions(census, column.name in known)
+        if words and not any(f"'{word}" in sql for word in words):
             column.candidates, column.words = trial.candidates, tuple(words)
             found.append(column)
     settle(found, table.storage)
     return [_note(column) for column in found if column.candidates]
+
+
+def _exceptions(census: Mapping[str, Any], is_known: bool) -> list[str]:
+    words = [word for word in census["words"] or [] if not is_missing_mark(word)]
+    if is_known:
+        return words if len(words) <= MOST_WORDS else []
+    return words if are_exceptions(words, (), len(census["dates"] or []), census["rows"]) else []
 
 
 def _as_dates(column: TextColumn, table: TextTable) -> TextColumn | None:
