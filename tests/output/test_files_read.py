@@ -91,11 +91,11 @@ def test_a_file_that_is_read_is_not_replaced(writer, road):
 
 
 def test_nor_is_a_history_that_the_rows_come_from():
-    sqlimp.monitor("own.csv", time="day", history="h.json")
+    sqlimp.monitor("own.csv", period="2024-01-01", history="h.json")
     before = Path("h.json").read_text()
     where = "EXISTS (SELECT content FROM read_text('h.json') WHERE content <> '')"
     with pytest.raises(SqlimpError, match="This run reads"):
-        sqlimp.monitor("own.csv", time="day", history="h.json", where=where)
+        sqlimp.monitor("own.csv", period="2024-01-02", history="h.json", where=where)
     assert Path("h.json").read_text() == before
 
 

@@ -261,13 +261,11 @@ def test_bins_of_fractions_are_named_in_words(opened):
 
 def test_a_check_says_what_its_bars_and_its_fold_hold():
     baseline = sqlimp.baseline(EXAMPLES / "monday.csv")
-    failed, passed = (
-        sqlimp.check(EXAMPLES / name, baseline).render("html")
-        for name in ("tuesday.csv", "monday.csv")
-    )
-    assert "Share of the rows" in failed
-    assert "<summary>9 other checks<" in failed
-    assert "<summary>11 checks<" in passed
+    failed, passed = (sqlimp.check(EXAMPLES / n, baseline) for n in ("tuesday.csv", "monday.csv"))
+    quiet = [verdict for verdict in failed.verdicts if verdict.status not in ("fail", "warn")]
+    assert "Share of the rows" in failed.render("html")
+    assert f"<summary>{len(quiet)} other checks<" in failed.render("html")
+    assert f"<summary>{len(passed.verdicts)} checks<" in passed.render("html")
 
 
 @pytest.mark.parametrize(

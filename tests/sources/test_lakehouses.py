@@ -139,9 +139,11 @@ def test_a_querys_condition_skips_only_rows_that_it_does_not_use(lake):
 
 def test_monitor_does_not_open_the_files_of_periods_that_it_has(tmp_path):
     library, folder = pytest.importorskip("deltalake"), tmp_path / "table"
-    library.write_deltalake(folder, TABLE, partition_by="day")
-    options = {"time": "day", "history": tmp_path / "history.json", "columns": "colour"}
-    assert len(sqlimp.monitor(folder, **options).periods) == 6
+    days = [date(2024, 1, 1) + timedelta(days=row // 20) for row in range(20 * 42)]
+    table = pa.table({"day": days, "colour": ["red", "blue"] * (len(days) // 2)})
+    library.write_deltalake(folder, table, partition_by="day")
+    options = {"time": "day", "history": tmp_path / "history.json"}
+    assert len(sqlimp.monitor(folder, **options).periods) == 42
     shutil.rmtree(folder / "day=2024-01-01")
     assert [period.row_count for period in sqlimp.monitor(folder, **options).periods] == [20]
 
