@@ -1,5 +1,10 @@
 import os
 import shutil
+import socket
+import subprocess
+import sys
+import time
+import uuid
 from contextlib import ExitStack
 from functools import cache
 
@@ -60,3 +65,53 @@ def chromium():
         pytest.skip("chromium is not installed")
     with playwright.sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=program)
+
+
+@pytest.fixture(scope="session")
+def endpoint():
+    for module in ("moto", "flask", "flask_cors"):
+        pytest.importorskip(module)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    # A process of its own, since a reader may hold the interpreter's lock while it waits.
+    command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            while True:
+                assert server.poll() is None, "moto did not start"
+                with socket.socket() as probe:
+                    if not probe.connect_ex(("127.0.0.1", port)):
+                        break
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.terminate()
+
+
+@pytest.fixture
+def bucket(endpoint, monkeypatch):
+    """A new bucket's URL, and a function that stores a file in it."""
+    import boto3
+
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    variables = {
+        "ENDPOINT_URL": endpoint,
+        "ACCESS_KEY_ID": "made-up-id",
+        "SECRET_ACCESS_KEY": "made-up-key",
+        "EC2_METADATA_DISABLED": "true",
+        "CONFIG_FILE": os.devnull,
+        "SHARED_CREDENTIALS_FILE": os.devnull,
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    client, name = boto3.client("s3", "us-east-1", endpoint_url=endpoint), uuid.uuid4().hex
+    client.create_bucket(Bucket=name)
+
+    def put(key, content):
+        if isinstance(content, pa.Table):
+            pq.write_table(content, sink := pa.BufferOutputStream())
+            content = sink.getvalue().to_pybytes()
+        client.put_object(Bucket=name, Key=key, Body=content)
+
+    return f"s3://{name}", put

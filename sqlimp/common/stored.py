@@ -55,9 +55,26 @@ def load(
 
     `shape` may raise `ValueError` where its parts do not add up.
     """
+    try:
+        content = Path(path).expanduser().read_bytes()
+    except OSError as error:
+        raise SqlimpError(f"Cannot read '{path}': {error.strerror}. {remedy}") from None
+    return parse(content, path, kind, version, shape, remedy, migrate)
+
+
+def parse(
+    content: bytes,
+    path: PathName,
+    kind: str,
+    version: int,
+    shape: type[S],
+    remedy: str,
+    migrate: Callable[[dict[str, Any]], dict[str, Any]] = dict,
+) -> S:
+    """As `load`, for content that was fetched from `path`."""
     noun = "file of bins" if kind == "bins" else kind
     try:
-        data = _read(path)
+        data = msgspec.json.decode(content.decode("utf-8-sig"))
         if not isinstance(data, dict) or data.get("format") != f"sqlimp-{kind}":
             raise SqlimpError(f"'{path}' is not a sqlimp {noun}. {remedy}")
         if msgspec.convert(data.get("version"), int) > version:
@@ -66,8 +83,6 @@ def load(
                 " Upgrade sqlimp to read it."
             )
         return msgspec.convert(migrate(data), shape, dec_hook=_array, str_keys=True)
-    except OSError as error:
-        raise SqlimpError(f"Cannot read '{path}': {error.strerror}. {remedy}") from None
     except (ValueError, RecursionError, msgspec.MsgspecError) as error:
         raise SqlimpError(f"'{path}' is damaged or is no {noun} ({error}). {remedy}") from None
 

@@ -105,20 +105,7 @@ class Postgres(DbApi):
         return int(found[2]) > _LARGE_TABLE and float(found[1]) <= _CHEAP_ROW * int(found[2])
 
     def _connect(self, url: Url) -> Any:
-        settings = {"connect_timeout": CONNECT_SECONDS, "application_name": "sqlimp"}
-        settings = {name: value for name, value in settings.items() if name not in url.parameters}
-        # By default libpq would fall back to plain text, even where a certificate is refused.
-        hints_at_tls = url.asks_for_tls or url.parameters.keys() & {"sslrootcert", "sslcert"}
-        if hints_at_tls and "sslmode" not in url.parameters and not os.environ.get("PGSSLMODE"):
-            settings["sslmode"] = "verify-full"
-        return driver("psycopg", "postgres").connect(
-            f"postgresql://{url.rest}",
-            user=url.user or None,
-            password=url.password,
-            client_encoding="utf8",
-            autocommit=True,
-            **settings,
-        )
+        return connect(url)
 
     @contextmanager
     def _surviving_failure(self) -> Iterator[None]:
@@ -169,13 +156,34 @@ class Postgres(DbApi):
             yield rows
 
     def _cause(self, error: Exception) -> str:
-        return re.sub(r"^connection \w+: |(?<=failed: )FATAL: +", "", first_line(error))
+        return cause_of(error)
 
     def _is_lost(self) -> bool:
         return bool(self._connection.closed)
 
     def _cancel(self) -> None:
         cancel(self._connection)
+
+
+def connect(url: Url) -> Any:
+    settings = {"connect_timeout": CONNECT_SECONDS, "application_name": "sqlimp"}
+    settings = {name: value for name, value in settings.items() if name not in url.parameters}
+    # By default libpq would fall back to plain text, even where a certificate is refused.
+    hints_at_tls = url.asks_for_tls or url.parameters.keys() & {"sslrootcert", "sslcert"}
+    if hints_at_tls and "sslmode" not in url.parameters and not os.environ.get("PGSSLMODE"):
+        settings["sslmode"] = "verify-full"
+    return driver("psycopg", "postgres").connect(
+        f"postgresql://{url.rest}",
+        user=url.user or None,
+        password=url.password,
+        client_encoding="utf8",
+        autocommit=True,
+        **settings,
+    )
+
+
+def cause_of(error: Exception) -> str:
+    return re.sub(r"^connection \w+: |(?<=failed: )FATAL: +", "", first_line(error))
 
 
 def cancel(connection: Any) -> None:

@@ -109,12 +109,12 @@ def switch_or_file(text: str) -> bool | str:
     return is_on("verify", text) if text.lower() in ("", *_YES, *_NO) else text
 
 
-def driver(module: str, extra: str) -> ModuleType:
+def driver(module: str, extra: str, needed_by: str = "This source") -> ModuleType:
     try:
         found = import_module(module)
     except ImportError:
         raise SqlimpError(
-            f"This source needs {module.partition('.')[0]}. {install_advice(extra)}"
+            f"{needed_by} needs {module.partition('.')[0]}. {install_advice(extra)}"
         ) from None
     if module in OLDEST_SAFE:
         _require_version(*OLDEST_SAFE[module], extra)

@@ -21,6 +21,7 @@ from sqlimp.quality.reports.files import ReportFiles
 from sqlimp.quality.reports.report import Report, Tables, Unread
 from sqlimp.quality.request import Request
 from sqlimp.quality.rules import Rule, Rulebook
+from sqlimp.quality.stored.locations import require_own_histories
 from sqlimp.quality.stored.rules_file import Entry, RulesFile, read_rules, reports_named_in
 from sqlimp.sources.base import Source
 from sqlimp.sources.descriptions import described, short_name, statement_of
@@ -161,9 +162,7 @@ def _listed(command: Command, every_job: list[Job], given: Entry) -> list[Job]:
 
 
 def _require_own_histories(jobs: list[Job]) -> None:
-    paths = [os.path.realpath(job.request.history) for job in jobs if job.request.history]
-    if len(set(paths)) < len(paths):
-        raise SqlimpError("Two tables have the same history. Give each a file of its own.")
+    require_own_histories([(job.request, job.options) for job in jobs])
 
 
 def _jobs(file: RulesFile, given: Entry, reports: ReportFiles) -> list[Job]:

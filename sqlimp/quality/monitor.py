@@ -1,10 +1,10 @@
 """Is each new period of a table like those before it?"""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Unpack
 
@@ -24,8 +24,10 @@ from sqlimp.quality.reports.plots import plots
 from sqlimp.quality.reports.report import Tables
 from sqlimp.quality.request import Request
 from sqlimp.quality.rulings import rulings
-from sqlimp.quality.stored.files import load_history, locked, save_history
 from sqlimp.quality.stored.history import History
+from sqlimp.quality.stored.locations import name_in, open_store
+from sqlimp.quality.stored.store import Draft, Store
+from sqlimp.quality.stored.verdict_rows import changed_verdicts, outlines, stored_alarms
 from sqlimp.quality.timeline import Timeline
 
 
@@ -34,6 +36,8 @@ def monitor(
     *,
     time: str | None = None,
     history: PathName | None = None,
+    history_from: PathName | None = None,
+    name: str | None = None,
     every: str | None = None,
     target: str | None = None,
     period: object = None,
@@ -50,7 +54,7 @@ def monitor(
     report: PathName | Sequence[PathName] | None = None,
     **options: Unpack[PlainOptions],
 ) -> Monitor | Tables:
-    """Count the periods that the file `history` lacks, and judge each against those before it.
+    """Count the periods that the `history` lacks, and judge each against those before it.
 
     `time` names the column that gives each row its `hour`, `day`, `week` or `month`. Or `period`
     gives the date of the whole source. `since` counts again from a date, and `accept` takes a
@@ -61,6 +65,8 @@ def monitor(
         source=source,
         time=time,
         history=os.fspath(history) if isinstance(history, str | os.PathLike) else None,
+        history_from=None if history_from is None else os.fspath(history_from),
+        name=name,
         every=every,
         target=target,
         period=None if period is None else str(period),
@@ -75,12 +81,12 @@ def monitor(
         fail_on=fail_on,
         report=as_list(report) or None,
     )
-    return run("monitor", rules, request, options, _monitor)
+    return run("monitor", rules, request, options, partial(_monitor, cache(open_store)))
 
 
-def _monitor(job: Job) -> Monitor:
-    request, path = job.request, job.request.history
-    if path is None or path == files.STANDARD_OUTPUT:
+def _monitor(stores: Callable[[str], Store], job: Job) -> Monitor:
+    request = job.request
+    if request.history is None or request.history == files.STANDARD_OUTPUT:
         raise SqlimpError("Name the file that keeps the counts, as in --history orders.json.")
     if (request.time is None) == (request.period is None):
         raise SqlimpError(
@@ -89,30 +95,54 @@ def _monitor(job: Job) -> Monitor:
     if request.time is None and (request.since or request.delay):
         option = "--since" if request.since else "--delay"
         raise SqlimpError(f"{option} needs --time. To count a file again, give its --period.")
-    files.require_writable(path, [], "--history")
-    with locked(path, job.settings.timeout):
-        history = load_history(path) if Path(path).expanduser().exists() else new_history(request)
-        require_fit(history, request, path)
+    store = stores(request.history)
+    job.reports.require_apart([store.path], "an input")
+    name = name_in(store, request, job.options)
+
+    def bring_up_to_date(draft: Draft) -> tuple[Monitor, list[int]]:
+        if draft.is_repeat and not _can_be_read_again(request.source):
+            raise SqlimpError(f"Another run has just changed '{store.shown}'. Run this one again.")
+        if request.history_from and not draft.history:
+            _move(stores(request.history_from), job, draft)
+        history = draft.history or new_history(request)
+        require_fit(history, request, store.place_of(name))
         is_first_run, plan = not history.periods, Plan.of(request, history)
+        before = outlines(history)
         judged, notes = _judged(job, history, plan)
         result = replace(
             _result(job, history, plan, judged), notes=notes, _is_first_run=is_first_run
         )
         if job.reports.are_wanted and not result.passed:
             history.last_run.is_reported = False
-            job.reports.once_written(partial(_mark_reported, path, history.last_run.periods, job))
-        if history.periods:
-            save_history(history, path)
+        draft.history = history if history.periods else None
+        draft.verdicts += changed_verdicts(history, judged.verdicts, judged.on_the_run, before)
+        return result, history.last_run.periods
+
+    result, deciding = store.update(name, bring_up_to_date, job.settings.timeout)
+    if job.reports.are_wanted and not result.passed:
+        mark = partial(_mark_reported, deciding)
+        job.reports.once_written(partial(store.update, name, mark, job.settings.timeout))
     return result
 
 
-def _mark_reported(path: PathName, periods: list[int], job: Job) -> None:
-    with locked(path, job.settings.timeout):
-        if Path(path).expanduser().exists():
-            history = load_history(path)
-            if history.last_run.periods == periods:  # or another run has come between
-                history.last_run.is_reported = True
-                save_history(history, path)
+def _can_be_read_again(source: object) -> bool:
+    if isinstance(source, str | os.PathLike):
+        return source != "-" and not Path(source).is_fifo()
+    return not isinstance(source, Iterator) and not hasattr(source, "read_next_batch")
+
+
+def _move(old: Store, job: Job, draft: Draft) -> None:
+    """The old history is left as it is. Of its verdicts, it has kept only the alarms."""
+    draft.history = old.load(name_in(old, job.request, job.options))
+    if draft.history:
+        draft.verdicts += stored_alarms(draft.history)
+    elif not (job.listed_as and old.holds_many and old.names()):  # where it is a new table
+        raise SqlimpError(f"'{old.shown}' has no history of this table. Check --history-from.")
+
+
+def _mark_reported(periods: list[int], draft: Draft) -> None:
+    if draft.history and draft.history.last_run.periods == periods:  # or a run has come between
+        draft.history.last_run.is_reported = True
 
 
 def _judged(job: Job, history: History, plan: Plan) -> tuple[Judged, list[Note]]:

@@ -19,6 +19,7 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
 
     time: str | None = None
     history: str | None = None
+    history_from: str | None = None
     every: str | None = None
     period: str | None = None
     since: str | None = None

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from sqlimp import SqlimpError
-from sqlimp.quality.stored.files import locked
+from sqlimp.quality.stored.on_disk import locked
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="it needs Unix's users")
 

@@ -19,7 +19,8 @@ from sqlimp.scoring.catalogue import AMOUNT_MEASURES, MEASURES
 
 VERSION = 2
 _SHARES = ("nulls", "signal", "missing_share", "explained", *AMOUNT_MEASURES)
-_PATHS = ("source", "baseline", "history", "init", "output", "report")
+_PATHS = ("source", "baseline", "history", "history_from", "init", "output", "report")
+_SQLITE = "sqlite:///"
 _OF_THE_RUN = ("report", "output", "format")
 # In version 1, `values` also stood for these checks.
 _ONCE_VALUES = {"check": ["dates"], "monitor": ["dates", "collapse"]}
@@ -126,6 +127,9 @@ def _require_known(section: dict[str, Any], keys: Collection[str]) -> None:
 def _entry(read: Any, folder: Path, also_values: list[str]) -> Entry:
     given = {name: getattr(read, name) for name in _KINDS if getattr(read, name) is not None}
     given |= {name: _beside(folder, given[name]) for name in _PATHS if name in given}
+    for name in given.keys() & {"history", "history_from"}:
+        if given[name].startswith(_SQLITE):  # or another working folder would start a new one
+            given[name] = _SQLITE + _beside(folder, given[name].removeprefix(_SQLITE))
     own = {name: value for name, value in given.items() if name in Request.__struct_fields__}
     rules = []
     for rule in read.rules:
@@ -138,8 +142,9 @@ def _entry(read: Any, folder: Path, also_values: list[str]) -> Entry:
 def _beside(folder: Path, name: str | list[str]) -> Any:
     if isinstance(name, list):
         return [_beside(folder, each) for each in name]
-    is_elsewhere = name == "-" or name.startswith(("env:", "~")) or "://" in name
-    return name if is_elsewhere else str(folder / name)
+    if name == "-" or name.startswith(("env:", "~")) or "://" in name:
+        return name
+    return f"{folder / name}/" if name.endswith("/") else str(folder / name)
 
 
 def _require_sense(rule: Rule) -> None:
