@@ -7,14 +7,15 @@ from msgspec.structs import replace
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.text import plural
-from sqlimp.quality.period import Lost, Period, Undated
+from sqlimp.quality.period import THE_TABLE, Lost, Period, Undated
 from sqlimp.quality.period_counter import PeriodCounter
 from sqlimp.quality.stored.history import History
-from sqlimp.quality.time_column import RowsByPeriod, main_span, rows_by_period
+from sqlimp.quality.time_column import RowsByPeriod, main_span, rows_by_period, without_far_future
 from sqlimp.sql.values import ColumnSql
 
 # The rows of each period are counted so many times as far back as its columns are.
 _FURTHER = 5
+_FEWEST_TO_KEEP = 2  # periods, after which the first is taken to be complete
 
 
 @dataclass
@@ -54,9 +55,12 @@ class ByTime:
         if self.since is not None and not found.rows:
             raise SqlimpError(f"There are no rows since {every.label(self.since)}. Check --since.")
         current = every.number(every.now(self.time))
+        found = without_far_future(found, current, every)
         stored = {n: each.row_count for n, each in history.periods.items()}
         ended = {n: rows for n, rows in found.rows.items() if n < current}
         span = main_span(ended if self.since is not None else stored | ended, every)
+        if span and current in found.rows and current - span.stop <= every.recounted:
+            span = range(span.start, current)  # the rows have gone on, so a gap before them is real
         arrivals = Arrivals(latest=self._latest(found, span, current))
         ready = range(span.start, min(span.stop, self._first_to_wait(arrivals.latest, current)))
         self._note_left_out(found, span, ready, current)
@@ -83,21 +87,23 @@ class ByTime:
         return self.counter.every.moment_of(max(times), self.time) if times else None
 
     def _first_to_wait(self, latest: datetime | None, current: int) -> int:
-        """With --delay, a period waits until the table has gone on for so long after its end."""
+        """A period waits for --delay to pass: by the clock, or in old rows by their own time."""
         if not self.delay or latest is None:
             return current
         every = self.counter.every
         end_of_latest = every.start(every.number(latest - timedelta(microseconds=1)) + 1)
-        return every.number(min(end_of_latest, every.now(self.time)) - self.delay)
+        by_the_clock = every.number(every.now(self.time) - self.delay)
+        if end_of_latest >= every.start(by_the_clock):
+            return by_the_clock
+        return every.number(end_of_latest - self.delay)
 
     def _note_left_out(self, found: RowsByPeriod, span: range, ready: range, current: int) -> None:
         note, rows = self.counter.session.note, found.rows
         early = sum(rows[n] for n in rows if n < span.start)
         waiting = sum(rows[n] for n in rows if n >= current or ready.stop <= n < span.stop)
         if found.undated:
-            note(
-                f"Left out {plural(found.undated, 'row')}, with no time or one such as 1970-01-01."
-            )
+            undated = plural(found.undated, "row")
+            note(f"Left out {undated}, with no time, a far future one, or one such as 1970-01-01.")
         if early and not self.history.periods:
             note(f"Left out {plural(early, 'row')}, from long before the others.")
         if waiting:
@@ -113,8 +119,13 @@ class ByTime:
         if self.since is not None or not had:
             return range(oldest, ready.stop)
         last = max(had)
-        differing = [n for n in had if n >= oldest and found.rows.get(n, 0) != had[n]]
-        start = max(min([last - self._looks_back, *differing]), min(oldest, last), min(had))
+        # The first period has nothing to be judged by. If it were counted again, a fault in every
+        # row of the table would become what is normal.
+        earliest = min(had) + 1 if len(had) > _FEWEST_TO_KEEP else min(had)
+        differing = [
+            n for n in had if n >= max(oldest, earliest) and found.rows.get(n, 0) != had[n]
+        ]
+        start = max(min([last - self._looks_back, *differing]), min(oldest, last), earliest)
         return range(start, max(ready.stop, last + 1))
 
     def _take_in(
@@ -141,11 +152,19 @@ class ByTime:
         if not now.row_count:
             was.lost = Lost(was.row_count, 0) if was.row_count else None
             return bool(had)
-        if now.row_count == had and now.is_like(was):
-            was.columns, was.copies = now.columns, now.copies  # they may have more detail
+        # A column that has come or gone since is news of the latest period, and not of this one.
+        both = {name: now.columns[name] for name in now.columns if name in was.columns}
+        is_alike = all(summary.is_like(was.columns[name]) for name, summary in both.items())
+        if now.row_count == had and is_alike and (both or not now.columns):
+            was.columns, was.copies = was.columns | both, now.copies  # they may have more detail
             return False
         most = was.lost.had if was.lost else was.row_count
-        now.lost = Lost(most, now.row_count) if now.row_count < most else None
+        is_repair = bool(was.failed - was.accepted) and not was.lost  # as of a double load
+        now.lost = Lost(most, now.row_count) if now.row_count < most and not is_repair else None
+        if THE_TABLE in was.failed and 0 < had < now.row_count:
+            self.counter.session.note(
+                "Rows have come for a period that failed. If they are always late, give --delay."
+            )
         now.undated = was.undated
         _store(self.history, now)
         return True

@@ -16,7 +16,7 @@ from sqlimp.quality.period_counter import PeriodCounter
 from sqlimp.quality.period_judge import PeriodJudge
 from sqlimp.quality.plan import Plan, same_subject, subject_of
 from sqlimp.quality.rhythm import periods_behind, usual_lag
-from sqlimp.quality.rulings import Ruling, rulings
+from sqlimp.quality.rulings import Ruling, advice_on, rulings
 from sqlimp.quality.stored.history import History, LastRun
 from sqlimp.quality.time_column import time_of
 from sqlimp.quality.tracer import Tracer, in_their_groups
@@ -69,8 +69,9 @@ class Night:
             raise SqlimpError(f"The history has no period {label}, so it cannot be accepted.")
         repeated = self._repeated(arrivals, last_stored)
         listed = arrivals.new | arrivals.changed | repeated
-        if self._time_name and plan.since is None and last_stored is not None:
-            listed.add(last_stored)
+        changes = self._counter.match.changes  # they would be charged to a period that was sound
+        if self._time_name and plan.since is None and not (changes.gone or changes.changed):
+            listed |= {last_stored} if last_stored is not None else set()
         reported = {n: self._failures(history.periods[n].alarms) for n in arrivals.changed}
         judge = PeriodJudge(history, self._job, plan, self._rules, self._counter.match)
         found = judge.judged(listed)
@@ -122,7 +123,12 @@ class Night:
     def _on_the_run(self, arrivals: Arrivals) -> list[Verdict]:
         changes = Changes(shortened_by=arrivals.shortened_by)
         table = TableCase(self._rules, changes=changes, age=self._age(arrivals))
-        return [each.verdict for each in rulings(table)]
+        return [
+            replace(
+                each.verdict, advice=each.verdict.advice and advice_on(each.verdict, "do nothing,")
+            )
+            for each in rulings(table)
+        ]
 
     def _age(self, arrivals: Arrivals) -> Age | None:
         history, plan, every = self._history, self._plan, self._history.every
@@ -135,8 +141,10 @@ class Night:
             return age if plan.max_age else None
         latest = max(*filled, every.number(arrivals.latest - _TICK) if arrivals.latest else 0)
         behind = periods_behind(history, latest, every.number(now - plan.delay), plan.days_off)
-        lag = usual_lag(history, behind)
-        if arrivals.new and min(history.periods) not in arrivals.new:
+        has_grown = bool(arrivals.new) and min(history.periods) not in arrivals.new
+        is_live = has_grown and history.loads.last_grown not in (None, every.number(now))
+        lag = usual_lag(history, behind, is_live)
+        if has_grown:
             history.loads.last_grown = every.number(now)
         if lag is None and history.loads.last_grown == every.number(now):
             return None  # old periods are being loaded one by one

@@ -32,9 +32,12 @@ def periods_behind(
     return max(sum(due[number % every.season] for number in missed), len(missed) - patience + 1, 0)
 
 
-def usual_lag(history: History, behind: int) -> int | None:
-    """How far behind it has been while it was up to date, if it ever was. This run is recorded."""
-    lags = history.loads.lags
-    if behind <= max(lags, default=history.every.recounted // 3):
+def usual_lag(history: History, behind: int, is_live: bool) -> int | None:
+    """How far behind it has been while it was up to date, if it ever was. This run is recorded.
+
+    A table `is_live` if it has grown on several days, and may then be up to date though far behind.
+    """
+    lags, every = history.loads.lags, history.every
+    if behind <= max(lags, default=every.kept // 2 if is_live else every.recounted // 3):
         history.loads.lags = lags = [*lags, behind][-_RUNS_REMEMBERED:]
     return max(lags, default=None)

@@ -154,12 +154,6 @@ class Slice(msgspec.Struct, eq=False):
     columns: dict[str, Summary] = {}  # with the target
     copies: Share | None = None  # of its distinct rows, those that occur again
 
-    def is_like(self, other: "Slice") -> bool:
-        """Whether the two could be counts of the same rows."""
-        return self.columns.keys() == other.columns.keys() and all(
-            summary.is_like(other.columns[name]) for name, summary in self.columns.items()
-        )
-
     def require_fit(self, schema: Schema) -> None:
         for name, summary in self.columns.items():
             if summary.counts.shape[1] > len(schema.classes) + 1:

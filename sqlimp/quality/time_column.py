@@ -74,6 +74,17 @@ def rows_by_period(
     )
 
 
+def without_far_future(found: RowsByPeriod, current: int, every: Every) -> RowsByPeriod:
+    """Bookings may be dated ahead, but rows that follow a long silence after now are misdated."""
+    ahead = sorted({current, *(number for number in found.rows if number > current)})
+    last = _parted(ahead, _END_OF_AN_ERA * every.stride)[0][-1]
+    return RowsByPeriod(
+        {number: rows for number, rows in found.rows.items() if number <= last},
+        {number: time for number, time in found.latest.items() if number <= last},
+        found.undated + sum(rows for number, rows in found.rows.items() if number > last),
+    )
+
+
 def main_span(rows: dict[int, int], every: Every) -> range:
     """The periods that have rows, less any few rows that lie far from the others."""
     numbers = sorted(number for number in rows if rows[number])

@@ -238,3 +238,62 @@ def test_a_reading_that_goes_up_and_down_may_not_change_its_unit(watch):
     result = watch(pandas.concat([span(0, 30, made), today]))
     assert failures(result.periods[-1]) == {("pressure", "values")}
     assert all(each.passed for each in result.periods[14:-1])
+
+
+def test_new_rows_in_the_far_future_fail_but_bookings_do_not(continued, watch, set_clock):
+    set_clock(DAYS + 1)
+    today = orders(DAYS)
+    today["at"] = today["at"].mask(today.index % 5 == 0, today["at"] + pandas.DateOffset(years=1))
+    result = continued(span(0, DAYS), today)
+    assert (result.passed, failures(result)) == (False, {("at", "undated")})
+    for number in (3, 4):
+        set_clock(number)
+        assert watch(span(0, 20 * number, lambda n: orders(n, 50))).passed
+
+
+def test_a_fault_in_every_row_does_not_become_normal(watch):
+    watch(span(0, 6))
+    result = watch(pandas.concat([span(0, 7), span(0, 7)]))
+    assert (None, "repeats") in failures(result.periods[-1])
+    assert watch(span(0, 7)).passed  # and the repair has lost no rows
+
+
+def test_a_column_comes_or_goes_in_the_latest_period(continued):
+    result = continued(span(0, DAYS), orders(DAYS).assign(x=np.arange(300) % 5))
+    assert failures(result.periods[-1], "warn") >= {("x", "new")}
+    result = continued(span(0, DAYS + 2).assign(x=1).drop(columns="channel"))
+    assert min(each.period for each in result.periods if not each.passed) >= label(DAYS)
+
+
+def test_a_feed_that_is_always_days_behind_fails_when_it_stops(watch, set_clock):
+    for number, last in ((12, 8), (13, 9), (14, 10), (15, 10)):
+        set_clock(number)
+        result = watch(span(0, last, lambda n: orders(n, 50)))
+        assert result.passed == (number < 15)
+    assert failures(result) == {(None, "age")}
+
+
+@pytest.mark.parametrize(("delay", "last"), [("2h", 4), ("2d", 2)])
+def test_a_delay_is_counted_by_the_clock(watch, set_clock, delay, last):
+    set_clock(5)
+    assert watch(span(0, last + 1), delay=delay).periods[-1].period == label(last)
+
+
+def test_a_group_that_has_closed_can_be_accepted(watch):
+    def made(number):
+        return orders(number, 100).query("region != 'east' or @number < 8")
+
+    assert not watch(span(0, 9, made), group_by="region").passed
+    assert watch(span(0, 9, made), accept=label(8)).passed
+    assert watch(span(0, 10, made)).passed
+
+
+def test_a_young_table_that_collapses_fails_on_its_volume_alone(watch):
+    result = watch(pandas.concat([span(0, 10), orders(10, 15)]))
+    assert failures(result) == {(None, "volume")}
+
+
+def test_an_empty_yesterday_fails_though_rows_have_come_today(continued, set_clock):
+    set_clock(DAYS + 1)
+    result = continued(span(0, DAYS), orders(DAYS + 1, 50))
+    assert (result.passed, failures(result)) == (False, {(None, "rows")})

@@ -22,8 +22,8 @@ def judge(table: TableCase) -> Iterator[Finding]:
             percent(share),
             share,
             limit,
-            f"is missing, or a date such as 1970-01-01, in {percent(share)} of the new rows,"
-            f" against {percent(usual)} usually",
+            "is missing, far in the future, or a date such as 1970-01-01,"
+            f" in {percent(share)} of the new rows, against {percent(usual)} usually",
             mild=undated.rows < _FEWEST_ROWS,
             column=undated.column,
         )

@@ -21,6 +21,7 @@ from sqlimp.stats.impurity import TINY
 from sqlimp.stats.usual import median
 
 _MOST_POOLED = 14
+_MOST_UNNAMED = 0.1
 _DIFFERING, _CAUTION = 2, 8
 
 
@@ -35,6 +36,7 @@ def pooled(learned: Learned, classes: list[str]) -> Pinned | None:
     has_values = (s.known if learned.column.categorical else len(s.lows) for s in summaries)
     with_values = [*compress(periods, has_values)]
     has_mix = bool(with_values) and learned.keeps_its_values(with_values)
+    has_mix = has_mix and not _hides_names(summaries[-1], learned.now)
     bins = Bins(learned.column.type, groups=())
     if has_mix:
         bins = learned.shared_bins.chosen(
@@ -46,6 +48,13 @@ def pooled(learned: Learned, classes: list[str]) -> Pinned | None:
     pinned = Pinned(column, was, learned.now, classes, RISK / len(past.today.columns))
     effect = _dispersion(tables.sum(axis=2))
     return replace(pinned, design_effect=effect, when="so far", is_pooled=True, has_mix=has_mix)
+
+
+def _hides_names(before: Summary, now: Summary) -> bool:
+    """A value with one row is stored without its name, so in fewer rows it would pass for new."""
+    shares = before.sizes / max(before.known, TINY)
+    then, today = (shares @ np.exp(-shares * each.known) for each in (before, now))
+    return bool(before.names) and bool(today - then > _MOST_UNNAMED)
 
 
 def _likest(periods: list[Period], learned: Learned) -> list[Period]:
