@@ -16,6 +16,10 @@ from .ranking.result import Ranking as Ranking
 from .scorecards.bins import bins as bins
 from .scorecards.result import Binning as Binning
 from .scoring.catalogue import ColumnScore as ColumnScore
+from .segmentation.compare import compare as compare
+from .segmentation.comparison import Comparison as Comparison
+from .segmentation.result import Segments as Segments
+from .segmentation.segments import segments as segments
 from .selection.result import Selection as Selection
 from .selection.select import select as select
 from .snippets.to_sql import to_sql as to_sql

@@ -91,6 +91,7 @@ class Session:
     format: str
     origin: object  # the source as it was given
     wide: bool  # whether it takes as many columns as `rank` does
+    supervision: Supervision
     notes: list[Note] = field(default_factory=list)
 
     def note(self, *notes: str) -> None:
@@ -298,6 +299,6 @@ def opened(
             files.require_writable(output, found.files)
         if settings.where or settings.query:  # a subquery may read other files
             local.expect_nan()
-        session = Session(found, local, settings, chosen, source, needs.wide)
+        session = Session(found, local, settings, chosen, source, needs.wide, supervision)
         session.add_columns(settings)
         yield session

@@ -97,6 +97,58 @@ def explain(source: SourceArgument = None, **options: Any) -> None:
     show(sqlimp.explain(source, **options), options)
 
 
+_SEARCH: dict[str, Any] = {
+    "positive": Annotated[str, Flag("The class to rate. Default: of two, the rarer.", "CLASS")],
+    "top": Annotated[int, Flag("Show at most N segments.", "N", default=5)],
+    "max_conditions": Annotated[int, Flag("At most N conditions in a segment.", "N", default=3)],
+    "min_share": Annotated[
+        float, Flag("The least share of the rows in a segment.", "SHARE", default=0.01)
+    ],
+}
+
+
+@with_flags(
+    PlainOptions,
+    target=_Target,
+    lowest=Annotated[bool, Flag("Look for the lowest rate or mean.")],
+    **_SEARCH,
+)
+def segments(source: SourceArgument = None, **options: Any) -> None:
+    """Find the groups of rows where a rate or a mean is highest.
+
+    Example: sqlimp segments examples/churn.csv --target churned
+    """
+    show(sqlimp.segments(source, **options), options)
+
+
+@with_flags(
+    PlainOptions,
+    target=Annotated[str, Flag("A column or SQL expression. Default: count rows.", "COLUMN", "-t")],
+    before=Annotated[str, Flag("The first side: a condition, or else a table or file.", "SQL")],
+    after=Annotated[str, Flag("The second side, given in the same way.", "SQL")],
+    total=Annotated[bool, Flag("Explain the target's sum, in place of its rate or mean.")],
+    **_SEARCH,
+)
+def compare(
+    source: SourceArgument = None,
+    new: Annotated[
+        str | None, typer.Argument(metavar="NEW", help="A second file, to compare with the first.")
+    ] = None,
+    **options: Any,
+) -> None:
+    """Explain why a rate, a mean or a total differs between two sets of rows.
+
+    Give two conditions on one source, two tables of one database, or two files: compare OLD NEW.
+
+    Example: sqlimp compare old.csv new.csv --target returned
+    """
+    if new is not None:
+        if options["before"] or options["after"]:
+            raise SqlimpError("Give two files, or --before and --after, but not both.")
+        source, options["before"], options["after"] = None, source, new
+    show(sqlimp.compare(source, **options), options)
+
+
 @with_flags(Options)
 def profile(source: SourceArgument = None, **options: Any) -> None:
     """Show how mixed each column is by itself.
@@ -266,4 +318,7 @@ def _report(result: "Report") -> None:
     raise typer.Exit(result._exit_code)
 
 
-ALL = (rank, select, explain, profile, sql, tree, bins, predict, baseline, check, monitor)
+ALL = (
+    *(rank, select, explain, segments, compare, profile, sql),
+    *(tree, bins, predict, baseline, check, monitor),
+)

@@ -129,14 +129,15 @@ class _Columns:
 
     def parted(self, rows: Indices, key: Key) -> Parted:
         values, value = self._numbered(f"{key.wire_type}_key", rows, key.wire_type)
-        part = self._numbered("part", rows).position
+        part_values, part = self._numbered("part", rows)
         row, label, n = self._cells(rows)
         tally = partial(PartedTally.of_cells, part[row], value[row], label, classes=self.classes)
         squares = tally(self.squares.n[rows]) if self.squares else None
         sums = None
         if self.amounts is not None:  # a row's sums go with the first of its cells
             sums = self.amounts[rows[row], :2] * (np.diff(row, prepend=-1) > 0)[:, None]
-        return Parted(values, replace(tally(n, sums=sums), squares=squares))
+        whole = replace(tally(n, sums=sums), squares=squares, part_values=part_values)
+        return Parted(values, whole)
 
     def tally(self, rows: Indices, key: Key) -> Tally:
         return special_apart(self._as_counted(rows, key), key.special)

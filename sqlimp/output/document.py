@@ -13,6 +13,11 @@ class Ends(NamedTuple):
     low: float
     high: float
 
+    def place(self, value: float) -> float:
+        """From the low end, in percent."""
+        width = self.high - self.low
+        return round(100 * (value - self.low) / width, 2) if width > 0 else 50
+
 
 class Term(NamedTuple):
     name: str
@@ -173,8 +178,7 @@ class Means:
 
     def place(self, value: float) -> float:
         """From the left, in percent."""
-        low, high = self.ends
-        return round(100 * (value - low) / (high - low), 2) if high > low else 50
+        return self.ends.place(value)
 
 
 LEAST_SCALE_OF_SHARES = 0.01
@@ -268,5 +272,30 @@ class Plots:
     drawn: Callable[[], list[Plot]]
 
 
-Drawing = Shares | Means | Chart | Plots
+class Span(NamedTuple):
+    """A bar from `start` to `end` or, with no start, a mark at a level."""
+
+    name: str
+    detail: str
+    start: float | None
+    end: float
+    figure: str
+    is_faint: bool = False
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Bars on one scale, each under its name. Only a page draws them."""
+
+    spans: list[Span]
+    legend: str
+    mark: float | None = None  # a line through all the bars; without one they are a waterfall
+
+    @cached_property
+    def ends(self) -> Ends:
+        reach = [x for s in self.spans for x in (s.start, s.end, self.mark) if x is not None]
+        return Ends(min(reach), max(reach))
+
+
+Drawing = Shares | Means | Chart | Plots | Spans
 Block = Heading | Paragraph | Findings | Grid | Definitions | Outline | Drawing

@@ -29,17 +29,19 @@ class NameTokenizer(Tokenizer):
     NUMBERS_CAN_HAVE_DECIMALS = False
 
 
-def condition(text: str, dialect: Dialect, columns: list[str]) -> tuple[Sql, set[str]]:
+def condition(
+    text: str, dialect: Dialect, columns: list[str], option: str = "--where"
+) -> tuple[Sql, set[str]]:
     """The condition, and the names that it uses, case-folded."""
-    parsed, enclosed = read_only(text, dialect, "--where")
+    parsed, enclosed = read_only(text, dialect, option)
     if not isinstance(parsed, exp.Condition | exp.Subquery):
-        raise SqlimpError('--where takes one SQL condition, such as "age >= 18".')
+        raise SqlimpError(f'{option} takes one SQL condition, such as "age >= 18".')
     known = {name.casefold() for name in columns}
     used = [column.name for column in parsed.find_all(exp.Column) if not column.table]
     # Subqueries and lambdas bring names of their own.
     for name in [] if parsed.find(exp.Query, exp.Lambda) else used:
         if name.casefold() not in known:
-            raise SqlimpError(f"In --where: {unknown('column', name, columns)}")
+            raise SqlimpError(f"In {option}: {unknown('column', name, columns)}")
     return enclosed, {name.casefold() for name in used}
 
 

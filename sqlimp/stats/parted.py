@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from sqlimp.stats.amounts import Sums
-from sqlimp.stats.arrays import Flags, Floats, Indices, numbered, one_of_each
+from sqlimp.stats.arrays import Flags, Floats, Indices, Values, numbered, one_of_each
 from sqlimp.stats.tally import Tally
 
 
@@ -20,6 +20,7 @@ class PartedTally(Tally):
     """
 
     part: Indices = field(default_factory=lambda: np.zeros(0, np.intp))  # of each value
+    part_values: Values | None = None  # as counted: what the SQL for the part gave, for each part
 
     @classmethod
     def of_cells(

@@ -1,0 +1,1 @@
+"""The one search for segments: groups of rows that a few conditions describe."""

@@ -1,0 +1,104 @@
+"""The last count, which has every finalist's exact rows, and the choice among them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlimp.dataset.feature import Key
+from sqlimp.search.counts import Counts, Table
+from sqlimp.search.goals import Goal, Merit, foremost
+from sqlimp.search.moments import Moments
+from sqlimp.search.narrowing import score
+from sqlimp.search.picks import Aim
+from sqlimp.search.segment import Segment, Test
+from sqlimp.sql.text import Sql, compose, join
+from sqlimp.stats.arrays import Flags
+from sqlimp.stats.tails import log_tail
+
+RISK = 0.05
+_LEAST_NEW = 0.4  # of a find's rows, or it would mostly repeat the earlier ones
+
+
+@dataclass(frozen=True)
+class Find:
+    """Moments are by side."""
+
+    segment: Segment
+    goal: Goal
+    moments: Moments
+    new: Moments  # of its rows that no earlier find has
+    overlaps: list[int]  # the earlier finds that have some of its rows
+    p_value: float
+    unplain: frozenset[Test]  # those whose plain SQL would select other rows
+
+
+class _Passed(NamedTuple):
+    merit: Merit
+    segment: Segment
+    goal: Goal
+    p_value: float
+
+
+def choose(table: Table, finalists: Sequence[Segment], aim: Aim) -> list[Find]:
+    if not finalists:
+        return []
+    singles = [*dict.fromkeys(each for own in finalists for each in own.singles())]
+    tests = [each.in_order[0] for each in singles]
+    counts, disagreements = table.count_parts(_disagreements(tests), singles)
+    unplain = frozenset(t for k, t in enumerate(tests) if (disagreements >> k & 1).any())
+    members = {
+        part: np.all([counts.members[each] for each in part.singles()], axis=0)
+        for own in finalists
+        for part in own.parts()
+    }
+    counts = replace(counts, members=members)
+    finds: list[Find] = []
+    is_open = np.ones(len(counts.side), np.bool_)
+    while len(finds) < aim.top:
+        found = [each for goal in aim.goals for each in _passing(counts, is_open, goal, aim)]
+        if not found:
+            break
+        _, segment, goal, p_value = found[foremost([each.merit for each in found])]
+        own = members[segment]
+        sums = counts.sum_over(np.array([own, own & is_open]))
+        overlaps = [k for k, each in enumerate(finds) if (own & members[each.segment]).any()]
+        finds.append(Find(segment, goal, sums[:, 0], sums[:, 1], overlaps, p_value, unplain))
+        is_open &= ~own
+    return finds
+
+
+def _disagreements(tests: Sequence[Test]) -> Key:
+    """A bit for each test whose plain SQL says otherwise of a row than its exact SQL."""
+    template = (
+        "CASE WHEN CASE WHEN {exact} THEN 1 ELSE 0 END = CASE WHEN {plain} THEN 1 ELSE 0 END"
+        " THEN 0 ELSE {bit} END"
+    )
+    zero = compose(tests[0].axis.feature.sql.dialect.whole, x=Sql("0"))
+    bits = (
+        compose(template, exact=t.sql, plain=t.plain_sql, bit=1 << k) for k, t in enumerate(tests)
+    )
+    return Key(tests[0].axis.name, join([zero, *bits], "\n      + "), "whole", most_values=2)
+
+
+def _passing(counts: Counts, is_open: Flags, goal: Goal, aim: Aim) -> Iterator[_Passed]:
+    """Those that are beyond chance, and better than they are without any one condition."""
+    segments, members = [*counts.members], np.array([*counts.members.values()])
+    inside, whole = (
+        counts.sum_over(members & is_open),
+        counts.sum_over(is_open[None] | goal.keeps_whole),
+    )
+    costs, hurdles = np.array([(each.cost, each.hurdle) for each in segments]).T
+    scores = score(goal.evidence(inside, whole), costs, hurdles)
+    by_segment = dict(zip(segments, scores.tolist(), strict=True))
+    z, importance = goal.contrast(inside, whole - inside).z, goal.importance(inside, whole)
+    is_new = inside.rows.sum(axis=0) >= _LEAST_NEW * (members @ counts.by_part.rows)
+    tries = sum(each.directions for each in aim.goals)
+    for k in np.flatnonzero(goal.is_worth_telling(inside, whole) & is_new):
+        segment = segments[k]
+        is_earned = all(scores[k] > by_segment.get(each, -np.inf) for each in segment.wider())
+        log_p = log_tail(z[k] ** 2, 1, 2) + math.log(tries / 2) + segment.cost / 2
+        if is_earned and log_p < math.log(RISK):
+            yield _Passed(Merit(importance[k], scores[k]), segment, goal, math.exp(log_p))

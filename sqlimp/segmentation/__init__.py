@@ -1,0 +1,1 @@
+"""`segments` and `compare`: which rows stand out, and why a number moved."""

@@ -1,0 +1,136 @@
+"""Makes one table of two, with a column for each row's side."""
+
+from dataclasses import replace
+
+from sqlimp.common.errors import SqlimpError, some
+from sqlimp.common.schema import BOOLEAN_WORDS, CATEGORIES, WHOLE_NUMBERS, Column, T
+from sqlimp.dataset.dataset import Dataset
+from sqlimp.engines.duck import DuckDB
+from sqlimp.sources import paths
+from sqlimp.sources.base import Source
+from sqlimp.sql.dialect import Dialect
+from sqlimp.sql.rows import Rows
+from sqlimp.sql.text import Sql, compose, join
+
+SIDE = "sqlimp_side"
+_NUMBERS = WHOLE_NUMBERS | {T.REAL, T.DECIMAL}
+_ALIKE = [_NUMBERS, {T.DATE, T.TIMESTAMP}, {T.TEXT, T.CODE}]
+
+
+def text_on_one_side(own: Source, other: Source) -> list[str]:
+    """The columns that are text only in the `other`."""
+    return [a.name for a, b in _pairs(own, other) if b.type is T.TEXT and a.type is not T.TEXT]
+
+
+def carried_over(source: Source, local: DuckDB) -> Source:
+    """In a form that another DuckDB can read, while this one stays open."""
+    if source.relation.startswith("read_parquet("):
+        return source
+    path = paths.literal(local.scratch / "side.parquet")
+    names = [compose("{x} AS c{k}", x=_name(c, source), k=k) for k, c in enumerate(source.columns)]
+    copy = "COPY (SELECT {names} FROM {rows}) TO {path} (FORMAT parquet)"
+    local.answer(compose(copy, names=join(names), rows=source.relation, path=path), "Reading")
+    columns = [replace(column, stored_as=f"c{k}") for k, column in enumerate(source.columns)]
+    return replace(
+        source, relation=compose("read_parquet({x}, can_have_nan = true)", x=path), columns=columns
+    )
+
+
+def stacked(first: Source, second: Source) -> tuple[Source, list[str]]:
+    """With the columns that both have, and notes on the others."""
+    pairs, dialect = _pairs(first, second), first.dialect
+    unlike = [pair for pair in pairs if not _are_alike(*pair)]
+    rows = [Dataset(first.engine, dialect, Rows(side.relation)) for side in (first, second)]
+    empty = [own.empty_among([pair[k] for pair in unlike]) for k, own in enumerate(rows)]
+    outputs: list[dict[str, Sql]] = [{SIDE: Sql("0")}, {SIDE: Sql("1")}]
+    doubts = second.doubts | first.doubts
+    for pair in pairs:
+        is_empty = [column.name in own for column, own in zip(pair, empty, strict=True)]
+        values = _as_one_type(pair, is_empty, dialect) or _as_truths(pair, rows)
+        if values is None:
+            doubts[pair[0].name] = (
+                f"'{pair[0].name}' is a {pair[0].type_name} on one side and a {pair[1].type_name}"
+                " on the other. Give both one type, or leave it out with --exclude."
+            )
+            values = [_name(pair[0], first), Sql("NULL")]
+        for own, value in zip(outputs, values, strict=True):
+            own[_name(pair[0], first)] = value
+    if not pairs:
+        raise SqlimpError("The two sides have no column in common. Check their headers.")
+    selects = (
+        Rows(side.relation).select(own) for side, own in zip((first, second), outputs, strict=True)
+    )
+    relation = compose("(\n{x}\n  ) AS source", x=join(selects, "\n  UNION ALL\n"))
+    types = first.engine.describe(relation)[1:]
+    columns = [_column(pair, typed) for pair, typed in zip(pairs, types, strict=True)]
+    both = {column.name for pair in pairs for column in pair}
+    lone = [column.name for column in [*first.columns, *second.columns] if column.name not in both]
+    notes = [*dict.fromkeys([*first.notes, *second.notes])]
+    source = Source(
+        first.engine, relation, columns, [*first.files, *second.files], notes, doubts, first.weights
+    )
+    return source, [f"Left out, as only one side has them: {some(lone)}."] if lone else []
+
+
+def _pairs(first: Source, second: Source) -> list[tuple[Column, Column]]:
+    """By name, or else by the name in another case."""
+    by_name = {c.name.strip().casefold(): c for c in second.columns} | {
+        c.name: c for c in second.columns
+    }
+    found = (
+        (c, by_name.get(c.name) or by_name.get(c.name.strip().casefold())) for c in first.columns
+    )
+    return [(own, other) for own, other in found if other]
+
+
+def _are_alike(own: Column, other: Column) -> bool:
+    return own.type is other.type or any({own.type, other.type} <= each for each in _ALIKE)
+
+
+def _as_one_type(
+    pair: tuple[Column, Column], is_empty: list[bool], dialect: Dialect
+) -> list[Sql] | None:
+    """The value on each side, or None where the two cannot be compared."""
+    values = [dialect.identifier(column.stored_name) for column in pair]
+    types = {column.type for column in pair}
+    if T.UNSUPPORTED in types:
+        return [Sql("0"), Sql("0")]
+    if any(is_empty):  # its type there was only a guess
+        values[is_empty.index(True)] = Sql("NULL")
+        return values
+    if pair[0].type_name == pair[1].type_name:
+        return values
+    if types & {T.TEXT, T.CODE} and types <= CATEGORIES - {T.BOOLEAN} | WHOLE_NUMBERS:
+        return [*map(dialect.as_text, values)]
+    return values if _are_alike(*pair) else None
+
+
+def _as_truths(pair: tuple[Column, Column], rows: list[Dataset]) -> list[Sql] | None:
+    """A text file has words where a typed table has truths. None if any word is not one."""
+    types = [column.type for column in pair]
+    if {*types} != {T.TEXT, T.BOOLEAN}:
+        return None
+    k = types.index(T.TEXT)
+    dialect = rows[k].dialect
+    values = [dialect.identifier(column.stored_name) for column in pair]
+    yes, no = (join(map(dialect.literal, BOOLEAN_WORDS[truth])) for truth in (True, False))
+    template = "CASE WHEN LOWER({x}) IN ({yes}) THEN TRUE WHEN LOWER({x}) IN ({no}) THEN FALSE END"
+    words, values[k] = values[k], compose(template, x=values[k], yes=yes, no=no)
+    others = compose("COUNT({words}) - COUNT({truths})", words=words, truths=values[k])
+    return None if rows[k].aggregate({"n": others}, [], "Checking values")["n"] else values
+
+
+def _column(pair: tuple[Column, Column], typed: Column) -> Column:
+    if unsupported := [each for each in pair if each.type is T.UNSUPPORTED]:
+        typed = unsupported[0]
+    numerals = {each.numerals for each in pair} - {None}
+    return replace(
+        pair[0],
+        type=typed.type,
+        type_name=typed.type_name,
+        numerals=numerals.pop() if len(numerals) == 1 else None,
+    )
+
+
+def _name(column: Column, source: Source) -> Sql:
+    return source.dialect.identifier(column.stored_name)
