@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from sqlimp.common import activity, files_read
 from sqlimp.common.definitions import Definition
@@ -39,11 +39,15 @@ from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.dataset.survey import survey
 from sqlimp.dataset.target import Target
+from sqlimp.dataset.unscored import named_columns, with_unscored
 from sqlimp.dataset.weights import weight_notes
 from sqlimp.engines.duck import DuckDB
 from sqlimp.engines.supervision import Supervision
+from sqlimp.grouping.grouping import Grouping
+from sqlimp.grouping.lookout import Lookout
+from sqlimp.grouping.search import find_grouping
 from sqlimp.output import files
-from sqlimp.output.result import Result
+from sqlimp.output.result import Judged, Result
 from sqlimp.scoring.advice import advice, reading_notes
 from sqlimp.scoring.columns import Scored, TargetSummary, score_columns, target_summaries
 from sqlimp.sources.added_inputs import Unmade
@@ -93,6 +97,7 @@ class Session:
     wide: bool  # whether it takes as many columns as `rank` does
     supervision: Supervision
     notes: list[Note] = field(default_factory=list)
+    _grouping: Grouping | None = None  # once it has been looked for
 
     def note(self, *notes: str) -> None:
         """A plain string becomes a general note."""
@@ -130,6 +135,10 @@ class Session:
             source.relation, source.columns, source.dialect, self.settings, target, only, self.wide
         )
 
+    def with_unscored(self, choice: Choice) -> Choice:
+        """With the other columns that `grouping` must see."""
+        return with_unscored(choice, self.source, self.settings)
+
     def survey(self, choice: Choice) -> Surveyed:
         used = {None, *(each.name for each in filter(None, [*choice.features, choice.target]))}
         used.update(*(column.made_from for column in self.source.columns if column.name in used))
@@ -145,7 +154,7 @@ class Session:
 
         `by_means` says that the result shows an amount's means, and so needs no notes on classes.
         """
-        dataset, column = self.survey(self.choose(name, only))
+        dataset, column = self.survey(self.with_unscored(self.choose(name, only)))
         if column is None:
             raise SqlimpError("Name the target column.")
         if as_amount:
@@ -182,7 +191,31 @@ class Session:
         if doubt := source.doubts.get(column.name):
             raise SqlimpError(doubt)
         others = (feature for feature in dataset.features if feature.name != column.name)
-        return Grouped(dataset.with_features(others), find_groups(dataset, column))
+        own = (feature for feature in dataset.features if feature.name == column.name)
+        rest = replace(dataset, features=tuple(others), unscored=(*dataset.unscored, *own))
+        return Grouped(rest, find_groups(dataset, column))
+
+    def grouping(self, dataset: Dataset, target: Target | None) -> Grouping:
+        """What groups and orders the rows. It is found once, and then holds for any of them.
+
+        The first `count` with a target finds it on the way. Asking before that costs a count.
+        """
+        if self._grouping is None and self.settings.entity == self.settings.time == ():
+            self._grouping = Grouping()
+        if self._grouping is None:
+            self._count_and_look(dataset, target, Scoring("quantile"), keep_histograms=False)
+        return self._grouping or Grouping()
+
+    def _count_and_look(
+        self, dataset: Dataset, target: Target | None, scoring: Scoring, keep_histograms: bool
+    ) -> list[Counted]:
+        source, settings = self.source, self.settings
+        named = (named_columns(each, source) for each in (settings.entity, settings.time))
+        lookout = Lookout(dataset.unscored, [column.name for column in source.columns], *named)
+        columns = count_columns(dataset, target, scoring, keep_histograms, lookout)
+        is_own = dataset.engine is self.local
+        self._grouping = find_grouping(dataset, target, columns, lookout, is_own)
+        return columns
 
     def count(
         self,
@@ -191,7 +224,11 @@ class Session:
         scoring: Scoring,
         keep_histograms: bool = False,
     ) -> list[Counted]:
-        columns = count_columns(dataset, target, scoring, keep_histograms)
+        """With a target, each column has its design effect."""
+        counter = self._count_and_look if target and self._grouping is None else count_columns
+        columns = counter(dataset, target, scoring, keep_histograms)
+        if target and (grouping := self.grouping(dataset, target)) != Grouping():
+            columns = [grouping.applied_to(column, scoring) for column in columns]
         # What a reader said of a column as text no longer holds once it is counted as a number.
         numbers = {each.feature.name for each in columns if each.feature.sql.text}
         self.notes[:] = [note for note in self.notes if note.column not in numbers]
@@ -257,7 +294,11 @@ class Session:
             about += " Each column is scored only on the rows where it has a value."
         if shown and shown.kept < shown.among:
             about += f" Only the top {shown.kept:,} of {shown.among:,} columns are shown."
-        result = replace(result, _about=about)
+        fields: dict[str, Any] = {"_about": about}
+        if isinstance(result, Judged) and (grouping := self._grouping):
+            time = grouping.time.name if grouping.time else None
+            fields |= {"entities": grouping.entity_names, "time": time, "_grouping": grouping.words}
+        result = replace(result, **fields)
         output = self.settings.output
         files.write_all(
             {**(beside or {}), **({output: result.render(self.format)} if output else {})}

@@ -21,7 +21,7 @@ try:
 except ImportError as error:
     raise ImportError(f"sqlimp.sklearn needs an extra. {install_advice('sklearn')}") from error
 
-from sqlimp.common.options import Names, PlainOptions, as_list, one_of, whole_number
+from sqlimp.common.options import ModelOptions, Names, as_list, one_of, whole_number
 from sqlimp.counting.classes import MOST_CLASSES
 from sqlimp.models.frames import outputs_for
 from sqlimp.ranking.rank import rank
@@ -44,7 +44,7 @@ class _BadInput(SqlimpError, ValueError):
 class _Training(NamedTuple):
     table: Any  # with the target and the weights in it
     target: str
-    options: PlainOptions
+    options: ModelOptions
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -94,7 +94,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         y = y if isinstance(y, pandas.Series) else column_or_1d(y, warn=True)
         table, target = with_column(table, "target", y, "y")
         categorical = as_list(self.categorical)
-        options = PlainOptions(
+        options = ModelOptions(
             categorical=[*categorical, target] if _is_classes(y) else categorical,
             numeric=self.numeric,
             special=self.special,

@@ -29,7 +29,7 @@ LAYERS = [
     {"models"},
     {"session"},
     {"search"},
-    {"scoring"},
+    {"scoring", "grouping"},
     {"counting"},
     {"dataset"},
     {"sources"},

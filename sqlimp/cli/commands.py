@@ -12,10 +12,12 @@ from sqlimp.common.errors import SqlimpError
 from sqlimp.common.options import (
     BaselineOptions,
     Flag,
+    ModelOptions,
     Names,
     Options,
     PlainOptions,
     PredictOptions,
+    RankingOptions,
 )
 from sqlimp.common.text import printable
 from sqlimp.output.files import STANDARD_OUTPUT
@@ -44,7 +46,7 @@ _Dialect = Annotated[
 
 
 @with_flags(
-    Options,
+    RankingOptions,
     target=_Target,
     sort=Annotated[
         str, Flag("Order by gain, gain_ratio, gini_gain...", "MEASURE", None, "adjusted_gain")
@@ -62,7 +64,7 @@ def rank(source: SourceArgument = None, **options: Any) -> None:
 
 
 @with_flags(
-    Options,
+    RankingOptions,
     without=["missing"],
     more_formats=["names"],
     target=_Target,
@@ -82,7 +84,7 @@ def select(source: SourceArgument = None, **options: Any) -> None:
 
 
 @with_flags(
-    Options,
+    RankingOptions,
     without=["columns", "exclude"],
     target=_Target,
     column=Annotated[str, Flag("The column to explain.", "COLUMN", "-c", ...)],
@@ -161,7 +163,7 @@ def profile(source: SourceArgument = None, **options: Any) -> None:
 
 
 @with_flags(
-    Options,
+    RankingOptions,
     without=["format"],
     target=_Target,
     dialect=_Dialect,
@@ -181,7 +183,7 @@ def sql(source: SourceArgument = None, **options: Any) -> None:
 
 
 @with_flags(
-    PlainOptions,
+    ModelOptions,
     more_formats=["sql", "rules", "mermaid", "dot"],
     target=_Target,
     method=Annotated[
@@ -205,7 +207,7 @@ def tree(source: SourceArgument = None, **options: Any) -> None:
 
 
 @with_flags(
-    PlainOptions,
+    ModelOptions,
     more_formats=["sql"],
     target=_Target,
     positive=_Positive,

@@ -10,6 +10,7 @@ _MAIN = "Main options"
 _GROUPS = {
     "Choosing rows and columns": options.RowOptions,
     "Scoring": options.ScoringOptions,
+    "Rows that come in groups or over time": options.GroupingOptions,
     "Databases": options.DatabaseOptions,
     "Text files and workbooks": options.TextOptions,
     "Limits": options.ResourceOptions,

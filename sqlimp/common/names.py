@@ -9,6 +9,7 @@ from sqlimp.common.options import Names, as_list
 
 MOST_COLUMNS = 5000
 MOST_RANKED_COLUMNS = 60_000  # for rank and select, since tables of genes have so many
+MOST_UNSCORED = 100  # of the columns that are left out, those searched for entities and a time
 
 
 def find_column(name: str, known: Sequence[str]) -> str:

@@ -62,6 +62,18 @@ class ScoringOptions(TypedDict, total=False):
     ]
 
 
+class EntityOptions(TypedDict, total=False):
+    entity: Annotated[
+        Names, Flag("What groups the rows, or none. Repeats. Default: it is found.", "COLUMN")
+    ]
+
+
+class GroupingOptions(EntityOptions, total=False):
+    time: Annotated[
+        str | None, Flag("What orders the rows in time, or none. Default: it is found.", "COLUMN")
+    ]
+
+
 class TextOptions(TypedDict, total=False):
     delimiter: Annotated[str | None, Flag("What parts the cells, such as ';' or tab.", "CHAR")]
     encoding: Annotated[str | None, Flag("Such as gbk, utf-16 or cp1252. Default: UTF-8.", "CODEC")]
@@ -116,6 +128,14 @@ class PlainOptions(RowOptions, SourceOptions, OutputOptions, total=False):
 
 class Options(PlainOptions, ScoringOptions, total=False):
     """The options that every analysis takes."""
+
+
+class RankingOptions(Options, GroupingOptions, total=False):
+    """For the analyses that judge each column against chance."""
+
+
+class ModelOptions(PlainOptions, GroupingOptions, total=False):
+    """For the analyses that make a model."""
 
 
 class BaselineOptions(RowOptions, SourceOptions, total=False):

@@ -194,6 +194,13 @@ def _names(given: Names) -> tuple[str, ...]:
     return tuple(as_list(given))
 
 
+def _names_or_none(given: Names) -> tuple[str, ...]:
+    names = _names(given)
+    if "none" in names and len(names) > 1:
+        raise SqlimpError("Give --entity either columns or none, not both.")
+    return () if "none" in names else names
+
+
 def _threads(given: object) -> int:
     if (count := whole_number("--threads", given, 1)) > 1024:
         raise SqlimpError(f"--threads takes at most 1,024, not {count:,}.")
@@ -243,6 +250,9 @@ class Settings:
     special: Annotated[tuple[Named, ...], parse_special] = ()
     derive: Annotated[tuple[Derivation, ...], _derivations] = ()
     date_parts: Annotated[bool, bool] = False
+    # None leaves these to be found, and no names turns them off. There is at most one time.
+    entity: Annotated[tuple[str, ...] | None, _names_or_none] = None
+    time: Annotated[tuple[str, ...] | None, _names_or_none] = None
 
     threads: Annotated[int | None, _threads] = None
     memory_limit: Annotated[str | None, _memory_limit] = None

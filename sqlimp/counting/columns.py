@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from sqlimp.common.schema import TEMPORAL, ColumnType, Value
 from sqlimp.common.settings import Scoring
 from sqlimp.counting.answers import special_apart
-from sqlimp.counting.histograms import Distribution, FollowUp, distributions
+from sqlimp.counting.histograms import Distribution, FollowUp, Onlooker, distributions
 from sqlimp.counting.identifiers import PossibleIdentifier, is_identifier, repeats_follow_up, settle
 from sqlimp.counting.numerals import with_text_as_numbers
 from sqlimp.counting.personal import personal_share
@@ -16,7 +16,8 @@ from sqlimp.dataset.target import Target
 from sqlimp.sql.labels import shown_value
 from sqlimp.stats.bins import Bins, find_bins
 from sqlimp.stats.codes import find_codes
-from sqlimp.stats.cuts import distinct_values, quantile_cuts
+from sqlimp.stats.cuts import distinct_values, mdl_cuts, quantile_cuts
+from sqlimp.stats.design import INDEPENDENT, DesignEffect
 from sqlimp.stats.sample import Sample, as_sample
 from sqlimp.stats.tally import Tally
 from sqlimp.stats.unordered import tells_more_as_categories
@@ -39,15 +40,13 @@ class Counted:
     quantiles: Tally | None = None  # of a number: bins that the target did not choose
     histogram: Tally | None = None  # before binning, where it was asked for
     personal: float = 0  # the share of its values that are shaped like personal data
+    as_number: Feature | None = None  # what it was, if its counts made whole numbers categories
+    effect: DesignEffect = INDEPENDENT
+    is_entity: bool = False
 
     @property
     def sample(self) -> Sample[Tally]:
-        return as_sample(self.tally)
-
-    @property
-    def quantile_sample(self) -> Sample[Tally]:
-        """In bins that the target did not choose, or else by category."""
-        return as_sample(self.quantiles or self.tally)
+        return as_sample(self.tally, self.effect.factor)
 
     @property
     def kind(self) -> str:
@@ -75,19 +74,44 @@ class Counted:
 
     @property
     def flags(self) -> list[str]:
-        return ["constant"] if self.constant else ["identifier"] if self.identifier else []
+        if self.can_tell:
+            return ["entity"] if self.is_entity else []
+        return ["constant"] if self.constant else ["identifier"]
+
+    @property
+    def can_tell(self) -> bool:
+        return not (self.constant or self.identifier)
+
+    def in_groups(self, effect: DesignEffect, is_entity: bool, scoring: Scoring) -> "Counted":
+        """Without what only seemed worth telling apart while the rows were taken as independent."""
+        column, worst = self, effect.at_worst
+        if self.as_number and worst > 1 and not tells_more_as_categories(self.tally, worst):
+            column = binned_column(self.as_number, self.tally, self.identifier, scoring)
+            column = replace(column, histogram=self.histogram, personal=self.personal)
+        if scoring.method == "auto" and worst > 1 and column.bins and column.bins.cuts:
+            # Fewer rows move no cut, so the search need only go through those that were made.
+            tally, feature = column.tally, column.feature
+            starts = mdl_cuts(as_sample(tally, worst).counts)
+            bins = Bins.before(tally, starts, feature.sql.type, feature.special)
+            column = replace(column, bins=bins, tally=tally.merged(starts))
+        return replace(column, effect=effect, is_entity=is_entity)
 
     def without_histogram(self) -> "Counted":
         return replace(self, histogram=None) if self.histogram else self
 
 
 def count_columns(
-    dataset: Dataset, target: Target | None, scoring: Scoring, keep_histograms: bool = False
+    dataset: Dataset,
+    target: Target | None,
+    scoring: Scoring,
+    keep_histograms: bool = False,
+    onlooker: Onlooker | None = None,
 ) -> list[Counted]:
     """In the table's order. Each histogram is binned as it arrives, so few are held at once."""
     by_name, doubtful = {}, []
     fold_below = folding_limit(dataset)
-    repeats = repeats_follow_up(dataset, fold_below)
+    repeats = replace(repeats_follow_up(dataset, fold_below), onlooker=onlooker)
+    given = {feature.name: feature for feature in dataset.features}
     for feature, tally in _as_they_turn_out(dataset, target, scoring, repeats):
         identifier = is_identifier(feature, tally, dataset.row_count)
         if isinstance(identifier, PossibleIdentifier):
@@ -96,6 +120,8 @@ def count_columns(
         histogram, personal = tally if keep_histograms else None, personal_share(feature, tally)
         if histogram or personal:
             column = replace(column, histogram=histogram, personal=personal)
+        if feature.is_found_categorical and feature.sql == given[feature.name].sql:
+            column = replace(column, as_number=given[feature.name])
         by_name[feature.name] = column
     for name in settle(dataset, doubtful, repeats):
         by_name[name] = replace(by_name[name], identifier=True)

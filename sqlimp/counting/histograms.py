@@ -8,7 +8,7 @@ too coarse are divided in further passes, which an ordinary column does not need
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -41,6 +41,14 @@ _FEWEST_ROWS_PER_CUT = 8000
 _FEW_BUCKETS = 20
 
 
+class Onlooker(Protocol):
+    """Sees each tally of the first pass, and has some more columns counted in it."""
+
+    unscored: Sequence[Feature]
+
+    def see(self, feature: Feature, tally: Tally) -> None: ...
+
+
 @dataclass(frozen=True)
 class FollowUp:
     """Keys that the first pass gives rise to. They join the second pass, but never cause one."""
@@ -48,8 +56,11 @@ class FollowUp:
     key_for: Callable[[Feature, Tally], Key | None]
     waiting: list[Key] = field(default_factory=list)
     tallies: dict[str, Tally] = field(default_factory=dict)  # by column
+    onlooker: Onlooker | None = None
 
     def consider(self, feature: Feature, tally: Tally) -> None:
+        if self.onlooker:
+            self.onlooker.see(feature, tally)
         if key := self.key_for(feature, tally):
             self.waiting.append(key)
 
@@ -73,8 +84,16 @@ def distributions(
         feature.by_value(fold_below) if feature.categorical or per_value else first_key(feature)
         for feature in features
     ]
+    onlooker = follow_up.onlooker if follow_up else None
+    unscored = onlooker.unscored if onlooker else ()
+    keys += [
+        each.by_value(fold_below) if each.categorical else first_key(each) for each in unscored
+    ]
     coarse = []
     for position, parts in count_parts(dataset, keys, target, part):
+        if onlooker and position >= len(features):
+            onlooker.see(unscored[position - len(features)], parts[0])
+            continue
         found = Distribution(features[position], parts)
         if follow_up:
             follow_up.consider(found.feature, parts[0])

@@ -25,6 +25,8 @@ class Choice:
     weight: Feature | None
     filtered_by: set[str]  # case-folded
     notes: list[str]
+    unscored: tuple[Feature, ...] = ()  # as `Dataset` has them
+    unscored_if_small: tuple[Feature, ...] = ()
 
 
 class Filtered(NamedTuple):

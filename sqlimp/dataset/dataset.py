@@ -26,6 +26,7 @@ class Dataset:
     stored_rows: int = 0
     weighted_rows: float = 0
     single_rows: int = 0  # with --weight, the stored rows that stand for one
+    unscored: tuple[Feature, ...] = ()  # left out, but they may yet group or order the rows
     # What the survey counted on its way, by the rows and the value that were counted.
     surveyed: Mapping[tuple[Rows, Sql], Tally] = field(default_factory=dict, compare=False)
 

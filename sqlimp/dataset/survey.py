@@ -44,7 +44,7 @@ def survey(source: Source, choice: Choice) -> tuple[Dataset, Feature | None]:
         )
     chosen = source.skipping_files(choice.rows)
     dataset = Dataset(source.engine, source.dialect, chosen, tuple(used))
-    dataset = dataset.with_features(_with_their_words(dataset, choice.target))
+    dataset = dataset.with_features([*choice.unscored, *_with_their_words(dataset, choice.target)])
     if choice.weight:
         dataset = _measured(weighted(dataset, choice.weight, choice.target), None)
     else:
@@ -52,7 +52,11 @@ def survey(source: Source, choice: Choice) -> tuple[Dataset, Feature | None]:
     if not dataset.stored_rows:
         cause = "No row meets --where" if choice.rows.conditions else "The table has no rows"
         raise NoRows(f"{cause}, so there is nothing to count.")
-    features = dataset.features
+    first = len(choice.unscored)
+    unscored, features = dataset.features[:first], dataset.features[first:]
+    if dataset.stored_rows <= EXACT_LIMIT:
+        unscored += choice.unscored_if_small
+    dataset = replace(dataset, unscored=unscored)
     return dataset.with_features(features[: len(choice.features)]), choice.target and features[-1]
 
 

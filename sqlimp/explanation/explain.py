@@ -7,7 +7,7 @@ from typing import Unpack
 import numpy as np
 
 from sqlimp.common.errors import SqlimpError
-from sqlimp.common.options import Options, whole_number
+from sqlimp.common.options import RankingOptions, whole_number
 from sqlimp.common.settings import Settings
 from sqlimp.counting.columns import NAMED_VALUES, Counted
 from sqlimp.counting.core import count
@@ -32,19 +32,20 @@ def explain(
     *,
     positive: object = None,
     top: int = 20,
-    **options: Unpack[Options],
+    **options: Unpack[RankingOptions],
 ) -> Explanation:
     """The count table of `column` against `target`, and each formula with its numbers.
 
     Of two classes, `positive` is the one whose rate is shown: by default the rarer. The `top`
     largest values are listed and the rest summed. Raises `SqlimpError` on bad input.
     """
-    settings = Settings.parse(options, Options)
+    settings = Settings.parse(options, RankingOptions)
     scoring = settings.scoring
     if whole_number("--top", top, 1) > NAMED_VALUES:
         raise SqlimpError(f"--top takes at most {NAMED_VALUES:,} here, not {top:,}.")
     source, target = with_target(source, target)
-    with opened(source, settings, needs=Needs([target, column], only_named=True)) as session:
+    needs = Needs([target, column], only_named=True, grouping=True)
+    with opened(source, settings, needs=needs) as session:
         dataset, classes = session.labelled(target, only=column, by_means=True)
         chosen = classes.positive(positive)
         summary, [scored] = session.scores(dataset, classes, scoring)

@@ -9,7 +9,7 @@ from sqlimp.common.text import decimal, percent, visible
 from sqlimp.explanation.formulas import class_formulas, variance_formulas
 from sqlimp.explanation.rows import ClassRow, ValueRow
 from sqlimp.output.document import Block, Cell, Grid, Heading, Means, Paragraph, Shares
-from sqlimp.output.result import Result
+from sqlimp.output.result import Judged, Result
 from sqlimp.scoring.catalogue import ColumnScore
 from sqlimp.scoring.columns import TargetSummary
 from sqlimp.scoring.layout import flag_legend, row_name, target_heading, written
@@ -18,7 +18,7 @@ _MOST_CLASSES_SHOWN = 30
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation(Result):
+class Explanation(Result, Judged):
     """One column's count table, its score, and the figures between the two."""
 
     target: TargetSummary
@@ -43,7 +43,9 @@ class Explanation(Result):
         ]
 
     def _blocks(self) -> list[Block]:
-        heading = target_heading(self.target, f"{visible(self.column.name)} against ")
+        heading = target_heading(
+            self.target, f"{visible(self.column.name)} against ", self._grouping
+        )
         if self.target.mean is not None:
             return [
                 heading,

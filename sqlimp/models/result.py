@@ -8,11 +8,11 @@ from sqlimp.engines.registry import dialect_named
 from sqlimp.models import storage
 from sqlimp.models.storage import M
 from sqlimp.output import files
-from sqlimp.output.result import Result
+from sqlimp.output.result import Judged, Result
 
 
 @dataclass(frozen=True, repr=False)
-class ModelResult(Result, Generic[M]):
+class ModelResult(Result, Judged, Generic[M]):
     _model: M
     _dialect: str
 

@@ -42,6 +42,6 @@ def training(
     """Opens the source. `target` may be the values themselves, for a frame or an array."""
     asked = dialect_named(settings.dialect) if settings.dialect else None
     source, name = with_target(source, target)
-    with opened(source, settings, formats, needs=Needs([name])) as session:
+    with opened(source, settings, formats, needs=Needs([name], grouping=True)) as session:
         session.require_room_for(save)
         yield Training(session, name, asked or dialect_named(session.source.dialect.name), save)

@@ -22,6 +22,15 @@ class _Delivered:
     _about: str = field(default="", compare=False)  # for a page: the source, and the rows used
 
 
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Judged(_Delivered):
+    """Of a result that allowed for chance: the columns that group its rows, and that order them."""
+
+    entities: list[str] = field(default_factory=list)
+    time: str | None = None
+    _grouping: str = field(default="", compare=False)  # the same for a heading, after its rows
+
+
 class Result(_Delivered, ABC):
     _formats: ClassVar[tuple[str, ...]] = COMMON_FORMATS
 

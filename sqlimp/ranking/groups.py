@@ -21,16 +21,16 @@ def score_groups(
 ) -> list[GroupScores]:
     """Each group as if it were the whole table, with cuts of its own."""
     features = [each.counted.feature for each in best]
-    identifiers = {each.score.name for each in best if each.counted.identifier}
+    overall = {each.score.name: each.counted for each in best}
     columns: dict[tuple[int, str], Counted] = {}
     per_value, fold_below = scoring.method == "none", folding_limit(dataset)
     for feature, parts in distributions(
         dataset, features, target, groups.number, fold_below, per_value
     ):
         for part, tally in parts.items():
-            columns[part, feature.name] = binned_column(
-                feature, tally, feature.name in identifiers, scoring
-            )
+            whole = overall[feature.name]
+            own = binned_column(feature, tally, whole.identifier, scoring)
+            columns[part, feature.name] = own.in_groups(whole.effect, whole.is_entity, scoring)
     firsts = [columns[part, features[0].name].tally for part in range(len(groups.names))]
     scored = score_columns([*columns.values()], scoring, local, [part for part, _ in columns])
     targets = target_summaries(target, firsts, local)

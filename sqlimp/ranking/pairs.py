@@ -37,7 +37,7 @@ def telling_pairs(
     pairs, risk = [], _RISK / _pairs(len(columns))
     for position, first in enumerate(columns[:-1]):
         counted = counter.count(position, range(position + 1, len(columns)))
-        for other, found in sorted(measure_together(local, counted, first.score.gain).items()):
+        for other, found in sorted(measure_together(local, counted, columns, position).items()):
             own, alone = (max(gain_alone(each).adjusted, 0) for each in (first, columns[other]))
             extra = found.added.beyond(alone)
             if extra.beats_chance(risk):

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TypeVar, Unpack
 
 from sqlimp.common.errors import SqlimpError, unknown
-from sqlimp.common.options import Options, whole_number
+from sqlimp.common.options import RankingOptions, whole_number
 from sqlimp.common.settings import Scoring, Settings
 from sqlimp.counting.columns import Counted
 from sqlimp.dataset.target import Target
@@ -33,7 +33,7 @@ def rank(
     top: int | None = None,
     group_by: str | None = None,
     pairs: bool = False,
-    **options: Unpack[Options],
+    **options: Unpack[RankingOptions],
 ) -> Ranking:
     """Score every column of `source` against `target`, best first.
 
@@ -41,14 +41,15 @@ def rank(
     names a measure, and `top` keeps that many columns. `group_by` also scores them in each group.
     `pairs` lists the pairs that tell more together than apart. Raises `SqlimpError` on bad input.
     """
-    settings = Settings.parse(options, Options)
+    settings = Settings.parse(options, RankingOptions)
     scoring, sort = settings.scoring, _measure_named(sort)
     if top is not None:
         whole_number("--top", top, 1)
     if pairs:
         scoring.require_all_rows("--pairs")
     source, target = with_target(source, target)
-    with opened(source, settings, needs=Needs([target, group_by], wide=True)) as session:
+    needs = Needs([target, group_by], wide=True, grouping=True)
+    with opened(source, settings, needs=needs) as session:
         dataset, classes = session.labelled(target, as_amount=sort in AMOUNT_MEASURES)
         if sort == "information_value" and len(classes.classes) != 2:
             raise SqlimpError(

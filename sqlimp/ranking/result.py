@@ -24,7 +24,7 @@ from sqlimp.output.document import (
     Shares,
     Term,
 )
-from sqlimp.output.result import ByColumn
+from sqlimp.output.result import ByColumn, Judged
 from sqlimp.ranking.directions import Direction
 from sqlimp.ranking.findings import finding
 from sqlimp.ranking.order import DEFAULT_SORT, place
@@ -58,7 +58,7 @@ class Pair:
 
 
 @dataclass(frozen=True, repr=False)
-class Ranking(ByColumn[ColumnScore]):
+class Ranking(ByColumn[ColumnScore], Judged):
     """Columns in rank order."""
 
     target: TargetSummary
@@ -122,7 +122,11 @@ class Ranking(ByColumn[ColumnScore]):
         more = [*self._by_pair(), *self._by_group()]
         directions = (pointer() for pointer in self._pointers[:_DIRECTIONS_SHOWN])
         findings = Findings([f"{visible(each.name)}: {each.text}" for each in directions])
-        return [target_heading(self.target), grid, findings, flag_legend(flags), *more]
+        return [self._heading, grid, findings, flag_legend(flags), *more]
+
+    @property
+    def _heading(self) -> Heading:
+        return target_heading(self.target, grouping=self._grouping)
 
     def _means(self, position: int) -> list[str]:
         return [written(self.target, end) for end in self._mean_ranges[position]() or (None, None)]
@@ -161,7 +165,7 @@ class Ranking(ByColumn[ColumnScore]):
             flag_legend(flag for column in self.columns for flag in column.flags),
             *self._by_group(on_page=True),
             *([shares] if self.groups and self._leading == "explained" else []),
-            Glossary([("target", target_heading(self.target).text), *terms], "Technical terms"),
+            Glossary([("target", self._heading.text), *terms], "Technical terms"),
         ]
 
     def _findings(self, found: dict[str, str]) -> Block:

@@ -8,7 +8,7 @@ from typing import Unpack
 import numpy as np
 
 from sqlimp.common.errors import SqlimpError, some
-from sqlimp.common.options import PathName, PlainOptions, whole_number
+from sqlimp.common.options import ModelOptions, PathName, whole_number
 from sqlimp.common.schema import ColumnType
 from sqlimp.common.settings import Scoring, Settings
 from sqlimp.counting.columns import Counted, folding_limit
@@ -38,7 +38,7 @@ def bins(
     cuts: Cuts = None,
     top: int | None = None,
     save: PathName | None = None,
-    **options: Unpack[PlainOptions],
+    **options: Unpack[ModelOptions],
 ) -> Binning:
     """Each column's bins of highest information value, for a target of two classes.
 
@@ -46,7 +46,7 @@ def bins(
     turns at most once or, with `monotone`, never. `cuts` sets a column's cuts by hand, as in
     `{"age": [25, 40, 60]}`. `top` keeps the best columns. Raises `SqlimpError` on bad input.
     """
-    settings = Settings.parse(options, PlainOptions)
+    settings = Settings.parse(options, ModelOptions)
     _check_limits(min_share, max_bins, top)
     asked_cuts = parse_cuts(cuts)
     with training(source, target, settings, FORMATS, save) as run:

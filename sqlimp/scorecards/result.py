@@ -208,7 +208,7 @@ class Binning(ModelResult[Scorecard], ByColumn[BinnedColumn]):
         positive = visible(self.positive)
         return [
             Heading(
-                f"{visible(self.target)}: {plural(self.row_count, 'row')},"
+                f"{visible(self.target)}: {plural(self.row_count, 'row')}{self._grouping},"
                 f" of which {percent(self.rate)} are {positive}"
             ),
             Grid(header, "<><><", rows),

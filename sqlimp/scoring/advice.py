@@ -65,7 +65,8 @@ def reading_notes(columns: list[Counted]) -> list[Note]:
     notes = []
     if special := [each for each in columns if each.special and not each.personal]:
         notes.append(_on_special(special))
-    if names := [each.feature.name for each in columns if each.feature.is_found_categorical]:
+    found = (each for each in columns if each.feature.is_found_categorical and not each.is_entity)
+    if names := [each.feature.name for each in found]:
         notes.append(
             Note(
                 f"Counted as categories, since they tell clearly more that way: {some(names)}."

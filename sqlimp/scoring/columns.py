@@ -14,7 +14,9 @@ from sqlimp.scoring.catalogue import AMOUNT_MEASURES, ColumnScore
 from sqlimp.scoring.evidence import Evidence, weigh_evidence
 from sqlimp.scoring.measures import Measures, measure
 from sqlimp.stats.cells import Cells
+from sqlimp.stats.design import DesignEffect
 from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE, LEAK_SHARE, is_suspect
+from sqlimp.stats.sample import as_sample
 from sqlimp.stats.significance import FALSE_DISCOVERY_RATE
 from sqlimp.stats.tally import Tally
 
@@ -69,7 +71,7 @@ def score_columns(
     if not columns:
         return []
     columns, evidence = weigh_evidence(columns, scoring, np.array(groups or [0] * len(columns)))
-    tallies, with_missing = [c.sample.counts for c in columns], not scoring.drop_missing
+    tallies, with_missing = [as_sample(c.tally).counts for c in columns], not scoring.drop_missing
     cells = [tally.cells(with_missing) for tally in tallies]
     amounts = [sums for t in tallies if (sums := t.amount_totals(with_missing)) is not None]
     found = zip(columns, measure(local, cells, amounts=amounts), evidence, strict=True)
@@ -79,7 +81,7 @@ def score_columns(
 def _scored(column: Counted, measures: Measures, evidence: Evidence, scoring: Scoring) -> Scored:
     cost = 0.0
     if scoring.method == "best-split" and column.thresholds:
-        cost = math.log2(column.thresholds) / measures["row_count"]
+        cost = math.log2(column.thresholds) * column.effect.factor / measures["row_count"]
     adjusted = measures["gain"] - evidence.shuffled - cost
     adjusted = adjusted if abs(adjusted) > 1e-14 else 0.0
     entropy = measures["target_entropy"] or math.inf
@@ -100,9 +102,20 @@ def _scored(column: Counted, measures: Measures, evidence: Evidence, scoring: Sc
         "explained_low": min(evidence.low / entropy, explained),
         "explained_high": max(min(evidence.high / entropy, 1.0), explained),
     }
+    measures = measures | _adjusted_for_groups(measures, column.effect)
     values: Measures = measures | own | {name: measures.get(name) for name in AMOUNT_MEASURES}
     score = ColumnScore(**{name: values[name] for name in ColumnScore.__annotations__})
     return Scored(score, column, measures, evidence, cost)
+
+
+def _adjusted_for_groups(measures: Measures, effect: DesignEffect) -> Measures:
+    """SQL takes off what chance gives independent rows. Groups move an amount's mean most."""
+    factors = {"gini_gain": effect.factor, "variance_explained": effect.at_worst}
+    return {
+        f"adjusted_{name}": plain - factor * (plain - measures[f"adjusted_{name}"])
+        for name, factor in factors.items()
+        if factor > 1 and (plain := measures.get(name)) is not None
+    }
 
 
 def _flags(column: Counted, measures: Measures, adjusted: float, evidence: Evidence) -> list[str]:

@@ -1,6 +1,6 @@
 """What a column tells about the target beside another column."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,8 +11,9 @@ from sqlimp.engines.duck import DuckDB
 from sqlimp.scoring.columns import Scored, score_columns
 from sqlimp.scoring.measures import measure
 from sqlimp.stats.chance import chance_within
+from sqlimp.stats.design import DesignEffect
 from sqlimp.stats.parted import PartedTally
-from sqlimp.stats.sample import Sample, as_sample
+from sqlimp.stats.sample import as_sample
 from sqlimp.stats.significance import beats_chance, p_value_together
 
 
@@ -53,7 +54,11 @@ def with_bins_for_pairs(scored: list[Scored], scoring: Scoring, local: DuckDB) -
     """Quantile bins for each number that tells nothing alone, since it may with another."""
     quantiles = Scoring("quantile")
     silent = [
-        binned_column(own.feature, own.histogram, own.identifier, quantiles)
+        replace(
+            binned_column(own.feature, own.histogram, own.identifier, quantiles),
+            effect=own.effect,
+            is_entity=own.is_entity,
+        )
         for each in scored
         if (own := each.counted).bins and own.histogram and scoring.method != "quantile"
         if not own.bins.cuts or "noise" in each.score.flags
@@ -68,26 +73,32 @@ def with_bins_for_pairs(scored: list[Scored], scoring: Scoring, local: DuckDB) -
 
 
 def measure_together(
-    local: DuckDB, pairs: Iterable[tuple[int, PartedTally]], given_gain: float, shared: bool = False
+    local: DuckDB,
+    pairs: Iterable[tuple[int, PartedTally]],
+    columns: Sequence[Scored],
+    given: int,
+    shared: bool = False,
 ) -> dict[int, Together]:
     """By the other column's position. `shared` also measures what the two have in common.
 
     The given column Z is the part of each tally. I(X; Y given Z) is then the gain of the two as
-    one column, less `given_gain`.
+    one column, less that of Z.
     """
     found, cells = {}, []
+    given_gain, given_effect = columns[given].score.gain, columns[given].counted.effect
     for position, tally in pairs:
         against = _against_its_parts(tally)
         cells.append(tally.cells().folded())
         if shared:
             cells.append(against.cells().folded())
-        sample, of_both = as_sample(tally), as_sample(against)
+        own = columns[position].counted.effect
+        beside, of_both = own.beside(given_effect, against.classes), own.against(given_effect)
         found[position] = Together(
-            added=_by_chance(sample),
-            shared=_by_chance(of_both) if shared else None,
+            added=_by_chance(tally, beside),
+            shared=_by_chance(against, of_both) if shared else None,
             is_copy=bool(np.ptp(tally.values) and np.diff(tally.part).all()),
-            p_added=p_value_together(sample),
-            p_shared=p_value_together(of_both),
+            p_added=p_value_together(as_sample(tally), beside),
+            p_shared=p_value_together(as_sample(against), of_both),
         )
     gains = (each["gain"] for each in (measure(local, cells, ("gain",)) if cells else []))
     return {
@@ -100,10 +111,10 @@ def measure_together(
     }
 
 
-def _by_chance(sample: Sample[PartedTally]) -> Gain:
+def _by_chance(tally: PartedTally, effect: DesignEffect) -> Gain:
     """A gain that has yet to be measured."""
-    chance = chance_within(sample)
-    return Gain(0, chance.shuffled, chance.rows)
+    chance = chance_within(as_sample(tally, effect.factor))
+    return Gain(0, chance.shuffled, chance.rows * effect.corrections[0].evenness)
 
 
 def _against_its_parts(tally: PartedTally) -> PartedTally:

@@ -12,6 +12,7 @@ from sqlimp.stats.bins import Bins
 from sqlimp.stats.chance import Chance, chance_of
 from sqlimp.stats.cuts import quantile_cuts
 from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE
+from sqlimp.stats.sample import as_sample
 from sqlimp.stats.significance import FALSE_DISCOVERY_RATE, p_values, p_values_of_cuts, q_values
 
 # A weak number gets so many bins: enough for a peak, and few enough to be sure of each.
@@ -63,11 +64,13 @@ def _chosen_cuts(column: Counted, scoring: Scoring) -> int:
 def _p_values(columns: list[Counted], chosen_cuts: Indices, with_missing: bool) -> Floats:
     """From each column's quantiles or categories, or from its chosen cuts if those are surer."""
     ordered = [column.quantiles is not None for column in columns]
-    p = p_values([column.quantile_sample for column in columns], ordered, with_missing)
+    samples = [as_sample(column.quantiles or column.tally) for column in columns]
+    p = p_values(samples, ordered, with_missing, [column.effect for column in columns])
     is_cut = chosen_cuts > 0
     if cut := [*compress(columns, is_cut)]:
-        samples, thresholds = [each.sample for each in cut], [each.thresholds for each in cut]
-        of_cuts = p_values_of_cuts(samples, chosen_cuts[is_cut].tolist(), thresholds, with_missing)
+        samples, cuts = [as_sample(each.tally) for each in cut], chosen_cuts[is_cut].tolist()
+        thresholds, effects = [each.thresholds for each in cut], [each.effect for each in cut]
+        of_cuts = p_values_of_cuts(samples, cuts, thresholds, with_missing, effects)
         p[is_cut] = np.minimum(p[is_cut], of_cuts)
     return p
 
@@ -75,7 +78,7 @@ def _p_values(columns: list[Counted], chosen_cuts: Indices, with_missing: bool) 
 def _earns_bins(column: Counted, p_value: float) -> bool:
     if p_value > FALSE_DISCOVERY_RATE:
         return False
-    return column.quantile_sample.evened.total >= FEWEST_ROWS_TO_JUDGE
+    return as_sample(column.quantiles or column.tally).evened.total >= FEWEST_ROWS_TO_JUDGE
 
 
 def left_uncut(column: Counted, scoring: Scoring) -> bool:
@@ -99,4 +102,11 @@ def _chance(
     if uncut := [k for k, column in enumerate(columns) if column is not binned[k]]:
         own = chance_of([columns[k].sample for k in uncut], chosen_cuts[uncut], with_missing)
         chance.shuffled[uncut], chance.rows[uncut] = own.shuffled, own.rows
+    if grouped := [k for k, column in enumerate(binned) if column.effect.at_worst > 1]:
+        # What a column tells may lie just where chance has most room.
+        samples = [as_sample(binned[k].tally, binned[k].effect.at_worst) for k in grouped]
+        worst = chance_of(samples, chosen_cuts[grouped], with_missing)
+        chance.low[grouped] = np.minimum(chance.low[grouped], worst.low)
+        chance.high[grouped] = np.maximum(chance.high[grouped], worst.high)
+        chance.rows[grouped] *= [binned[k].effect.corrections[0].evenness for k in grouped]
     return chance

@@ -12,6 +12,7 @@ FLAG_MEANINGS = {
     "leak": "It nearly gives the target away. Is it known before the outcome?",
     "suspect": "Some rows give one class away. Is it known before the outcome?",
     "noise": "Among this many columns, chance alone could tell as much.",
+    "entity": "It groups the rows. It tells about the members seen here, and nothing of a new one.",
     "identifier": "Nearly every row has its own value, so it cannot generalise.",
     "constant": "Every row has the same value.",
 }
@@ -30,8 +31,8 @@ def written(target: TargetSummary, value: float | None) -> str:
     return amount(value, target.standard_deviation)
 
 
-def target_heading(target: TargetSummary, before: str = "") -> Heading:
-    start = f"{before}{visible(target.name)}: {plural(target.row_count, 'row')},"
+def target_heading(target: TargetSummary, before: str = "", grouping: str = "") -> Heading:
+    start = f"{before}{visible(target.name)}: {plural(target.row_count, 'row')}{grouping},"
     if target.mean is not None:
         mean, spread = (written(target, each) for each in (target.mean, target.standard_deviation))
         return Heading(f"{start} mean\xa0{mean}, standard deviation\xa0{spread}")

@@ -62,8 +62,8 @@ class Picker:
         """These columns beside every pick, in a scan for each pick that is new to them."""
         for pick in self.picks:
             others = [column for column in columns if pick not in self._beside[column]]
-            pairs, gain = self._counter.count(pick, others), self._columns[pick].score.gain
-            found = measure_together(self._local, pairs, gain, shared=self._method == "mrmr")
+            pairs, shared = self._counter.count(pick, others), self._method == "mrmr"
+            found = measure_together(self._local, pairs, self._columns, pick, shared)
             for column, together in found.items():
                 self._beside[column][pick] = together
 

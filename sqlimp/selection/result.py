@@ -23,7 +23,7 @@ from sqlimp.output.document import (
     Shares,
     Term,
 )
-from sqlimp.output.result import ByColumn
+from sqlimp.output.result import ByColumn, Judged
 from sqlimp.scoring.columns import TargetSummary
 from sqlimp.scoring.layout import FLAG_MEANINGS, flag_legend, share_of, target_heading
 
@@ -54,7 +54,7 @@ class PassedOver:
 
 
 @dataclass(frozen=True, repr=False)
-class Selection(ByColumn[Pick]):
+class Selection(ByColumn[Pick], Judged):
     """The picks in order, and the strong columns that they repeat."""
 
     _formats = FORMATS
@@ -109,7 +109,7 @@ class Selection(ByColumn[Pick]):
         header.append("repeats" if any(pick.repeats is not None for pick in self) else "")
         header.append("flags" if any(pick.kept or pick.flags for pick in self) else "")
         return [
-            target_heading(self.target),
+            target_heading(self.target, grouping=self._grouping),
             Grid(header, "<><>><<", rows),
             Paragraph(
                 f"In the order that {self.method.upper()} picked them. Percentages are of the"

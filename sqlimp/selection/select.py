@@ -5,7 +5,7 @@ from typing import NamedTuple, Unpack, get_args
 from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.names import find_columns
 from sqlimp.common.notes import Note, NoteKind
-from sqlimp.common.options import Names, Options, as_list, one_of, whole_number
+from sqlimp.common.options import Names, RankingOptions, as_list, one_of, whole_number
 from sqlimp.common.settings import Settings
 from sqlimp.common.text import plural
 from sqlimp.counting.pairs import PairCounter
@@ -19,6 +19,7 @@ from sqlimp.selection.result import FORMATS, PassedOver, Pick, Selection
 from sqlimp.session import Session, opened
 from sqlimp.sources.arrays import labels_of, with_target
 from sqlimp.sources.base import Needs
+from sqlimp.stats.sample import as_sample
 
 _MOST_PICKS = 200
 _MOST_PASSED_OVER = 50
@@ -27,6 +28,7 @@ _FEW_ROWS_PER_VALUE = 10
 _ROWS_OF_A_RARE_VALUE = 5
 _WHY_PASSED_OVER = {
     "identifier": "Passed over, as identifiers cannot generalise: {}.",
+    "entity": "Passed over, as entities tell nothing of a new member: {}. See --keep.",
     "sparse": "Passed over, as nearly identifiers, with many rare values: {}. See --keep.",
     "constant": "Passed over, as constant: {}.",
     "leak": "Passed over, as possible leaks: {}. If known before the outcome, name them in --keep.",
@@ -41,14 +43,14 @@ def select(
     method: str = "cmim",
     keep: Names = None,
     adjust: bool = True,
-    **options: Unpack[Options],
+    **options: Unpack[RankingOptions],
 ) -> Selection:
     """Pick `k` columns, each for what it adds to those before, by `cmim`, `jmi` or `mrmr`.
 
     The columns in `keep` come first. `adjust=False` gives the textbook method, which neither
     corrects for chance nor passes over leaks. Raises `SqlimpError` on bad input.
     """
-    settings = Settings.parse(options, Options)
+    settings = Settings.parse(options, RankingOptions)
     scoring = settings.scoring
     scoring.require_all_rows("select")
     chosen: Method = one_of("method", method, get_args(Method))
@@ -56,7 +58,8 @@ def select(
         raise SqlimpError(f"-k takes at most {_MOST_PICKS}, not {k:,}. For more, use rank --top.")
     labels = labels_of(source)
     source, target = with_target(source, target)
-    with opened(source, settings, FORMATS, needs=Needs([target], wide=True)) as session:
+    needs = Needs([target], wide=True, grouping=True)
+    with opened(source, settings, FORMATS, needs=needs) as session:
         dataset, classes = session.labelled(target)
         kept, local = _kept(session, dataset, keep, k), session.local
         summary, scored = session.scores(
@@ -130,16 +133,16 @@ def _eligible(session: Session, scored: list[Scored], kept: set[str], adjust: bo
             " Name some in --keep."
         )
     return _Eligible(
-        candidates=[each for each in left if not each.counted.flags],
-        idle=[each for each in left if each.counted.flags],
+        candidates=[each for each in left if each.counted.can_tell],
+        idle=[each for each in left if not each.counted.can_tell],
     )
 
 
 def _unfit(scored: list[Scored], adjust: bool) -> dict[str, list[str]]:
-    """The columns to pass over, by their fault. The textbook method knows only two faults."""
+    """The columns to pass over, by their fault. The textbook method knows fewer faults."""
     faults = {each.score.name: _faults(each) for each in scored}
     unfit = {}
-    for fault in _WHY_PASSED_OVER if adjust else ("identifier", "constant"):
+    for fault in _WHY_PASSED_OVER if adjust else ("identifier", "entity", "constant"):
         if names := [name for name, own in faults.items() if fault in own]:
             unfit[fault] = names
     return unfit
@@ -147,7 +150,7 @@ def _unfit(scored: list[Scored], adjust: bool) -> dict[str, list[str]]:
 
 def _faults(column: Scored) -> list[str]:
     """Its flags, or that it is nearly an identifier, as a ticket that a family shares is."""
-    cells = column.counted.sample.evened.cells()
+    cells = as_sample(column.counted.tally).evened.cells()
     rows = cells.n * cells.repeats
     rare = rows[cells.value_n <= _ROWS_OF_A_RARE_VALUE].sum()
     sparse = column.score.distinct_values > _FEW_VALUES and 3 * rare > rows.sum()

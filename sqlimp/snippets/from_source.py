@@ -31,7 +31,7 @@ def from_source(
     source: object, target: str, dialect: Dialect | None, settings: Settings, wanted: Wanted
 ) -> Sql:
     wanted = replace(wanted, drop_missing=settings.scoring.drop_missing)
-    needs = Needs([target])
+    needs = Needs([target], grouping=True)
     with opened(source, settings, ["sql"], table_may_name_copy=True, needs=needs) as session:
         dataset, classes = session.labelled(target, as_amount=wanted.is_about_variance)
         _, scored = session.scores(dataset, classes, settings.scoring)

@@ -5,7 +5,7 @@ from typing import Unpack
 
 from sqlimp.common import files_read
 from sqlimp.common.errors import SqlimpError
-from sqlimp.common.options import Options, as_list, one_of
+from sqlimp.common.options import RankingOptions, as_list, one_of
 from sqlimp.common.settings import Settings
 from sqlimp.engines.duck import DUCKDB
 from sqlimp.engines.registry import dialect_named
@@ -23,7 +23,7 @@ def to_sql(
     *,
     schema: str | None = None,
     measure: str | Sequence[str] | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[RankingOptions],
 ) -> str:
     """One SELECT that ranks a table's columns against `target`, in `dialect`.
 
@@ -31,7 +31,7 @@ def to_sql(
     `schema`, such as "age INT, plan TEXT". `measure` names the only measures to work out.
     Raises `SqlimpError` on bad input.
     """
-    settings = Settings.parse(options, Options, "auto" if schema is None else "quantile:10")
+    settings = Settings.parse(options, RankingOptions, "auto" if schema is None else "quantile:10")
     if target is None:
         raise SqlimpError("Name the target column.")
     files.choose_format(settings.format, settings.output, ["sql"])

@@ -24,6 +24,7 @@ class Needs:
     spellings: bool = False  # it stores how numbers and dates are spelled, which any column shows
     wide: bool = False  # it takes as many columns as `rank` does
     copies: bool = False  # it reads a model's columns, and only writes the others out again
+    grouping: bool = False  # it looks for entities and a time, even among the columns left out
 
 
 ANY_COLUMN = Needs()

@@ -116,12 +116,13 @@ def _size_pairs(cells: Cells) -> Floats:
 
 
 def _mean_nats(a: Floats, b: Floats, rows: Floats, series_from: int) -> Floats:
-    # Effective rows need not be whole.
+    # Effective rows need not be whole. A value that is worth less than one counts for that much.
+    part_of_one = np.minimum(a, 1)
     a, b, rows = (np.maximum(np.rint(each), least) for each, least in ((a, 1), (b, 1), (rows, 2)))
     nats, large = np.empty_like(rows), a * b / rows >= series_from
     nats[large] = _by_series(a[large], b[large], rows[large])
     nats[~large] = _by_sum(a[~large], b[~large], rows[~large])
-    return nats
+    return nats * part_of_one
 
 
 def _variance(a: Floats, b: Floats, rows: Floats) -> Floats:

@@ -14,7 +14,7 @@ from sqlimp.stats.tally import Tally
 # Costs this close, relative to their size, are a tie, which the lowest cut wins.
 _TIE = 1e-12
 _ROUNDING = 2**-54  # of sums of reals, and under one row in the most that can be counted
-_NUDGE = 1e-10  # so that the rounding of real weights moves no value across an edge
+NUDGE = 1e-10  # so that the rounding of real weights moves no value across an edge
 _MOST_TRIED_IN_FULL = 12
 _BLOCK = 2**15  # values times classes that are searched at once, so that they stay in cache
 _SHORT_ROW = 8  # NumPy adds up rows shorter than this several times faster column by column
@@ -164,7 +164,7 @@ def full_quantile_cuts(tally: Tally, bins: int) -> list[int]:
 
 
 def quantile_starts(sizes: Floats, bins: int) -> list[int]:
-    quantile = np.floor((sizes.cumsum() - sizes / 2) * bins / max(sizes.sum(), TINY) + _NUDGE)
+    quantile = np.floor((sizes.cumsum() - sizes / 2) * bins / max(sizes.sum(), TINY) + NUDGE)
     return [int(position) + 1 for position in np.flatnonzero(np.diff(quantile))]
 
 

@@ -1,7 +1,8 @@
 """Every test of whether a difference is more than chance would give.
 
 Each compares a statistic with a gamma distribution that has the statistic's mean and variance over
-all shuffles of the target. A chi-squared is the case where the variance is twice the mean.
+all shuffles of the target. A chi-squared is the case where the variance is twice the mean. Where
+rows come in groups, a design effect corrects both moments, and the tail is that of an F.
 """
 
 import math
@@ -13,10 +14,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlimp.stats.arrays import Floats
+from sqlimp.stats.cells import Cells
+from sqlimp.stats.design import INDEPENDENT, Correction, DesignEffect
 from sqlimp.stats.parted import PartedTally
 from sqlimp.stats.sample import Sample
 from sqlimp.stats.stack import Stack
-from sqlimp.stats.tails import log_tail
+from sqlimp.stats.tails import log_f_tail, log_tail
 from sqlimp.stats.tally import Tally
 
 # By chance, a gain in bits times its rows and this is about chi-squared.
@@ -36,6 +39,7 @@ class _Test(NamedTuple):
     statistic: Floats
     mean: Floats
     variance: Floats
+    of_rare_cells: Floats  # the part of the variance that comes from values and classes of few rows
 
 
 class _Spread(NamedTuple):
@@ -45,8 +49,62 @@ class _Spread(NamedTuple):
     squares: Floats
 
 
+class Excess(NamedTuple):
+    """How much more the classes differ between a table's values than chance makes them."""
+
+    statistic: float  # Pearson's, with its moments over all shuffles
+    mean: float
+    variance: float
+    values: float
+    rows: float
+    rows_per_value: float  # of the value that a row has, on average
+
+    @property
+    def ratio(self) -> float:
+        return self.statistic / self.mean if self.mean > 0 else 1
+
+    @property
+    def p_value(self) -> float:
+        return math.exp(log_tail(self.statistic, self.mean, self.variance))
+
+    @property
+    def likeness(self) -> float:
+        """The correlation of the classes of two rows with one value, summed over its directions."""
+        return max(self.statistic - self.mean, 0) / max(self.rows - self.values, 1)
+
+    @property
+    def at_most(self) -> float:
+        """The largest design effect that a column could get from these values as groups."""
+        return 1 + (self.rows_per_value - 1) * self.likeness
+
+    @property
+    def usual_effect(self) -> float:
+        """That of a column that never differs within a group."""
+        return 1 + (self.at_most - 1) / max(self.mean / max(self.values - 1, 1), 1)
+
+    def p_value_beyond(self, design_effect: float) -> float:
+        return math.exp(log_tail(self.ratio / design_effect, 1, 2 / max(self.values - 1, 1)))
+
+    def beyond(self, coarser: "Excess") -> "Excess":
+        """What is left within the values of the same table with some of them joined."""
+        mean = max(self.mean - coarser.mean, 0)
+        variance = self.variance * mean / (self.mean or 1)
+        statistic = self.statistic - coarser.statistic
+        return self._replace(statistic=statistic, mean=mean, variance=variance)
+
+
+def excess_of(cells: Cells) -> Excess:
+    stack = Stack.of([cells])
+    test = _pearson(stack)
+    sizes = stack.total(stack.n / stack.value_n), stack.rows, stack.mean(stack.value_n)
+    return Excess(*(each.item() for each in (test.statistic, test.mean, test.variance, *sizes)))
+
+
 def p_values(
-    samples: Sequence[Sample[Tally]], ordered: Sequence[bool], with_missing: bool
+    samples: Sequence[Sample[Tally]],
+    ordered: Sequence[bool],
+    with_missing: bool,
+    effects: Sequence[DesignEffect],
 ) -> Floats:
     """For tallies whose values the target did not choose.
 
@@ -67,7 +125,8 @@ def p_values(
     _, absence = _orthonormal(stack, [np.ones(len(known)), known])
     tests = [_pearson(stack), *(_contrast(stack, scores) for scores in (trend, bend, absence))]
     weights = np.array([test.variance > 0 for test in tests]) * _SHARES_OF_RISK
-    each = np.array([_tails(*test) for test in tests])
+    by_test = zip(*(effect.corrections for effect in effects), strict=True)
+    each = np.array([*map(_tails, tests, by_test)])
     # A p-value near 1, as whole counts can give, must not cancel a small one.
     cauchy = weights / np.tan(np.pi * each.clip(_SMALLEST_P, _LARGEST_COMBINED))
     combined = np.arctan2(weights.sum(axis=0), cauchy.sum(axis=0)) / np.pi
@@ -79,6 +138,7 @@ def p_values_of_cuts(
     cuts: Sequence[int],
     thresholds: Sequence[float],
     with_missing: bool,
+    effects: Sequence[DesignEffect],
 ) -> Floats:
     """For bins that the target chose, allowing for every other choice of so many cuts.
 
@@ -86,17 +146,18 @@ def p_values_of_cuts(
     """
     stack = Stack.of([sample.evened.cells(with_missing) for sample in samples])
     freedom = _spread(stack, stack.value_n).freedom * _spread(stack, stack.class_n).freedom
-    logs = (
-        log_tail(g, mean, 2 * mean) + math.log(_CUTS_STRICTER * math.comb(max(int(among), k), k))
-        for g, mean, k, among in zip(stack.g, freedom, cuts, thresholds, strict=True)
-    )
-    return np.asarray(np.exp(np.minimum([*logs], 0)))
+    worst = (Correction(e.at_worst, 1, min(c.freedom for c in e.corrections)) for e in effects)
+    tails = [*map(_log_tail, stack.g, freedom, 2 * freedom, 0 * freedom, worst)]
+    choices = (math.comb(max(int(among), k), k) for k, among in zip(cuts, thresholds, strict=True))
+    logs = np.add(tails, [math.log(_CUTS_STRICTER * each) for each in choices])
+    return np.asarray(np.exp(np.minimum(logs, 0)))
 
 
-def p_value_together(sample: Sample[PartedTally]) -> float:
+def p_value_together(sample: Sample[PartedTally], effect: DesignEffect = INDEPENDENT) -> float:
     """Of any difference in any of the parts, which are shuffled each by itself."""
     stack = Stack.of_parts(sample.evened)
-    return math.exp(log_tail(*(float(each.sum()) for each in _pearson(stack))))
+    statistic, mean, variance, rare = (float(each.sum()) for each in _pearson(stack))
+    return math.exp(_log_tail(statistic, mean, variance, rare, effect.corrections[0]))
 
 
 def q_values(p: Floats) -> Floats:
@@ -160,8 +221,21 @@ def _passes(chi_squared: float, freedom: float, risk: float) -> bool:
     return log_tail(chi_squared, freedom, 2 * freedom) < math.log(risk)
 
 
-def _tails(statistic: Floats, mean: Floats, variance: Floats) -> Floats:
-    return np.exp([*map(log_tail, statistic.tolist(), mean.tolist(), variance.tolist())])
+def _tails(test: _Test, corrections: Sequence[Correction]) -> Floats:
+    return np.exp([*map(_log_tail, *(each.tolist() for each in test), corrections)])
+
+
+def _log_tail(
+    statistic: float, mean: float, variance: float, of_rare_cells: float, correction: Correction
+) -> float:
+    """Groups never make a column surer than independent rows would."""
+    plain = log_tail(statistic, mean, variance)
+    if correction == Correction() or not plain:
+        return plain
+    variance += max(of_rare_cells, 0) * max(correction.factor - 1, 0)  # rare ones are rarer still
+    ways = 2 * mean**2 / variance
+    left = max(ways * correction.evenness, min(ways, 1))
+    return max(plain, log_f_tail(statistic / mean / correction.factor, left, correction.freedom))
 
 
 def _pearson(stack: Stack) -> _Test:
@@ -203,9 +277,8 @@ def _with_moments(stack: Stack, statistic: Floats, values: _Spread) -> _Test:
         (rows * side.squares - side.freedom**2) / (rows - 2) for side in (values, classes)
     )
     mean = values.freedom * classes.freedom * rows / (rows - 1)
-    variance = (
-        2 * rows / (rows - 3) * (nu - sigma) * (mu - tau) + rows**2 / (rows - 1) * sigma * tau
-    )
+    of_rare_cells = rows**2 / (rows - 1) * sigma * tau
+    variance = 2 * rows / (rows - 3) * (nu - sigma) * (mu - tau) + of_rare_cells
     # Where no shuffle changes the statistic, as with an identifier, there is nothing to test.
     free = (variance > _ROUNDING * np.maximum(mean, 1)) & (stack.rows >= 4)
-    return _Test(statistic * free, mean * free, variance * free)
+    return _Test(statistic * free, mean * free, variance * free, of_rare_cells * free)

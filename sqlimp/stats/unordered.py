@@ -19,7 +19,7 @@ _LEAST_SHARE, _LEAST_SHARE_OF_A_CURVE = 0.02, 0.1
 _DEVIATIONS = 6
 
 
-def tells_more_as_categories(tally: Tally) -> bool:
+def tells_more_as_categories(tally: Tally, design_effect: float = 1) -> bool:
     """Whether neighbouring values are so unlike each other that ranges hide much of what they tell.
 
     Only the rows that have an ordinary number are compared, since the others count alike both ways.
@@ -27,7 +27,7 @@ def tells_more_as_categories(tally: Tally) -> bool:
     values = len(tally.values)
     if not (_FEWEST_VALUES <= values <= _MOST_VALUES and tally.classes > 1 and tally.is_whole):
         return False
-    tally = as_sample(tally).evened
+    tally = as_sample(tally, design_effect).evened
     if (rows := float(tally.n.sum())) < _FEWEST_ROWS_A_VALUE * values:
         return False
     cells = tally.cells_in_order()

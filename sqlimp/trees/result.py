@@ -97,8 +97,8 @@ class Tree(ModelResult[TreeModel]):
         method = model.method.upper() if model.classes else model.method
         title = (
             f"{wording.subject(model)}: {method} tree on"
-            f" {plural(model.root.rows, 'row')}, {plural(self.leaves, 'leaf', 'leaves')},"
-            f" depth {self.depth}"
+            f" {plural(model.root.rows, 'row')}{self._grouping},"
+            f" {plural(self.leaves, 'leaf', 'leaves')}, depth {self.depth}"
         )
         classes = [*map(visible, model.class_names)]
         outline = Outline(self._branch((model.root,)), visible(model.target), classes)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Unpack, get_args
 
 from sqlimp.common.errors import SqlimpError, some
-from sqlimp.common.options import PathName, PlainOptions, one_of, whole_number
+from sqlimp.common.options import ModelOptions, PathName, one_of, whole_number
 from sqlimp.common.schema import TEMPORAL, Value
 from sqlimp.common.settings import Scoring, Settings
 from sqlimp.counting.columns import Counted
@@ -50,7 +50,7 @@ def tree(
     score: object = None,
     steps: bool = False,
     save: PathName | None = None,
-    **options: Unpack[PlainOptions],
+    **options: Unpack[ModelOptions],
 ) -> Tree:
     """Grow an `id3`, `c4.5`, `cart` or `regression` tree that predicts `target`.
 
@@ -58,7 +58,7 @@ def tree(
     probability. `steps` keeps every candidate's score, and `save` stores the model for `predict`.
     Raises `SqlimpError` on bad input.
     """
-    settings = Settings.parse(options, PlainOptions)
+    settings = Settings.parse(options, ModelOptions)
     rules = _rules(method, max_depth, min_leaf, ccp_alpha)
     check_share("--holdout", holdout)
     with training(source, target, settings, FORMATS, save) as run:

@@ -2,7 +2,7 @@
 
 import re
 
-from sqlimp.common.names import find_columns, require_few_enough
+from sqlimp.common.names import MOST_UNSCORED, find_columns, require_few_enough
 from sqlimp.common.settings import Settings
 from sqlimp.sources.base import Needs
 from sqlimp.sources.text.layout import stored_names
@@ -24,7 +24,15 @@ def needed_columns(names: list[str], settings: Settings, needs: Needs) -> set[st
     sql = _plain(given_sql(settings, needs))
     if needs.named is None or needs.spellings or settings.date_parts or _NAMELESS.search(sql):
         return set(names)
-    return asked | _named_in(sql, names)
+    grouping = _for_grouping(names, asked, settings) if needs.grouping else set()
+    return asked | grouping | _named_in(sql, names)
+
+
+def _for_grouping(names: list[str], asked: set[str], settings: Settings) -> set[str]:
+    named = find_columns([*(settings.entity or ()), *(settings.time or ())], names, strict=False)
+    if settings.entity is not None and settings.time is not None:
+        return named
+    return named.union([name for name in names if name not in asked][:MOST_UNSCORED])
 
 
 def only_copied(names: list[str], settings: Settings, needs: Needs) -> set[str]:

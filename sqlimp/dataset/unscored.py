@@ -1,0 +1,73 @@
+"""The columns that are left out, but may still group or order the rows: people exclude ids."""
+
+from dataclasses import replace
+
+from sqlimp.common.errors import SqlimpError
+from sqlimp.common.names import MOST_UNSCORED, find_columns, is_row_index
+from sqlimp.common.schema import CATEGORIES, Column, ColumnType
+from sqlimp.common.settings import Settings
+from sqlimp.dataset.choice import Choice
+from sqlimp.dataset.feature import Feature
+from sqlimp.sources.base import Source
+from sqlimp.sql.values import sql_for
+
+
+def named_columns(given: tuple[str, ...] | None, source: Source) -> list[str] | None:
+    """Those of `--entity` or `--time`, in the table's order. None leaves them to be found."""
+    if given is None:
+        return None
+    names = [column.name for column in source.columns]
+    found = find_columns(given, names)
+    return [name for name in names if name in found]
+
+
+def with_unscored(choice: Choice, source: Source, settings: Settings) -> Choice:
+    entities, times = (named_columns(each, source) for each in (settings.entity, settings.time))
+    if times and times[1:]:
+        raise SqlimpError(f"--time takes one column, not {len(times):,}.")
+    named, scored = {*(entities or ()), *(times or ())}, {each.name for each in choice.features}
+    categorical = find_columns(settings.categorical, [column.name for column in source.columns])
+
+    def feature(column: Column) -> Feature:
+        is_categorical = column.type in CATEGORIES or column.name in categorical
+        return Feature(column, sql_for(column, source.dialect), is_categorical)
+
+    for column in (each for each in source.columns if each.name in named):
+        _require_usable(column, choice, source)
+    left = [column for column in source.columns if column.name not in scored]
+    always = [feature(column) for column in left if column.name in named]
+    if entities is not None and times is not None:
+        return replace(choice, unscored=tuple(always))
+    others = (each for each in left[:MOST_UNSCORED] if each.name not in named)
+    open_ = [feature(column) for column in others if _may_group(column, choice, source)]
+    always += [each for each in open_ if _is_worth_a_large_table(each, choice)]
+    if_small = [each for each in open_ if not _is_worth_a_large_table(each, choice)]
+    return replace(choice, unscored=tuple(always), unscored_if_small=tuple(if_small))
+
+
+def _require_usable(column: Column, choice: Choice, source: Source) -> None:
+    if doubt := source.doubts.get(column.name):
+        raise SqlimpError(doubt)
+    if choice.target and column.name == choice.target.name:
+        raise SqlimpError(f"'{column.name}' is the target, so it cannot be --entity or --time.")
+    if column.type is ColumnType.UNSUPPORTED:
+        raise SqlimpError(
+            f"'{column.name}' is a {column.type_name}, so it cannot be --entity or --time."
+        )
+
+
+def _may_group(column: Column, choice: Choice, source: Source) -> bool:
+    if column.type in (ColumnType.UNSUPPORTED, ColumnType.DURATION, ColumnType.TIME):
+        return False
+    if column.name in source.doubts or column.numerals is not None or is_row_index(column.name):
+        return False
+    roles = [each.column for each in (choice.target, choice.weight) if each]
+    origins = set().union(*(each.made_from | {each.name} for each in roles))
+    return not column.made_from and column.name not in origins
+
+
+def _is_worth_a_large_table(feature: Feature, choice: Choice) -> bool:
+    """Reals seldom name anything. With sample weights, each category would have to be fetched."""
+    if feature.sql.wire_type == "real" or feature.sql.type is ColumnType.BOOLEAN:
+        return False
+    return not (feature.categorical and choice.rows.sampled)

@@ -1,0 +1,115 @@
+"""Tells from a column's own counts whether it could be an entity, such as a customer."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sqlimp.common.schema import TEMPORAL, ColumnType
+from sqlimp.counting.numerals import holds_numbers
+from sqlimp.dataset.feature import Feature
+from sqlimp.stats.arrays import Floats, total_by
+from sqlimp.stats.cells import Cells
+from sqlimp.stats.sample import as_sample
+from sqlimp.stats.significance import Excess, excess_of
+from sqlimp.stats.tally import Tally
+
+FEWEST_MEMBERS = 30
+FEWEST_ROWS_A_MEMBER = 1.5
+LARGEST_SHARE = 0.07
+LEAST_EFFECT = 1.2
+_RISK = 1e-3
+# The target must also differ without the largest values, or a few categories would be enough.
+_LARGEST_LEFT_OUT = 5
+_LEAST_ROUGHNESS = 0.4
+_MOST_UNEVEN_FIFTHS = 3
+_NO_ENTITIES = TEMPORAL | {ColumnType.BOOLEAN, ColumnType.DURATION}
+
+
+@dataclass(frozen=True)
+class Lead:
+    """A column that may group the rows. Their counts by its blocks will settle it."""
+
+    feature: Feature
+    tally: Tally
+    strength: float = 0  # the strongest leads are followed
+    excess: Excess | None = None  # of the target's differences between its values
+    is_label: bool = False  # it is text or a serial number, and so surely measures nothing
+
+
+def entity_lead(feature: Feature, tally: Tally) -> Lead | None:
+    """From a tally that has not been binned. With one class, only its shape counts."""
+    if not _could_name_members(feature, tally):
+        return None
+    plain = as_sample(replace(tally, amounts=None)).evened
+    cells = plain.cells(with_missing=False)
+    if not _holds_most_rows(cells, plain.total, tally.exact):
+        return None
+    is_ordered = feature.sql.wire_type != "text" and not len(tally.folded.n)
+    is_label = feature.sql.wire_type == "text" or (is_ordered and _is_serial(plain))
+    if tally.classes == 1:
+        fits = is_label or not is_ordered or _is_flat(plain)
+        return Lead(feature, tally, tally.value_count(), None, is_label) if fits else None
+    if not _differs_by_member(cells):
+        return None
+    excess = excess_of(cells)
+    if is_ordered and not is_label and not _is_rough(plain, excess):
+        return None
+    # Of two columns that part the rows nearly alike, the label is the likelier entity.
+    return Lead(feature, tally, excess.likeness * (1.1 if is_label else 1), excess, is_label)
+
+
+def _could_name_members(feature: Feature, tally: Tally) -> bool:
+    if feature.sql.type in _NO_ENTITIES or feature.sql.text:
+        return False
+    if len(tally.values) < FEWEST_MEMBERS and not len(tally.folded.n):
+        return False
+    if feature.sql.wire_type == "text":
+        return feature.categorical and not holds_numbers([tally], ())
+    return tally.is_whole and not (feature.sql.wire_type == "real" and len(tally.folded.n))
+
+
+def _holds_most_rows(cells: Cells, total: float, exact: bool) -> bool:
+    """Whether most rows share their value with a few others, and not with much of the table."""
+    rows = cells.n * cells.repeats
+    if rows[cells.value_n <= LARGEST_SHARE * total].sum() < total / 2:
+        return False
+    return not exact or rows.sum() >= FEWEST_ROWS_A_MEMBER * (rows / cells.value_n).sum()
+
+
+def _differs_by_member(cells: Cells) -> bool:
+    sizes, place = np.unique(cells.value_n, return_inverse=True)
+    members = total_by(place, cells.n * cells.repeats) / sizes
+    is_usual = members[::-1].cumsum()[::-1] > _LARGEST_LEFT_OUT + 0.5
+    if not is_usual.any():
+        return False
+    excess = excess_of(cells.where(is_usual[place]))
+    return excess.at_most >= LEAST_EFFECT and excess.p_value < _RISK
+
+
+def _is_rough(tally: Tally, whole: Excess) -> bool:
+    """Whether neighbouring values differ as any two do, which those of a measurement do not."""
+    pairs = excess_of(tally.merged([*range(2, len(tally.values), 2)]).cells(with_missing=False))
+    within = whole.beyond(pairs)
+    if within.p_value >= _RISK:
+        return False
+    # A bucket of a grid holds many members, beside which any trend along their numbers is large.
+    share = (within.ratio - 1) / max(whole.ratio - 1, 1e-9)
+    return share >= _LEAST_ROUGHNESS or (not tally.exact and within.ratio >= LEAST_EFFECT)
+
+
+def _is_serial(tally: Tally) -> bool:
+    """Whether whole numbers were handed out in turn, and not drawn as a measurement's are.
+
+    Measurements that spread as evenly have as many rows each as chance deals them.
+    """
+    if not (tally.exact and _is_flat(tally)):
+        return False
+    sizes = tally.sizes
+    is_dense = float(tally.highs[-1]) - float(tally.values[0]) < 2 * len(sizes)
+    scatter = np.mean(np.diff(sizes) ** 2) / 2 / sizes.mean()
+    return bool(sizes.std() < sizes.mean() / 100 or (is_dense and not 0.3 < scatter < 2))
+
+
+def _is_flat(tally: Tally) -> bool:
+    fifths: Floats = np.array([each.mean() for each in np.array_split(tally.sizes, 5)])
+    return bool(fifths.max() <= _MOST_UNEVEN_FIFTHS * fifths.min())

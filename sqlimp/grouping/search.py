@@ -1,0 +1,183 @@
+"""Follows the leads: counts every column by their blocks, and keeps those that matter."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sqlimp.counting.columns import Counted
+from sqlimp.dataset.dataset import Dataset
+from sqlimp.dataset.feature import Feature
+from sqlimp.dataset.target import Target
+from sqlimp.grouping.by_block import Coarse, Measured, measure_by_block
+from sqlimp.grouping.entities import (
+    FEWEST_MEMBERS,
+    FEWEST_ROWS_A_MEMBER,
+    LARGEST_SHARE,
+    LEAST_EFFECT,
+    Lead,
+)
+from sqlimp.grouping.grouping import Blocks, Grouping
+from sqlimp.grouping.lookout import Leads, Lookout
+from sqlimp.grouping.ranges import MOST_RANGES, Ranges, counted_ranges
+from sqlimp.grouping.times import RISK, period_cuts
+from sqlimp.stats.cuts import quantile_cuts
+from sqlimp.stats.design import DesignEffect
+from sqlimp.stats.sample import as_sample
+from sqlimp.stats.significance import Excess, excess_of
+from sqlimp.stats.tally import Tally
+from sqlimp.stats.wandering import RUNS
+
+_MOST_ENTITIES, _MOST_TIMES = 3, 2
+_MOST_BINS, _FEWEST_BINS, _BLOCKS_TO_A_BIN = 10, 3, 4
+_PLACEHOLDER_TIMES_NEXT = 5
+# How alike another column's values must be within a member, where 1 is that they never differ.
+_ALIKE_IN_A_LABEL, _ALIKE_IN_A_NUMBER = 0.25, 0.5
+_MEMBERS_BEYOND_DOUBT = 100
+_BEYOND_EARLIER = 1.5
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    lead: Lead
+    ranges: Ranges
+    blocks: Blocks
+    measured: Measured
+
+
+def find_grouping(
+    dataset: Dataset,
+    target: Target | None,
+    columns: Sequence[Counted],
+    lookout: Lookout,
+    is_own: bool,
+) -> Grouping:
+    """It takes no scan where there is no lead, and otherwise one or two."""
+    by_name = {column.feature.name: column for column in columns}
+    entities = _followed(lookout.entities, lookout.order, by_name, _MOST_ENTITIES)
+    times = _followed(lookout.times, lookout.order, {}, _MOST_TIMES)
+    if not (leads := [*entities, *times]):
+        return Grouping()
+    tallies = [(c.feature, c.quantiles or c.tally) for c in columns if not c.flags]
+    tallies += [(each, lookout.unscored_tallies[each.name]) for each in lookout.unscored]
+    tallies = [each for each in tallies if len(each[1].values) or len(each[1].folded.n)]
+    of_leads, of_columns = _all_ranges(dataset, leads, tallies)
+    groupings = [_blocks(each, k >= len(entities)) for k, each in enumerate(of_leads)]
+
+    fewest_blocks = min(blocks.count for blocks in groupings)
+    bins = min(max(fewest_blocks // _BLOCKS_TO_A_BIN, _FEWEST_BINS), _MOST_BINS)
+    dated = {lead.feature.name for lead in times}
+    coarse = [_coarse(each, bins, each.feature.name in dated) for each in of_columns or of_leads]
+    measured = measure_by_block(dataset, target, coarse, groupings, is_own)
+    found = [*map(_Candidate, leads, of_leads, groupings, measured)]
+
+    kept, timed = found[: len(entities)], found[len(entities) :]
+    if lookout.entities.named is None:
+        kept = _entities_among(kept, has_target=target is not None)
+    if lookout.times.named is None:
+        timed = [each for each in timed if _orders_rows(each, kept)][:1]
+    return _grouping(kept, timed, [column.feature.name for column in coarse])
+
+
+def _followed(
+    leads: Leads, order: Sequence[str], columns: Mapping[str, Counted], most: int
+) -> list[Lead]:
+    best = leads.best(order)
+    if leads.named is not None:
+        return best
+    identifiers = {name for name, column in columns.items() if column.identifier}
+    return [lead for lead in best if lead.feature.name not in identifiers][:most]
+
+
+def _all_ranges(
+    dataset: Dataset, leads: Sequence[Lead], tallies: Sequence[tuple[Feature, Tally]]
+) -> tuple[list[Ranges], list[Ranges]]:
+    """Of the leads, and of the columns. An entity on a grid has yet to have its members counted."""
+    unnamed = {feature.name: feature for feature, tally in tallies if len(tally.folded.n)}
+    for lead in leads:
+        if len(lead.tally.folded.n) or not (lead.tally.exact or lead.feature.kind == "temporal"):
+            unnamed[lead.feature.name] = lead.feature
+    counted = counted_ranges(dataset, [*unnamed.values()])
+
+    def ranges(feature: Feature, tally: Tally) -> Ranges:
+        return counted.get(feature.name) or Ranges.of(feature, tally)
+
+    return [ranges(each.feature, each.tally) for each in leads], [ranges(*t) for t in tallies]
+
+
+def _blocks(ranges: Ranges, is_time: bool) -> Blocks:
+    if is_time:
+        return Blocks(ranges.feature, ranges.bins(period_cuts(ranges)), ranges.values, is_time)
+    bins, loose = ranges.bins(ranges.cuts(MOST_RANGES)), None
+    if ranges.values >= FEWEST_MEMBERS and len(bins.cuts) + 1 == len(ranges.rows) > 1:
+        second, largest = np.sort(ranges.rows)[-2:]
+        if largest > max(LARGEST_SHARE * ranges.rows.sum(), _PLACEHOLDER_TIMES_NEXT * second):
+            loose = int(ranges.rows.argmax())
+    return Blocks(ranges.feature, bins, ranges.values, loose=loose)
+
+
+def _coarse(ranges: Ranges, bins: int, is_time: bool) -> Coarse:
+    is_ordered = is_time or not ranges.feature.categorical
+    most = bins if is_ordered else _MOST_BINS
+    return Coarse(ranges.feature, ranges.bins(ranges.cuts(most)), is_ordered)
+
+
+def _entities_among(candidates: Sequence[_Candidate], has_target: bool) -> list[_Candidate]:
+    kept: list[_Candidate] = []
+    for each in candidates:
+        ranges, excess = each.ranges, each.lead.excess
+        if ranges.rows.sum() < FEWEST_ROWS_A_MEMBER * ranges.values:
+            continue
+        is_many = has_target and each.lead.is_label and ranges.values >= _MEMBERS_BEYOND_DOUBT
+        if not (_groups_another(each, has_target) or (is_many and not kept)):
+            continue
+        if not kept or (excess and _is_beyond(excess, each, kept)):
+            kept.append(each)
+    return kept
+
+
+def _groups_another(candidate: _Candidate, has_target: bool) -> bool:
+    """Whether some other column is much alike within a member, and would be misjudged for that."""
+    least = _ALIKE_IN_A_LABEL if candidate.lead.is_label else _ALIKE_IN_A_NUMBER
+    return any(
+        effect.of_shares - 1 >= least * (candidate.ranges.rows_per_value - 1)
+        and (effect.at_worst >= LEAST_EFFECT or not has_target)
+        for name, effect in candidate.measured.effects.items()
+        if name != candidate.blocks.name
+    )
+
+
+def _orders_rows(candidate: _Candidate, entities: Sequence[_Candidate]) -> bool:
+    """Whether the target differs between periods, and not only by the members that fall in them."""
+    if not candidate.measured.classes:
+        return False
+    periods = as_sample(candidate.measured.classes).evened
+    runs = periods.merged(quantile_cuts(periods, RUNS))
+    excesses = (excess_of(each.cells(with_missing=False)) for each in (periods, runs))
+    return any(_is_beyond(excess, candidate, entities) for excess in excesses)
+
+
+def _is_beyond(excess: Excess, candidate: _Candidate, earlier: Sequence[_Candidate]) -> bool:
+    """Whether the `earlier` entities fail to account for how its values differ."""
+    factor = 1.0
+    for each in earlier:
+        effect = each.measured.effects.get(candidate.blocks.name, DesignEffect()).factor
+        # Members that are numbered in order of time make their blocks periods too.
+        own = each.lead.excess.usual_effect if each.lead.excess else effect
+        factor = max(factor, min(effect, own))
+    if factor == 1:
+        return excess.ratio >= LEAST_EFFECT and excess.p_value < RISK
+    return excess.ratio >= _BEYOND_EARLIER * factor and excess.p_value_beyond(factor) < RISK
+
+
+def _grouping(
+    entities: Sequence[_Candidate], times: Sequence[_Candidate], columns: Sequence[str]
+) -> Grouping:
+    """An entity's own column keeps its score."""
+    own = {each.blocks.name for each in entities}
+    effects = {
+        name: DesignEffect.largest([each.measured.effects[name] for each in [*entities, *times]])
+        for name in columns
+        if name not in own
+    }
+    return Grouping(tuple(e.blocks for e in entities), times[0].blocks if times else None, effects)
