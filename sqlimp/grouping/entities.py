@@ -17,6 +17,7 @@ FEWEST_MEMBERS = 30
 FEWEST_ROWS_A_MEMBER = 1.5
 LARGEST_SHARE = 0.07
 LEAST_EFFECT = 1.2
+_LEAST_IN_GROUPS = 2 / 3
 _RISK = 1e-3
 # The target must also differ without the largest values, or a few categories would be enough.
 _LARGEST_LEFT_OUT = 5
@@ -71,7 +72,7 @@ def _could_name_members(feature: Feature, tally: Tally) -> bool:
 def _holds_most_rows(cells: Cells, total: float, exact: bool) -> bool:
     """Whether most rows share their value with a few others, and not with much of the table."""
     rows = cells.n * cells.repeats
-    if rows[cells.value_n <= LARGEST_SHARE * total].sum() < total / 2:
+    if rows[cells.value_n <= LARGEST_SHARE * total].sum() < _LEAST_IN_GROUPS * total:
         return False
     return not exact or rows.sum() >= FEWEST_ROWS_A_MEMBER * (rows / cells.value_n).sum()
 

@@ -61,6 +61,8 @@ def find_grouping(
     tallies = [(c.feature, c.quantiles or c.tally) for c in columns if not c.flags]
     tallies += [(each, lookout.unscored_tallies[each.name]) for each in lookout.unscored]
     tallies = [each for each in tallies if len(each[1].values) or len(each[1].folded.n)]
+    if len(tallies) == 1 and not (times or lookout.entities.named):
+        return Grouping()  # the lead has no other column to group
     of_leads, of_columns = _all_ranges(dataset, leads, tallies)
     groupings = [_blocks(each, k >= len(entities)) for k, each in enumerate(of_leads)]
 

@@ -62,7 +62,7 @@ def _placed(dataset: Dataset, features: list[Feature], store: bool) -> Dataset:
         )
         for feature in features
     ]
-    names = (dialect.identifier(each.column.stored_name) for each in features)
+    names = (dialect.identifier(each.column.stored_name) for each in [*features, *dataset.unscored])
     columns = {str(name): name for name in names}
     limited = not dialect.reads_files and len(columns) < _MOST_COLUMNS
     while limited and len(order) > (room := (_MOST_ENTRIES - len(columns)) // 2):

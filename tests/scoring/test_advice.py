@@ -10,10 +10,12 @@ def test_a_time_that_memorises_the_past_gets_a_note():
     day = random.integers(0, 100, 20_000)
     y = random.random(len(day)) < random.random(100)[day]
     table = pandas.DataFrame({"at": np.datetime64("2024-01-01") + day, "y": y})
-    [note] = sqlimp.rank(table, "y").notes
+    assert sqlimp.rank(table, "y")["at"].flags == ["noise"]
+    [note] = sqlimp.rank(table, "y", time="none").notes
     assert "memorise" in note
     assert "--date-parts" in note
-    assert "--date-parts" in sqlimp.tree(table, "y", method="cart", max_depth=2).notes[-1]
+    tree = sqlimp.tree(table, "y", method="cart", max_depth=2, time="none")
+    assert "--date-parts" in tree.notes[-1]
 
 
 def test_advice_is_about_the_columns_that_are_shown():
