@@ -288,6 +288,7 @@ def check(source: SourceArgument = None, **options: Any) -> None:
     more_formats=["junit"],
     time=Annotated[str, Flag("The date or timestamp that gives a row its period.", "COLUMN")],
     history=Annotated[str, Flag("Keeps the counts: a file, folder/, s3:// or database.", "PLACE")],
+    notify=Annotated[Names, Flag("Send alerts here, by Apprise. Repeats.", "URL|env:NAME")],
     history_from=Annotated[str, Flag("An older history to move into --history.", "PLACE")],
     name=Annotated[str, Flag("What the history calls this table. Default: its own name.", "NAME")],
     every=Annotated[str, Flag("How long a period is. Default: day.", "hour|day|week|month")],

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 from msgspec.structs import astuple
 
@@ -77,6 +77,14 @@ class Job:
         return Rulebook(self.shared_rules, self.own_rules, [*columns])
 
 
+class Listener(Protocol):
+    """Is told how a run ended, even if it could not run or write its reports."""
+
+    def prepare(self) -> None: ...
+
+    def hear(self, result: Report) -> list[Note]: ...
+
+
 @files_read.recording()
 def run(
     command: Command,
@@ -84,6 +92,7 @@ def run(
     request: Request,
     options: Mapping[str, Any],
     work: Callable[[Job], R],
+    listener: Listener | None = None,
 ) -> R | Tables:
     """Do the `work` on each table, and write the reports. Arguments override the file."""
     check_options(options, PlainOptions)
@@ -91,6 +100,8 @@ def run(
     reports, started = _reports(rules, given), _now()
     jobs: list[Job] = []
     try:
+        if listener:
+            listener.prepare()
         jobs, is_list = _checked_jobs(command, rules, given, reports)
         result: R | Tables
         if is_list:
@@ -102,9 +113,15 @@ def run(
         # Until there are jobs, no cell has been read.
         unread = _unread(error, jobs[0]) if jobs else Unread(in_words(error))
         reports.write_error(replace(unread, _origin=origin, _command=command))
+        if listener and isinstance(error, Exception):
+            listener.hear(unread)
         raise
     result = replace(result, _format=reports.format, _output=reports.output)
-    reports.write(result)
+    try:
+        reports.write(result)
+    finally:
+        if listener:
+            result.notes.extend(listener.hear(result))
     return result
 
 

@@ -12,6 +12,8 @@ from sqlimp.common.errors import NoRows, SqlimpError
 from sqlimp.common.notes import Note
 from sqlimp.common.options import PathName, PlainOptions, as_list
 from sqlimp.output import files
+from sqlimp.quality.alerts.faults import Faults
+from sqlimp.quality.alerts.notifier import Notifier
 from sqlimp.quality.cases import TableCase
 from sqlimp.quality.jobs import Job, run
 from sqlimp.quality.match import notes_of, opened_as_before
@@ -49,6 +51,7 @@ def monitor(
     delay: str | timedelta | None = None,
     days_off: object = None,
     hide_values: bool = False,
+    notify: str | Sequence[str] | None = None,
     rules: PathName | None = None,
     fail_on: str | None = None,
     report: PathName | Sequence[PathName] | None = None,
@@ -58,7 +61,7 @@ def monitor(
 
     `time` names the column that gives each row its `hour`, `day`, `week` or `month`. Or `period`
     gives the date of the whole source. `since` counts again from a date, and `accept` takes a
-    period, or one column of it, as the new normal.
+    period, or one column of it, as the new normal. `notify` takes Apprise's URLs, for alerts.
     Raises `SqlimpError` if it cannot run; a failed period is in the result.
     """
     request = Request(
@@ -78,13 +81,16 @@ def monitor(
         delay=delay,
         days_off=as_list(days_off) or None,
         hide_values=hide_values or None,
+        notify=as_list(notify) or None,
         fail_on=fail_on,
         report=as_list(report) or None,
     )
-    return run("monitor", rules, request, options, partial(_monitor, cache(open_store)))
+    stores = cache(open_store)
+    notifier = Notifier(stores, rules, request, options)
+    return run("monitor", rules, request, options, partial(_monitor, stores, notifier), notifier)
 
 
-def _monitor(stores: Callable[[str], Store], job: Job) -> Monitor:
+def _monitor(stores: Callable[[str], Store], notifier: Notifier, job: Job) -> Monitor:
     request = job.request
     if request.history is None or request.history == files.STANDARD_OUTPUT:
         raise SqlimpError("Name the file that keeps the counts, as in --history orders.json.")
@@ -98,13 +104,12 @@ def _monitor(stores: Callable[[str], Store], job: Job) -> Monitor:
     store = stores(request.history)
     job.reports.require_apart([store.path], "an input")
     name = name_in(store, request, job.options)
+    watched = notifier.watch(job, store, name)
 
-    def bring_up_to_date(draft: Draft) -> tuple[Monitor, list[int]]:
+    def bring_up_to_date(draft: Draft) -> tuple[Monitor, History]:
         if draft.is_repeat and not _can_be_read_again(request.source):
             raise SqlimpError(f"Another run has just changed '{store.shown}'. Run this one again.")
-        if request.history_from and not draft.history:
-            _move(stores(request.history_from), job, draft)
-        history = draft.history or new_history(request)
+        history = _history_in(draft, job, stores)
         require_fit(history, request, store.place_of(name))
         is_first_run, plan = not history.periods, Plan.of(request, history)
         before = outlines(history)
@@ -114,13 +119,16 @@ def _monitor(stores: Callable[[str], Store], job: Job) -> Monitor:
         )
         if job.reports.are_wanted and not result.passed:
             history.last_run.is_reported = False
-        draft.history = history if history.periods else None
+        if notifier.is_wanted:
+            Faults(history, job.fail_on).take_in(judged)
+        draft.history = history if history.periods or history.incidents.unsent else None
         draft.verdicts += changed_verdicts(history, judged.verdicts, judged.on_the_run, before)
-        return result, history.last_run.periods
+        return result, history
 
-    result, deciding = store.update(name, bring_up_to_date, job.settings.timeout)
+    result, history = store.update(name, bring_up_to_date, job.settings.timeout)
+    watched.incidents = history.incidents
     if job.reports.are_wanted and not result.passed:
-        mark = partial(_mark_reported, deciding)
+        mark = partial(_mark_reported, history.last_run.periods)
         job.reports.once_written(partial(store.update, name, mark, job.settings.timeout))
     return result
 
@@ -131,13 +139,22 @@ def _can_be_read_again(source: object) -> bool:
     return not isinstance(source, Iterator) and not hasattr(source, "read_next_batch")
 
 
-def _move(old: Store, job: Job, draft: Draft) -> None:
-    """The old history is left as it is. Of its verdicts, it has kept only the alarms."""
-    draft.history = old.load(name_in(old, job.request, job.options))
-    if draft.history:
-        draft.verdicts += stored_alarms(draft.history)
-    elif not (job.listed_as and old.holds_many and old.names()):  # where it is a new table
+def _history_in(draft: Draft, job: Job, stores: Callable[[str], Store]) -> History:
+    """One with no periods holds only incidents, such as the error of a first run."""
+    if draft.history and draft.history.periods:
+        return draft.history
+    old = job.request.history_from
+    history = (_moved(stores(old), job) if old else None) or new_history(job.request)
+    history.incidents = draft.history.incidents if draft.history else history.incidents
+    draft.verdicts += stored_alarms(history)  # which are all the verdicts that it has kept
+    return history
+
+
+def _moved(old: Store, job: Job) -> History | None:
+    history = old.load(name_in(old, job.request, job.options))
+    if history is None and not (job.listed_as and old.names()):  # where it is a new table
         raise SqlimpError(f"'{old.shown}' has no history of this table. Check --history-from.")
+    return history
 
 
 def _mark_reported(periods: list[int], draft: Draft) -> None:

@@ -29,6 +29,7 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     delay: Any = None
     days_off: str | list[str] | None = None
     hide_values: bool | None = None
+    notify: str | list[str] | None = None
 
     def over(self, defaults: "Request") -> "Request":
         own = {name: getattr(self, name) for name in Request.__struct_fields__}

@@ -7,6 +7,7 @@ import msgspec
 from sqlimp.quality.every import EVERY, Every
 from sqlimp.quality.period import Period
 from sqlimp.quality.schema import Schema
+from sqlimp.quality.stored.incidents import Incidents
 from sqlimp.quality.zones import zone_named
 
 
@@ -43,6 +44,7 @@ class History(msgspec.Struct, kw_only=True):
     schema: Schema | None = None  # until a period has had rows
     loads: Loads = msgspec.field(default_factory=Loads)
     last_run: LastRun = msgspec.field(default_factory=LastRun)
+    incidents: Incidents = msgspec.field(default_factory=Incidents)
     periods: dict[int, Period] = {}  # by number
 
     def __post_init__(self) -> None:

@@ -21,7 +21,7 @@ VERSION = 2
 _SHARES = ("nulls", "signal", "missing_share", "explained", *AMOUNT_MEASURES)
 _PATHS = ("source", "baseline", "history", "history_from", "init", "output", "report")
 _SQLITE = "sqlite:///"
-_OF_THE_RUN = ("report", "output", "format")
+_OF_THE_RUN = ("report", "output", "format", "notify")
 # In version 1, `values` also stood for these checks.
 _ONCE_VALUES = {"check": ["dates"], "monitor": ["dates", "collapse"]}
 
@@ -69,11 +69,12 @@ def read_rules(path: PathName, command: str) -> RulesFile:
 
 
 def reports_named_in(path: PathName) -> Entry:
-    """Whatever else is wrong with the file, since its reports should say so."""
+    """Whatever else is wrong with the file, since its reports and alerts should say so."""
     file = Path(path).expanduser()
     try:
         data = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-        return _entry(_typed({k: data[k] for k in _OF_THE_RUN if k in data}), file.parent, [])
+        own = {key: data[key] for key in (*_OF_THE_RUN, "history") if key in data}
+        return _entry(_typed(own), file.parent, [])
     except (OSError, ValueError, SqlimpError):
         return Entry()
 

@@ -14,6 +14,8 @@ from sqlimp.quality.stored.verdict_rows import VerdictRows
 
 T = TypeVar("T")
 
+# Under this name are kept the errors of runs that belong to no table.
+THE_RUN = "(run)"
 _MOST_ATTEMPTS = 10
 
 
@@ -42,7 +44,7 @@ class Store(ABC):
 
     def names(self) -> list[str]:
         """Of the tables that it has a history of. A store of one history lists none."""
-        return sorted(self._names()) if self.holds_many else []
+        return sorted({*self._names()} - {THE_RUN}) if self.holds_many else []
 
     def load(self, name: str) -> History | None:
         return self._parsed(name, self._read(name))

@@ -1,0 +1,1 @@
+"""Tells people when a fault begins and when it ends."""
