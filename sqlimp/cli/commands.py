@@ -286,7 +286,7 @@ def check(source: SourceArgument = None, **options: Any) -> None:
 @with_flags(
     PlainOptions,
     more_formats=["junit"],
-    time=Annotated[str, Flag("The date or timestamp that gives a row its period.", "COLUMN")],
+    time=Annotated[str, Flag("What dates a row, or none. Default: it is found.", "COLUMN")],
     history=Annotated[str, Flag("Keeps the counts: a file, folder/, s3:// or database.", "PLACE")],
     notify=Annotated[Names, Flag("Send alerts here, by Apprise. Repeats.", "URL|env:NAME")],
     history_from=Annotated[str, Flag("An older history to move into --history.", "PLACE")],

@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +42,14 @@ _SECONDS_TO_CANCEL = 3
 abandoned: list["Engine"] = []
 
 
+class Listed(NamedTuple):
+    """A table or view in a database's catalog."""
+
+    place: str
+    name: str
+    is_own: bool  # whether its name alone finds it
+
+
 class Engine(ABC):
     """Statements run on worker threads, which leaves the caller free to hear Ctrl-C."""
 
@@ -53,7 +61,9 @@ class Engine(ABC):
     packages: tuple[str, ...] = ()  # of the drivers whose connections it can borrow
     cursorless = False  # those packages lend objects that have no cursor()
     takes_max_bytes = False  # `open` hands --max-bytes to the server's own cap
-    listing: str | None = None  # a statement that gives each table's `name`
+    # A statement that gives each table's `name`, its schema as `place`, and whether that is the
+    # session's `own`, as 1 or 0.
+    listing: str | None = None
     planning: str | None = None  # asks for a plan, for `_is_cheap` to read
     scans_to_describe = 0
     tls_advice = "Check the URL"  # for a certificate that is refused
@@ -93,6 +103,12 @@ class Engine(ABC):
             Column(name, type_named(type_name, self.dialect) or T.UNSUPPORTED, type_name)
             for name, type_name in types
         ]
+
+    def tables(self, place: str | None = None) -> list[Listed]:
+        """At least those of the schema `place`, which is by default the session's own."""
+        answer = self.answer(str(self.listing), "Opening")
+        columns = (answer[key].tolist() for key in ("place", "name", "own"))
+        return [Listed(place, name, bool(own)) for place, name, own in zip(*columns, strict=True)]
 
     def scans_cheaply(self, rows: Rows) -> bool:
         """Whether a scan of these rows for every few columns beats one scan for all."""

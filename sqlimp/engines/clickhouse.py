@@ -37,7 +37,10 @@ class ClickHouse(Engine):
     packages = ("clickhouse_connect", "chdb")
     cursorless = True
     tls_advice = "Check the host's name, or name its authority with ca_cert=FILE"
-    listing = "SELECT name FROM system.tables WHERE database = currentDatabase()"
+    listing = (
+        "SELECT database AS place, name, database = currentDatabase() AS own FROM system.tables"
+        " WHERE lower(database) NOT IN ('system', 'information_schema')"
+    )
     planning = "EXPLAIN"
     dialect = Dialect(
         "clickhouse",

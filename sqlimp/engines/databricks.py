@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from sqlimp.common.errors import SqlimpError, first_line
-from sqlimp.engines.base import Answer, Types
+from sqlimp.engines.base import Listed, Types
 from sqlimp.engines.dbapi import TAG, DbApi
-from sqlimp.engines.spark import Spark
+from sqlimp.engines.spark import Spark, shown_tables
 from sqlimp.engines.urls import Url, driver
 
 _TIME_LIMIT = "STATEMENT_TIMEOUT"
@@ -63,9 +63,8 @@ class Databricks(DbApi):
         found = self.answer(f"DESCRIBE QUERY SELECT * FROM {relation}", "Opening")
         return [*zip(found["col_name"], found["data_type"], strict=True)]
 
-    def _fetch(self, statement: str) -> Answer:
-        answer = super()._fetch(statement)
-        return {"name": answer["tablename"]} if statement == self.listing else answer
+    def tables(self, place: str | None = None) -> list[Listed]:
+        return shown_tables(self, place)
 
     def _cause(self, error: Exception) -> str:
         return re.sub(r"^\[[\w.]+\] | SQLSTATE: .*", "", first_line(error)).rstrip(".")[:400]

@@ -212,8 +212,9 @@ class DuckDBConnection(_Duck):
     # Unlike a file's, a database's columns can have collations such as NOCASE.
     dialect = replace(DUCKDB, exact_text='({x} COLLATE "binary")')
     listing = (
-        "SELECT concat_ws('.', nullif(nullif(database, current_database()), 'temp'),"
-        " nullif(schema, 'main'), name) AS name FROM (SHOW ALL TABLES)"
+        "SELECT coalesce(nullif(path, ''), 'main') AS place, name, path = '' AS own FROM (SELECT"
+        " concat_ws('.', nullif(nullif(database, current_database()), 'temp'),"
+        " nullif(schema, 'main')) AS path, name FROM (SHOW ALL TABLES))"
     )
 
     def open(self, settings: Settings) -> None:

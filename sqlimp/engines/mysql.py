@@ -41,7 +41,9 @@ class MySQL(DbApi):
     )
     planning = "EXPLAIN FORMAT=TRADITIONAL"
     listing = (
-        "SELECT table_name AS name FROM information_schema.tables WHERE table_schema = DATABASE()"
+        "SELECT table_schema AS place, table_name AS name, table_schema <=> DATABASE() AS own"
+        " FROM information_schema.tables"
+        " WHERE table_schema NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')"
     )
     dialect = Dialect(
         "mysql",

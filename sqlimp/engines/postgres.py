@@ -55,10 +55,13 @@ class Postgres(DbApi):
     packages = ("psycopg", "psycopg2")
     any_driver = False
     planning = "EXPLAIN"
+    # The information schema would list each partition, and no materialized view.
     listing = (
-        "SELECT CASE WHEN table_schema = current_schema() THEN table_name"
-        " ELSE table_schema || '.' || table_name END AS name FROM information_schema.tables"
-        " WHERE table_schema NOT IN ('pg_catalog', 'information_schema')"
+        "SELECT nspname AS place, relname AS name, pg_table_is_visible(pg_class.oid) AS own"
+        " FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace"
+        " WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition"
+        " AND has_any_column_privilege(pg_class.oid, 'SELECT')"
+        " AND nspname <> 'information_schema' AND nspname !~ '^pg_'"
     )
     dialect = Dialect(
         "postgres",

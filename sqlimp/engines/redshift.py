@@ -27,7 +27,11 @@ class Redshift(DbApi):
     packages = (_DRIVER, *Postgres.packages)
     any_driver = False
     tls_advice = "Check the host's name. Through a tunnel, add sslmode=verify-ca"
-    listing = Postgres.listing
+    listing = (
+        "SELECT table_schema AS place, table_name AS name, table_schema = current_schema() AS own"
+        " FROM information_schema.tables"
+        " WHERE table_schema NOT IN ('pg_catalog', 'information_schema')"
+    )
     dialect = Dialect(
         "redshift",
         string_escapes=backslashed("'", r"\{:03o}"),

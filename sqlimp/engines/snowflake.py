@@ -20,9 +20,8 @@ class Snowflake(DbApi):
     schemes = packages = ("snowflake",)
     any_driver = False
     listing = (
-        "SELECT CASE WHEN table_schema = CURRENT_SCHEMA() THEN table_name"
-        " ELSE table_schema || '.' || table_name END AS name FROM information_schema.tables"
-        " WHERE table_schema <> 'INFORMATION_SCHEMA'"
+        "SELECT table_schema AS place, table_name AS name, table_schema = CURRENT_SCHEMA() AS own"
+        " FROM information_schema.tables WHERE table_schema <> 'INFORMATION_SCHEMA'"
     )
     dialect = Dialect(
         "snowflake",

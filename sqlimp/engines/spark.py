@@ -8,10 +8,18 @@ from typing import Any
 
 from sqlimp.common.errors import SqlimpError, first_line
 from sqlimp.common.schema import T
-from sqlimp.engines.base import BATCH_ROWS, Answer, Batch, Engine, Types, answer_from
+from sqlimp.engines.base import BATCH_ROWS, Answer, Batch, Engine, Listed, Types, answer_from
 from sqlimp.engines.urls import Url, driver, is_on
 from sqlimp.sql.dialect import Dialect, backslashed
 from sqlimp.sql.text import Sql
+
+
+def shown_tables(engine: Engine, place: str | None) -> list[Listed]:
+    """Spark lists one schema at a time."""
+    path = ".".join(map(engine.dialect.identifier, place.split("."))) if place else None
+    answer = engine.answer(f"SHOW TABLES IN {path}" if path else "SHOW TABLES", "Opening")
+    [names] = (values for key, values in answer.items() if key.lower() == "tablename")
+    return [Listed(place or "", name, not place) for name in names.tolist()]
 
 
 class Spark(Engine):
@@ -84,8 +92,10 @@ class Spark(Engine):
 
     def _fetch(self, statement: str) -> Answer:
         table = self._tagged(statement).toArrow()
-        names = [name.replace("tableName", "name") for name in table.column_names]
-        return answer_from(names, (column.to_pylist() for column in table.columns))
+        return answer_from(table.column_names, (column.to_pylist() for column in table.columns))
+
+    def tables(self, place: str | None = None) -> list[Listed]:
+        return shown_tables(self, place)
 
     def _explain(self, error: Exception) -> Exception:
         cause = re.sub(r"^\[[\w.]+\] | SQLSTATE: .*", "", first_line(error)).rstrip(".")

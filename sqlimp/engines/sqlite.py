@@ -38,8 +38,8 @@ class SQLite(DbApi):
     packages = ("sqlite3",)
     any_driver = False
     listing = (
-        "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
-        " AND name NOT GLOB 'sqlite_*'"
+        "SELECT 'main' AS place, name, 1 AS own FROM sqlite_master"
+        " WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
     )
     planning = "EXPLAIN QUERY PLAN"
     scans_to_describe = 1

@@ -37,8 +37,8 @@ class Trino(DbApi):
     takes_max_bytes = True
     tls_advice = "Check the host's name, or name its authority with verify=FILE"
     listing = (
-        "SELECT IF(table_schema = current_schema, table_name, table_schema || '.' || table_name)"
-        " AS name FROM information_schema.tables WHERE table_schema <> 'information_schema'"
+        "SELECT table_schema AS place, table_name AS name, table_schema = current_schema AS own"
+        " FROM information_schema.tables WHERE table_schema <> 'information_schema'"
     )
     dialect = Dialect(
         "trino",

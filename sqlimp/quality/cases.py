@@ -92,6 +92,7 @@ class Changes:
     changed: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # what it was, and is
     new: Sequence[str] = ()
     shortened_by: int = 0  # the oldest periods that the table has lost at once
+    is_table_gone: bool = False
 
 
 @dataclass(frozen=True)

@@ -19,12 +19,14 @@ from sqlimp.common.settings import Settings
 from sqlimp.quality.reports.errors import Censor, in_words
 from sqlimp.quality.reports.files import ReportFiles
 from sqlimp.quality.reports.report import Report, Tables, Unread
-from sqlimp.quality.request import Request
+from sqlimp.quality.request import Presence, Request
+from sqlimp.quality.roster import with_every_table
 from sqlimp.quality.rules import Rule, Rulebook
 from sqlimp.quality.stored.locations import require_own_histories
 from sqlimp.quality.stored.rules_file import Entry, RulesFile, read_rules, reports_named_in
 from sqlimp.sources.base import Source
 from sqlimp.sources.descriptions import described, short_name, statement_of
+from sqlimp.sources.table_patterns import TablePattern
 
 Command = Literal["check", "monitor"]
 R = TypeVar("R", bound=Report)
@@ -42,7 +44,8 @@ class Job:
     shared_rules: list[Rule]  # of all the tables
     own_rules: list[Rule]
     reports: ReportFiles
-    listed_as: str | None = None  # its name, where a rules file lists several tables
+    listed_as: str | None = None  # its name, where a run has several tables
+    presence: Presence = Presence.NAMED
 
     def __post_init__(self) -> None:
         if self.fail_on not in ("fail", "warn"):
@@ -150,9 +153,11 @@ def _now() -> str:
 def _checked_jobs(
     command: Command, rules: PathName | None, given: Entry, reports: ReportFiles
 ) -> tuple[list[Job], bool]:
-    """And whether the rules file lists tables."""
+    """And whether a rules file or a pattern lists tables."""
     reports.require_apart([rules], "an input")
     file = read_rules(rules, command) if rules else RulesFile()
+    if command == "monitor":
+        file = with_every_table(file, given)
     every_job = _jobs(file, given, reports)
     jobs = every_job if file.tables is None else _listed(command, every_job, given)
     if not jobs:
@@ -169,13 +174,18 @@ def _listed(command: Command, every_job: list[Job], given: Entry) -> list[Job]:
     names = _names(jobs, described)
     jobs = [replace(job, listed_as=name) for job, name in zip(jobs, names, strict=True)]
     if (picked := given.options.get("table")) is not None:
-        jobs = [job for job in jobs if picked in (job.listed_as, job.options.get("table"))]
+        jobs = [job for job in jobs if _is_picked(job, picked)]
         if not jobs:
             raise unknown("table", picked, names)
     if given.request.accept and len(jobs) > 1:
         raise SqlimpError(f"Say whose change to accept, as in --table {shlex.quote(names[0])}.")
     _require_own_histories(jobs if command == "monitor" else [])
     return jobs
+
+
+def _is_picked(job: Job, picked: str) -> bool:
+    names = filter(None, [job.listed_as, job.options.get("table")])
+    return any(name == picked or TablePattern(picked).matches(name) for name in names)
 
 
 def _require_own_histories(jobs: list[Job]) -> None:
@@ -193,7 +203,7 @@ def _jobs(file: RulesFile, given: Entry, reports: ReportFiles) -> list[Job]:
         if file.tables is not None:  # there --table picks an entry
             options["table"] = (top.options | table.options).get("table")
         options |= {"output": None, "format": None}  # they are the whole run's
-        jobs.append(Job(request, options, shared, table.rules, reports))
+        jobs.append(Job(request, options, shared, table.rules, reports, presence=table.presence))
     return jobs
 
 

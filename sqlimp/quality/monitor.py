@@ -24,13 +24,15 @@ from sqlimp.quality.reports.listing import Listing
 from sqlimp.quality.reports.monitor import Monitor, PeriodReport
 from sqlimp.quality.reports.plots import plots
 from sqlimp.quality.reports.report import Tables
-from sqlimp.quality.request import Request
+from sqlimp.quality.request import Presence, Request
 from sqlimp.quality.rulings import rulings
 from sqlimp.quality.stored.history import History
 from sqlimp.quality.stored.locations import name_in, open_store
 from sqlimp.quality.stored.store import Draft, Store
 from sqlimp.quality.stored.verdict_rows import changed_verdicts, outlines, stored_alarms
+from sqlimp.quality.time_choice import with_time_chosen
 from sqlimp.quality.timeline import Timeline
+from sqlimp.quality.vanished import has_vanished, judge_vanished
 
 
 def monitor(
@@ -59,9 +61,10 @@ def monitor(
 ) -> Monitor | Tables:
     """Count the periods that the `history` lacks, and judge each against those before it.
 
-    `time` names the column that gives each row its `hour`, `day`, `week` or `month`. Or `period`
-    gives the date of the whole source. `since` counts again from a date, and `accept` takes a
-    period, or one column of it, as the new normal. `notify` takes Apprise's URLs, for alerts.
+    `time` names the column that gives each row its `hour`, `day`, `week` or `month`, and is
+    found by default. Or `period` gives the date of the whole source. `table` may be a pattern.
+    `since` counts again from a date, and `accept` takes a period, or one column of it, as the new
+    normal. `notify` takes Apprise's URLs, for alerts.
     Raises `SqlimpError` if it cannot run; a failed period is in the result.
     """
     request = Request(
@@ -94,13 +97,6 @@ def _monitor(stores: Callable[[str], Store], notifier: Notifier, job: Job) -> Mo
     request = job.request
     if request.history is None or request.history == files.STANDARD_OUTPUT:
         raise SqlimpError("Name the file that keeps the counts, as in --history orders.json.")
-    if (request.time is None) == (request.period is None):
-        raise SqlimpError(
-            "Give --time COLUMN or, for one night's file, --period DATE, but not both."
-        )
-    if request.time is None and (request.since or request.delay):
-        option = "--since" if request.since else "--delay"
-        raise SqlimpError(f"{option} needs --time. To count a file again, give its --period.")
     store = stores(request.history)
     job.reports.require_apart([store.path], "an input")
     name = name_in(store, request, job.options)
@@ -163,14 +159,21 @@ def _mark_reported(periods: list[int], draft: Draft) -> None:
 
 
 def _judged(job: Job, history: History, plan: Plan) -> tuple[Judged, list[Note]]:
+    if has_vanished(job, history):
+        return judge_vanished(job, history), []
+    history.loads.is_gone = history.loads.is_retired = False
     source, schema = job.request.source, history.schema
+    is_listed = job.presence is not Presence.NAMED
     job.censor.hides_numbers = bool(plan.salt or (schema and schema.salt))
     try:
         with opened_as_before(source, job.settings, schema) as (session, unmade):
             job.reads(session.source)
+            plan = with_time_chosen(plan, session, history, is_listed)
             judged = Night(session, history, job, plan, unmade).run()
             return judged, notes_of(session, history.schema, hides_values=bool(plan.salt))
     except NoRows:
+        if is_listed and not history.periods:
+            return Judged({}, set(), []), [Note("The table has no rows yet.")]
         if plan.period is None:
             raise
     # The night's file has not even a header.
@@ -201,5 +204,7 @@ def _result(job: Job, history: History, plan: Plan, judged: Judged) -> Monitor:
         judged.scans,
         [],
         partial(plots, timeline),
+        time=history.subject.time if history.subject else None,
+        is_new=job.presence is Presence.NEW and bool(history.periods),
         _hides_values=bool(plan.salt or (history.schema and history.schema.salt)),
     )

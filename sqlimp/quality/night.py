@@ -6,7 +6,6 @@ from datetime import timedelta
 from functools import partial
 
 from sqlimp.common.errors import SqlimpError
-from sqlimp.common.names import find_column
 from sqlimp.quality.arrivals import Arrivals, ByTime, whole_source
 from sqlimp.quality.cases import Age, Changes, TableCase
 from sqlimp.quality.history_columns import first_match, later_match
@@ -43,10 +42,9 @@ class Night:
             schema, match = later_match(session, history, history.schema, unmade, plan.accept)
         else:
             schema, match = first_match(session, job.request.target, plan.salt)
-        names, time = [column.name for column in session.source.columns], job.request.time
-        self._time_name = None if time is None else find_column(str(time), names)
+        self._time_name = plan.time
         time_sql = time_of(session.source, self._time_name) if self._time_name else None
-        today = subject_of(session.settings, self._time_name, match.choice.filtered_by)
+        today = subject_of(session.settings, plan, match.choice.filtered_by)
         history.subject = same_subject(history.subject, today)
         columns = [each.name for each in (*schema.columns_and_target, *match.columns.values())]
         self._rules = job.rulebook([*dict.fromkeys([*columns, *filter(None, [self._time_name])])])

@@ -7,6 +7,8 @@ from collections.abc import Container
 from dataclasses import dataclass
 from datetime import timedelta
 
+from msgspec.structs import replace
+
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.names import find_column
 from sqlimp.common.options import as_list, one_of
@@ -34,7 +36,9 @@ class _Everything:
 class Plan:
     """Periods are given by their numbers."""
 
+    time: str | None
     period: int | None
+    is_snapshot: bool
     since: int | None
     accept: dict[int, Container[str]]  # the columns to accept in each period
     max_age: timedelta | None
@@ -44,9 +48,17 @@ class Plan:
 
     @classmethod
     def of(cls, request: Request, history: History) -> "Plan":
-        every = history.every
+        every, has_no_time = history.every, request.time == "none"
+        time, period = (None, "today") if has_no_time else (request.time, request.period)
+        if request.time is not None and request.period is not None:
+            raise SqlimpError("Give --time COLUMN or --period DATE, but not both.")
+        if period is not None and (request.since or request.delay):
+            option = "--since" if request.since else "--delay"
+            raise SqlimpError(f"{option} needs --time. To count a file again, give its --period.")
         return cls(
-            period=None if request.period is None else every.parse("--period", request.period),
+            time=time,
+            period=None if period is None else every.parse("--period", period),
+            is_snapshot=str(period).strip().casefold() == "today",
             since=None if request.since is None else every.parse("--since", request.since),
             accept=_acceptances(as_list(request.accept), every, history),
             max_age=_duration("--max-age", request.max_age),
@@ -77,11 +89,11 @@ def require_fit(history: History, request: Request, path: object) -> None:
         raise SqlimpError(f"'{path}' holds values already. Start a new --history to hide them.")
 
 
-def subject_of(settings: Settings, time: str | None, filtered_by: set[str]) -> Subject:
+def subject_of(settings: Settings, plan: Plan, filtered_by: set[str]) -> Subject:
     """A --where on the time alone chooses among periods, and leaves the others as they are."""
-    chooses_periods = time is not None and filtered_by == {time.casefold()}
-    where = None if chooses_periods else settings.where
-    return Subject(settings.table, time, _digest(where), _digest(settings.query))
+    chooses_periods = plan.time is not None and filtered_by == {plan.time.casefold()}
+    where, query = _digest(None if chooses_periods else settings.where), _digest(settings.query)
+    return Subject(settings.table, plan.time, where, query, plan.is_snapshot)
 
 
 def same_subject(stored: Subject | None, today: Subject) -> Subject:
@@ -103,7 +115,7 @@ def same_subject(stored: Subject | None, today: Subject) -> Subject:
                 " the same again, or start a new --history."
             )
     kept = stored if stored.time or not today.time else today
-    return Subject(stored.table or today.table, kept.time, kept.where, kept.query)
+    return replace(kept, table=stored.table or today.table, is_snapshot=today.is_snapshot)
 
 
 def _digest(sql: str | None) -> str:

@@ -1,8 +1,18 @@
 """What is asked of `check` or `monitor` for one table, beside the shared options."""
 
+from enum import Enum, auto
 from typing import Any
 
 import msgspec
+
+
+class Presence(Enum):
+    """How a table came to be in a run."""
+
+    NAMED = auto()
+    LISTED = auto()  # a pattern found it
+    NEW = auto()  # a pattern found it, and did not at the runs before
+    GONE = auto()  # a pattern found only its history
 
 
 class Request(msgspec.Struct, frozen=True, kw_only=True):
@@ -30,6 +40,8 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     days_off: str | list[str] | None = None
     hide_values: bool | None = None
     notify: str | list[str] | None = None
+    include_tables: str | list[str] | None = None
+    exclude_tables: str | list[str] | None = None
 
     def over(self, defaults: "Request") -> "Request":
         own = {name: getattr(self, name) for name in Request.__struct_fields__}

@@ -60,7 +60,10 @@ def _first_readable(
 
 
 def _tables(engine: Engine) -> list[str]:
+    """For a message: those of the session's own schema come first."""
     try:
-        return sorted(engine.answer(engine.listing, "Opening")["name"]) if engine.listing else []
+        tables = engine.tables() if engine.listing else []
     except SqlimpError:
         return []
+    own = sorted(each.name for each in tables if each.is_own)
+    return own + sorted(f"{each.place}.{each.name}" for each in tables if not each.is_own)

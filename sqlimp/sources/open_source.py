@@ -20,6 +20,7 @@ from sqlimp.sources import lakehouses, paths, stores
 from sqlimp.sources.base import Needs, Source
 from sqlimp.sources.frames import open_frame
 from sqlimp.sources.parquet import open_parquet
+from sqlimp.sources.table_patterns import TablePattern
 
 _DISK = lakehouses.Place()
 _SUBQUERY = re.compile(r"(?i)\b(select|from|table|(un)?pivot\w*|summarize|describe|show)\b")
@@ -66,6 +67,17 @@ def _set_up(local: DuckDB, settings: Settings) -> None:
 def is_database(source: object) -> bool:
     name = _name_of(source)
     return not stores.is_stored(name) and needs_engine(_origin(source, name))
+
+
+def tables_matching(source: object, settings: Settings, pattern: TablePattern) -> list[str] | None:
+    """Their names for `--table`. None where the engine gives a star a meaning of its own."""
+    if not is_database(source):
+        raise SqlimpError("--table is only for databases. Leave it out.")
+    origin = _origin(source, _name_of(source))
+    supervision = Supervision(lambda _statement: None, settings.timeout)
+    with ExitStack() as cleanup:
+        engine = open_engine(origin, settings, supervision, cleanup)
+        return pattern.names_in(engine) if engine.listing else None
 
 
 def _origin(source: object, name: str | None) -> object:

@@ -265,13 +265,13 @@ def test_bins_keep_up_with_slow_growth_and_the_file_stays_small(tmp_path):
 
 def test_a_period_in_progress_waits_and_a_stale_table_fails(tmp_path):
     now = datetime.now()
-    table = pandas.DataFrame({"at": [now - timedelta(days=n) for n in (0, 3, 4)], "x": 1})
+    table = pandas.DataFrame({"at": [now - timedelta(days=n) for n in range(5)], "x": 1})
     fresh = sqlimp.monitor(table, time="at", history=tmp_path / "a.json", max_age="36h")
     assert [p.period for p in fresh.periods] == [
-        f"{now - timedelta(days=n):%Y-%m-%d}" for n in (4, 3)
+        f"{now - timedelta(days=n):%Y-%m-%d}" for n in (4, 3, 2, 1)
     ]
     assert fresh.passed
-    stale = sqlimp.monitor(table[1:], time="at", history=tmp_path / "b.json", max_age="36h")
+    stale = sqlimp.monitor(table[3:], time="at", history=tmp_path / "b.json", max_age="36h")
     [age] = (v for v in stale.periods[-1].verdicts if v.rule == "age")
     assert (stale.passed, age.limit, age.figure) == (False, 36, pytest.approx(72, abs=0.1))
 
@@ -385,7 +385,7 @@ def test_a_stored_history_opens(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ([], "--time COLUMN"),
+        (["--time", "at", "--period", "today"], "but not both"),
         (["--time", "amount"], "--derive"),
         (["--period", "yesterday"], "such as 2024-01-29"),
         (["--time", "at", "--every", "week"], "counts by the day"),

@@ -1,4 +1,4 @@
-"""A column is no longer there."""
+"""A column is no longer there, or the whole table."""
 
 from collections.abc import Iterator
 
@@ -7,6 +7,8 @@ from sqlimp.quality.finding import Finding
 
 
 def judge(table: TableCase) -> Iterator[Finding]:
+    if table.changes.is_table_gone:
+        yield Finding(False, "the table", "no such table", change="has gone")
     for name in table.changes.expected:
         if name not in table.changes.gone:
             yield Finding(True, "the column", "the column", column=name)

@@ -43,6 +43,8 @@ class Monitor(Report):
     scans: int
     notes: list[Note]
     _plots: Callable[[], list[Plot]] = field(compare=False)
+    time: str | None = None  # the column that gives each row its period
+    is_new: bool = False  # a pattern has found the table for the first time
     _is_first_run: bool = False
 
     @property

@@ -18,6 +18,7 @@ class Subject(msgspec.Struct, frozen=True, omit_defaults=True):
     time: str | None = None
     where: str = ""
     query: str = ""
+    is_snapshot: bool = False  # each period is the whole table, on the day of its run
 
 
 class Loads(msgspec.Struct, omit_defaults=True):
@@ -29,6 +30,8 @@ class Loads(msgspec.Struct, omit_defaults=True):
     last_grown: int | None = None  # when a run after the first last found a new period
     lateness: int = 0  # the furthest back that a stored period has changed
     depth: int = 0  # how far back the table had rows, as far as was looked
+    is_gone: bool = False  # its pattern no longer found the table at the last run
+    is_retired: bool = False  # and that has been accepted
 
 
 class LastRun(msgspec.Struct, omit_defaults=True):

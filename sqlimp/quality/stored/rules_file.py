@@ -13,7 +13,7 @@ from msgspec.structs import fields, replace
 from sqlimp.common.errors import SqlimpError, unknown
 from sqlimp.common.options import Names, PathName, PlainOptions
 from sqlimp.quality.checks import CHECKS
-from sqlimp.quality.request import Request
+from sqlimp.quality.request import Presence, Request
 from sqlimp.quality.rules import UNLABELLED_MEASURES, Rule
 from sqlimp.scoring.catalogue import AMOUNT_MEASURES, MEASURES
 
@@ -45,6 +45,7 @@ class Entry:
     request: Request = field(default_factory=Request)
     options: dict[str, Any] = field(default_factory=dict)
     rules: list[Rule] = field(default_factory=list)
+    presence: Presence = Presence.NAMED
 
 
 @dataclass(frozen=True)
