@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self, get_args
 import numpy as np
 
 from sqlimp.common.errors import SqlimpError, install_advice
-from sqlimp.common.notes import NoteKind
+from sqlimp.common.notes import Note, NoteKind
 
 try:
     import pandas
@@ -21,16 +21,21 @@ try:
 except ImportError as error:
     raise ImportError(f"sqlimp.sklearn needs an extra. {install_advice('sklearn')}") from error
 
+from sqlimp.common.names import find_columns
 from sqlimp.common.options import ModelOptions, Names, as_list, one_of, whole_number
 from sqlimp.counting.classes import MOST_CLASSES
 from sqlimp.models.frames import outputs_for
+from sqlimp.models.leaks import leaks_among, left_out_notes, used_notes
 from sqlimp.ranking.rank import rank
+from sqlimp.ranking.result import Ranking
 from sqlimp.scorecards.bins import bins
 from sqlimp.scorecards.given_cuts import Cuts
 from sqlimp.selection.picker import Method
 from sqlimp.selection.result import Selection
-from sqlimp.selection.select import select
+from sqlimp.selection.select import NothingToPick, select
 from sqlimp.sources.arrays import as_frame, names_of, package_of, renamed, with_column
+from sqlimp.stats.arrays import Floats
+from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE
 
 __all__ = ["Selector", "WoeEncoder"]
 
@@ -64,6 +69,13 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         own = re.sub(r"(?<!\S)-[a-z-]+", lambda flag: names.get(flag[0], flag[0]), message)
         cause, *advice = re.split(r"(?<=\.) (?=[A-Z])", own)
         return " ".join([cause, *(each for each in advice if not re.search(r" --\w", each))])
+
+    def _warn_of(self, notes: list[Note]) -> None:
+        """Nobody reads a pipeline's notes, so those on doubtful columns become warnings."""
+        for note in notes:
+            if note.kind in (NoteKind.LEAK, NoteKind.PERSONAL):
+                text = self._in_own_words(note.replace("--columns", "--categorical"))
+                warnings.warn(text, stacklevel=3)
 
     @contextmanager
     def _value_errors(self) -> Iterator[None]:
@@ -105,9 +117,17 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
                 raise SqlimpError("sample_weight takes a finite number of 0 or more for each row.")
             if not weights.any():
                 raise SqlimpError("Sample weights must not all be zero.")
-            # Even whole weights are not rows: ten copies of each row would make chance look real.
-            table, options["sample_weight"] = with_column(table, "weight", weights, "sample_weight")
+            table, name = with_column(table, "weight", weights, "sample_weight")
+            options["weight" if _are_few_copies(weights) else "sample_weight"] = name
         return _Training(table, target, options)
+
+
+def _are_few_copies(weights: Floats) -> bool:
+    """Whether to count each row as so many copies, which scikit-learn expects of whole weights.
+
+    Copies would make chance look real, so that is safe only where too few come of it to judge.
+    """
+    return bool((weights % 1 == 0).all() and weights.sum() < FEWEST_ROWS_TO_JUDGE)
 
 
 def _is_classes(y: Any) -> bool:
@@ -143,12 +163,9 @@ class Selector(SelectorMixin, _Estimator):  # type: ignore[misc]
             method = one_of("method", self.method, ("rank", *get_args(Method)))
             k = whole_number("k", self.k, 1)
             table, target, options = self._training(X, y, sample_weight)
-            if method != "rank":
-                self.result_: Any = self._selected(table, target, k, **options)
-            elif self.keep:
-                raise SqlimpError("method='rank' takes no keep. Choose cmim, jmi or mrmr.")
-            else:
-                self.result_ = rank(table, target, top=k, **options)
+            choose = self._ranked if method == "rank" else self._selected
+            self.result_: Any = choose(table, target, k, **options)
+        self._warn_of(self.result_.notes)
         self.support_ = np.isin(self._names, [column.name for column in self.result_])
         return self
 
@@ -165,16 +182,22 @@ class Selector(SelectorMixin, _Estimator):  # type: ignore[misc]
         return self.support_
 
     def _selected(self, source: Any, target: str, k: int, **options: Any) -> Selection:
-        """A pipeline needs some columns, and nobody reads its notes."""
+        """A pipeline needs some columns, even where all are nearly identifiers."""
         options |= {"method": self.method, "keep": self.keep}
         try:
-            selection = select(source, target, k, **options)
-        except SqlimpError:  # Every column may look like a leak. Any other error comes again.
+            return select(source, target, k, **options)
+        except NothingToPick:
             return select(source, target, k, adjust=False, **options)
-        for note in selection.notes:
-            if note.kind is NoteKind.LEAK:
-                warnings.warn(self._in_own_words(note), stacklevel=3)
-        return selection
+
+    def _ranked(self, source: Any, target: str, k: int, **options: Any) -> Ranking:
+        kept = find_columns(self.keep, self._names)
+        ranking = rank(source, target, top=k, **options)
+        if any("leak" in column.flags for column in ranking):
+            leaks = leaks_among(rank(source, target, **options).columns, kept)
+            ranking = rank(source, target, top=k, exclude=leaks, **options)
+            ranking.notes.extend(left_out_notes(leaks))
+        ranking.notes.extend(used_notes(ranking, kept))
+        return ranking
 
 
 class WoeEncoder(OneToOneFeatureMixin, TransformerMixin, _Estimator):  # type: ignore[misc]
@@ -191,12 +214,14 @@ class WoeEncoder(OneToOneFeatureMixin, TransformerMixin, _Estimator):  # type: i
         monotone: bool = False,
         cuts: Cuts = None,
         positive: object = None,
+        keep: Names = None,
+        adjust: bool = True,
         categorical: Names = None,
         numeric: Names = None,
         special: Names = None,
     ) -> None:
         self.min_share, self.max_bins, self.monotone = min_share, max_bins, monotone
-        self.cuts, self.positive = cuts, positive
+        self.cuts, self.positive, self.keep, self.adjust = cuts, positive, keep, adjust
         self.categorical, self.numeric, self.special = categorical, numeric, special
 
     def __sklearn_tags__(self) -> Any:
@@ -208,9 +233,7 @@ class WoeEncoder(OneToOneFeatureMixin, TransformerMixin, _Estimator):  # type: i
         with self._value_errors():
             table, target, options = self._training(X, y, sample_weight)
             self.binning_ = bins(table, target, **(self.get_params() | options))
-        for note in self.binning_.notes:
-            if note.kind is NoteKind.PERSONAL:
-                warnings.warn(note.replace("--columns", "categorical"), stacklevel=2)
+        self._warn_of(self.binning_.notes)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -218,7 +241,7 @@ class WoeEncoder(OneToOneFeatureMixin, TransformerMixin, _Estimator):  # type: i
         with self._value_errors():
             table = as_frame(self._checked(X, reset=False))
             weights = outputs_for(self.binning_._model, renamed(table, self._names))
-        skipped = np.zeros(len(table))  # a column of lists, say, has no bins
+        skipped = np.zeros(len(table))  # a leak or a column of lists, say, has no bins
         return np.column_stack([weights.get(f"{name}_woe", skipped) for name in self._names])
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:

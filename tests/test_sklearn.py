@@ -24,6 +24,7 @@ CHECKS = {
     "check_fit2d_1sample",
     "check_pipeline_consistency",
     "check_requires_y_none",
+    "check_sample_weight_equivalence_on_dense_data",
     "check_transformer_data_not_an_array",
 }
 
@@ -42,6 +43,7 @@ def mixed(rows=200):
     return frame.mask(random.random(frame.shape) < 0.05), y
 
 
+@pytest.mark.filterwarnings("ignore:Used, although")
 @pytest.mark.parametrize("estimator", [WoeEncoder(), Selector(2), Selector(2, "rank")], ids=repr)
 def test_scikit_learns_own_checks(estimator):
     checks = [
@@ -60,10 +62,29 @@ def test_the_selector_keeps_the_telling_columns_as_they_are(method):
     pandas.testing.assert_frame_equal(selector.transform(X), X[["word", "day"]])
 
 
-def test_the_selector_warns_of_a_leak_that_it_leaves_out():
+@pytest.mark.parametrize("method", ["cmim", "rank"])
+def test_the_selector_warns_of_a_leak_that_it_leaves_out(method):
     X, y = mixed()
+    X["copy"] = y
+    with pytest.warns(UserWarning, match="possible leaks: copy. .* name them in keep"):
+        assert Selector(1, method).fit(X, y).get_feature_names_out().tolist() == ["word"]
+    assert Selector(1, method, keep="copy").fit(X, y).get_feature_names_out().tolist() == ["copy"]
+
+
+def test_the_encoder_gives_a_leak_no_weight_unless_it_is_kept():
+    X, y = mixed()
+    X["copy"] = y
     with pytest.warns(UserWarning, match="possible leaks: copy"):
-        assert not Selector(1).fit(X.assign(copy=y), y).get_support()[-1]
+        assert not WoeEncoder().fit_transform(X, y)[:, -1].any()
+    assert ((WoeEncoder(keep="copy").fit_transform(X, y)[:, -1] > 0) == y).all()
+
+
+def test_where_every_column_is_a_leak_the_selector_warns_and_still_allows_for_chance():
+    y = np.arange(100) % 2
+    with pytest.warns(UserWarning, match="may give the target away"):
+        selector = Selector(1).fit(np.column_stack([y, 1 - y]), y)
+    assert selector.result_.adjusted
+    assert selector.get_support().tolist() == [True, False]
 
 
 def test_the_encoder_reads_frames_and_object_arrays_alike():
@@ -101,9 +122,19 @@ def test_the_scale_of_the_weights_changes_nothing():
     assert "score" in heavy.result_.names
 
 
+def test_class_weights_make_no_noise_real():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(300, 40)), (np.arange(300) < 30).astype(int)
+    plain, heavy = (Selector(40, "rank").fit(X, y, w).result_ for w in (None, 1 + 9 * y))
+    assert all("noise" in column.flags for column in heavy)
+    # A cut that the target chose may only lower a p-value, and seldom does.
+    same = [heavy[each.name].p_value == pytest.approx(each.p_value) for each in plain]
+    assert np.mean(same) > 0.9
+
+
 def test_weights_are_used():
     rows, y, weights = [["a"], ["a"], ["b"], ["b"]], [0, 1, 0, 1], [60, 5, 20, 15]
-    encoder = WoeEncoder().fit(rows * 25, y * 25, weights * 25)
+    encoder = WoeEncoder(adjust=False).fit(rows * 25, y * 25, weights * 25)
     expected = [math.log(0.25 / 0.75), math.log(0.75 / 0.25), 0]
     assert encoder.transform([["a"], ["b"], ["new"]])[:, 0] == pytest.approx(expected)
 

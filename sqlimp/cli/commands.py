@@ -37,6 +37,7 @@ _NIGHTLY: dict[str, Any] = {
         Names, Flag("Also write .xml (JUnit), .md, .json or .html. Repeats.", "FILE")
     ],
 }
+_Keep = Annotated[Names, Flag("Use these columns, even if they look like leaks.", "NAMES")]
 _Score = Annotated[str, Flag("Give the probability of this class.", "CLASS")]
 _Positive = Annotated[str, Flag("Of two classes, the one to rate. Default: the rarer.", "CLASS")]
 _GroupBy = Annotated[str, Flag("Take each value of this column by itself.", "COLUMN")]
@@ -192,6 +193,7 @@ def sql(source: SourceArgument = None, **options: Any) -> None:
     max_depth=Annotated[int | None, Flag("At most N tests on the way to a leaf.", "N")],
     min_leaf=Annotated[int | None, Flag("At least N rows in every leaf.", "N")],
     ccp_alpha=Annotated[float | None, Flag("The Gini gain, or R², that a leaf must add.", "ALPHA")],
+    keep=_Keep,
     holdout=Annotated[float | None, Flag("Keep this share out, and score on it.", "SHARE")],
     score=_Score,
     steps=Annotated[bool, Flag("Show every candidate's score at every node.")],
@@ -217,6 +219,10 @@ def tree(source: SourceArgument = None, **options: Any) -> None:
     max_bins=Annotated[int, Flag("At most N bins, besides that for missing.", "N", default=10)],
     monotone=Annotated[bool, Flag("A number's rate only rises, or only falls.")],
     cuts=Annotated[Names, Flag("Set a column's cuts by hand. Repeats.", '"age=25,40,60"')],
+    keep=_Keep,
+    no_adjust=Annotated[
+        bool, Flag("Do not shrink the weights, put noise last or leave out leaks.")
+    ],
     top=Annotated[int | None, Flag("Keep only the best N columns.", "N")],
     save=Annotated[str, Flag("Store the bins for sqlimp predict.", "FILE")],
     dialect=_Dialect,
@@ -226,7 +232,7 @@ def bins(source: SourceArgument = None, **options: Any) -> None:
 
     Example: sqlimp bins examples/churn.csv -t churned --top 3
     """
-    show(sqlimp.bins(source, **options), options)
+    show(sqlimp.bins(source, adjust=not options.pop("no_adjust"), **options), options)
 
 
 @with_flags(PredictOptions, score=_Score)

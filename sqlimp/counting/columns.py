@@ -183,5 +183,6 @@ def binned_column(feature: Feature, tally: Tally, identifier: bool, scoring: Sco
     thresholds = float(distinct_values(tally).sum()) - 1
     quantiles = binned if scoring.method == "quantile" and len(bins.cuts) >= _TESTED_BINS else tally
     if quantiles is tally and len(tally.values) > _TESTED_BINS:
-        quantiles = tally.merged(quantile_cuts(tally, _TESTED_BINS))
+        # Weights that follow the class would let the target move these cuts.
+        quantiles = tally.merged(quantile_cuts(as_sample(tally).evened, _TESTED_BINS))
     return Counted(feature, binned, exact, identifier, constant, bins, thresholds, quantiles)

@@ -8,23 +8,27 @@ from typing import Unpack
 import numpy as np
 
 from sqlimp.common.errors import SqlimpError, some
-from sqlimp.common.options import ModelOptions, PathName, whole_number
+from sqlimp.common.options import ModelOptions, Names, PathName, whole_number
 from sqlimp.common.schema import ColumnType
 from sqlimp.common.settings import Scoring, Settings
-from sqlimp.counting.columns import Counted, folding_limit
+from sqlimp.counting.columns import folding_limit
 from sqlimp.counting.core import count
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.target import Target
+from sqlimp.models.choice import Named, without_leaks
+from sqlimp.models.leaks import used_notes
 from sqlimp.models.reading import Reading
 from sqlimp.models.training import training
 from sqlimp.scorecards.binner import Binner
 from sqlimp.scorecards.given_cuts import MOST_BINS, Cuts, cut_columns, given_bins, parse_cuts
 from sqlimp.scorecards.model import Scorecard, Weighted
-from sqlimp.scorecards.result import FORMATS, Binning, information_value
+from sqlimp.scorecards.result import FORMATS, Binning
 from sqlimp.scoring.columns import Scored
 from sqlimp.session import Session, Top
 from sqlimp.stats.bins import Bins
 from sqlimp.stats.optimal_bins import MONOTONE, ONE_TURN
+
+_UNTELLING = frozenset({"noise", "identifier", "constant"})
 
 
 def bins(
@@ -36,6 +40,8 @@ def bins(
     max_bins: int = 10,
     monotone: bool = False,
     cuts: Cuts = None,
+    keep: Names = None,
+    adjust: bool = True,
     top: int | None = None,
     save: PathName | None = None,
     **options: Unpack[ModelOptions],
@@ -44,7 +50,9 @@ def bins(
 
     A bin has at least `min_share` of the rows, and a column at most `max_bins`. A number's rate
     turns at most once or, with `monotone`, never. `cuts` sets a column's cuts by hand, as in
-    `{"age": [25, 40, 60]}`. `top` keeps the best columns. Raises `SqlimpError` on bad input.
+    `{"age": [25, 40, 60]}`. `top` keeps the best columns. Possible leaks are left out, unless
+    `keep` names them. `adjust=False` gives the textbook's weights and order, which do not allow for
+    chance, and leaves no leak out. Raises `SqlimpError` on bad input.
     """
     settings = Settings.parse(options, ModelOptions)
     _check_limits(min_share, max_bins, top)
@@ -63,18 +71,24 @@ def bins(
             most_bins=max_bins,
             shapes=MONOTONE if monotone else ONE_TURN,
             fold_below=folding_limit(dataset),
+            adjust=adjust,
         )
         by_hand = cut_columns(asked_cuts, dataset.features)
+        named = Named.of(session, keep).adding(by_hand)
         scored = _scored(session, dataset, labels, by_hand)
+        if adjust:
+            scored = without_leaks(session, scored, named)
         given = given_bins(by_hand, [each.counted.feature for each in scored])
         free = (each for each in scored if each.score.name not in given)
         found = [binner.optimal(each.counted, each.score.flags) for each in free]
-        found += _cut_by_hand(dataset, labels, binner, given, [each.counted for each in scored])
-        if not (columns := _best_first(found, dataset)[:top]):
+        found += _cut_by_hand(dataset, labels, binner, given, scored)
+        if not (columns := _best_first(found, dataset, adjust)[:top]):
             raise SqlimpError("Every column looks like personal data. Name some in --columns.")
         session.note(*_notes(columns, given))
+        used = {column.name for column in columns}
+        session.note(*used_notes((s.score for s in scored if s.score.name in used), named.kept))
 
-        reading = Reading.of(session, [column.name for column in columns])
+        reading = Reading.of(session, used)
         result = Binning(
             _model=Scorecard(labels.name, labels.class_names[chosen], columns, reading),
             _dialect=run.dialect.name,
@@ -120,29 +134,34 @@ def _scored(
 
 
 def _cut_by_hand(
-    dataset: Dataset, target: Target, binner: Binner, given: dict[str, Bins], columns: list[Counted]
+    dataset: Dataset, target: Target, binner: Binner, given: dict[str, Bins], scored: list[Scored]
 ) -> list[Weighted]:
     """Given cuts may lie inside a grid's buckets, and then take a scan of their own."""
     found, on_a_grid = [], []
-    for column in columns:
-        if not (bins := given.get(column.feature.name)):
+    for column in scored:
+        if not (bins := given.get(column.score.name)):
             continue
-        if column.exact and (tally := column.histogram):
+        if column.counted.exact and (tally := column.counted.histogram):
             places = np.array([bisect_left(bins.cuts, v) for v in tally.values.tolist()], np.intp)
-            found.append(binner.by_hand(column.feature, bins, tally, places))
+            found.append(binner.by_hand(column, bins, tally, places))
         else:
-            on_a_grid.append(column.feature)
-    keys = [feature.by_bin(given[feature.name]) for feature in on_a_grid]
+            on_a_grid.append(column)
+    keys = [each.counted.feature.by_bin(given[each.score.name]) for each in on_a_grid]
     for k, tally in count(dataset, keys, target) if keys else ():
-        feature, places = on_a_grid[k], tally.values.astype(np.intp)
-        found.append(binner.by_hand(feature, given[feature.name], tally, places))
+        column, places = on_a_grid[k], tally.values.astype(np.intp)
+        found.append(binner.by_hand(column, given[column.score.name], tally, places))
     return found
 
 
-def _best_first(columns: list[Weighted], dataset: Dataset) -> list[Weighted]:
+def _best_first(columns: list[Weighted], dataset: Dataset, adjust: bool) -> list[Weighted]:
     """Ties go in the table's order."""
-    place = {feature.name: k for k, feature in enumerate(dataset.features)}
-    return sorted(columns, key=lambda c: (-round(information_value(c), 12), place[c.name]))
+    in_table = {feature.name: k for k, feature in enumerate(dataset.features)}
+
+    def place(column: Weighted) -> tuple[bool, float, int]:
+        goes_last = adjust and not _UNTELLING.isdisjoint(column.flags)
+        return goes_last, -round(column.adjusted_information_value, 12), in_table[column.name]
+
+    return sorted(columns, key=place)
 
 
 def _whole_reals(scored: list[Scored]) -> frozenset[str]:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import ClassVar, NamedTuple, Self
 
+import numpy as np
+
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.schema import CATEGORIES, Number, Value
 from sqlimp.models.inputs import Input, Inputs
@@ -15,12 +17,22 @@ from sqlimp.models.reading import AS_IT_IS, Reading
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.text import Sql, compose, join
 from sqlimp.sql.values import ColumnSql
+from sqlimp.stats.arrays import Floats
 from sqlimp.stats.bins import Bins
+from sqlimp.stats.optimal_bins import information_values, weights_of_evidence
 
 
 class ClassRows(NamedTuple):
     others: Number
     positives: Number
+
+
+def textbook_weights(table: Floats, categorical: bool) -> Floats:
+    """From the counts of a column's bins, in the order that `Weighted` has them."""
+    weights = weights_of_evidence(table, table.sum(axis=0))
+    if categorical:
+        weights[-2] = 0  # the values that are too rare to judge
+    return weights
 
 
 @dataclass(frozen=True)
@@ -62,6 +74,31 @@ class Weighted(Input):
     @property
     def output(self) -> str:
         return f"{self.name}_woe"
+
+    @property
+    def table(self) -> Floats:
+        return np.array(self.counts, np.float64)
+
+    @property
+    def weights_of_evidence(self) -> Floats:
+        """By the textbook, where `weights` may have been shrunk."""
+        return textbook_weights(self.table, self.categorical)
+
+    @property
+    def information_value(self) -> float:
+        """The values that are too rare to judge add nothing."""
+        return self._value_of(self.weights_of_evidence)
+
+    @property
+    def adjusted_information_value(self) -> float:
+        """What `weights` can be expected to tell about new rows."""
+        return self._value_of(np.array(self.weights))
+
+    def _value_of(self, weights: Floats) -> float:
+        """Both factors of a bin's term shrink with its weight."""
+        table, textbook = self.table, self.weights_of_evidence
+        left = weights / np.where(textbook, textbook, np.inf)
+        return float(information_values(table, table.sum(axis=0)) @ left**2)
 
 
 @dataclass(frozen=True)

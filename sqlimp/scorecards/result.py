@@ -6,8 +6,6 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
-
 from sqlimp.common.notes import Note
 from sqlimp.common.options import COMMON_FORMATS, PathName
 from sqlimp.common.schema import ColumnType, Value, spell
@@ -25,7 +23,6 @@ from sqlimp.sources.arrays import frame_like
 from sqlimp.sql.conditions import ORDINARY_VALUES, Categories, Range
 from sqlimp.sql.labels import shown_value
 from sqlimp.sql.singles import as_shown
-from sqlimp.stats.optimal_bins import information_values
 
 FORMATS = (*COMMON_FORMATS, "sql")
 _VALUES_SHOWN = 6
@@ -47,25 +44,22 @@ class Bin:
     row_count: int
     rate: float | None
     weight_of_evidence: float
+    weight: float  # the one that is applied
 
 
 @dataclass(frozen=True)
 class BinnedColumn:
     name: str
     information_value: float
+    adjusted_information_value: float
     flags: list[str]
     bins: list[Bin]
 
 
-def information_value(column: Weighted) -> float:
-    """Of the weights as they are used, so the values that are too rare to judge add nothing."""
-    counts = np.array(column.counts, np.float64)
-    return float(information_values(counts, counts.sum(axis=0)) @ (np.array(column.weights) != 0))
-
-
 def _binned(column: Weighted, name_range: Callable[[Range], str] = Range.symbols) -> BinnedColumn:
     """The bins for rare, special and missing values are listed only if they have rows."""
-    *known, missing = map(_unnamed_bin, column.counts, column.weights)
+    textbook = column.weights_of_evidence.tolist()
+    *known, missing = map(_unnamed_bin, column.counts, textbook, column.weights)
     if column.categorical:
         *grouped, rare = known
         bins = [_of_group(*each, column.type) for each in zip(grouped, column.groups, strict=True)]
@@ -84,10 +78,11 @@ def _binned(column: Weighted, name_range: Callable[[Range], str] = Range.symbols
         bins += special
     if any(column.counts[-1]):
         bins.append(replace(missing, label="(missing)", is_missing=True))
-    return BinnedColumn(column.name, information_value(column), column.flags, bins)
+    values = column.information_value, column.adjusted_information_value
+    return BinnedColumn(column.name, *values, column.flags, bins)
 
 
-def _unnamed_bin(counts: ClassRows, weight: float) -> Bin:
+def _unnamed_bin(counts: ClassRows, textbook: float, weight: float) -> Bin:
     rows = sum(counts)
     return Bin(
         label="",
@@ -99,7 +94,8 @@ def _unnamed_bin(counts: ClassRows, weight: float) -> Bin:
         is_special=False,
         row_count=round(rows),
         rate=counts.positives / rows if rows else None,
-        weight_of_evidence=weight,
+        weight_of_evidence=textbook,
+        weight=weight,
     )
 
 
@@ -118,7 +114,7 @@ def _of_range(unnamed: Bin, own: Range, name_range: Callable[[Range], str]) -> B
 
 @dataclass(frozen=True, repr=False)
 class Binning(ModelResult[Scorecard], ByColumn[BinnedColumn]):
-    """Each column's bins and their weights of evidence, the highest information value first."""
+    """Each column's bins and their weights of evidence, the most telling column first."""
 
     _formats = FORMATS
 
@@ -174,6 +170,7 @@ class Binning(ModelResult[Scorecard], ByColumn[BinnedColumn]):
     def _records(self) -> list[dict[str, Any]]:
         return [
             {"name": column.name, "information_value": column.information_value, **asdict(each)}
+            | {"adjusted_information_value": column.adjusted_information_value}
             for column in self.columns
             for each in column.bins
         ]
@@ -192,30 +189,32 @@ class Binning(ModelResult[Scorecard], ByColumn[BinnedColumn]):
         return self._laid_out(self.columns)
 
     def _laid_out(self, columns: list[BinnedColumn]) -> list[Block]:
-        longest = max(self.columns[0].information_value, _STRONG)
+        longest = max(_STRONG, *(column.adjusted_information_value for column in self.columns))
         rows: list[list[Cell]] = [
             [
                 visible(column.name),
                 decimal(column.information_value),
-                Bar(column.information_value / longest),
+                decimal(column.adjusted_information_value),
+                Bar(column.adjusted_information_value / longest),
                 f"{len(column.bins):,}",
                 ", ".join(column.flags),
             ]
             for column in self.columns
         ]
         flags_title = "flags" if any(column.flags for column in self.columns) else ""
-        header = ["column", "information value", "", "bins", flags_title]
+        header = ["column", "information value", "adjusted", "", "bins", flags_title]
         positive = visible(self.positive)
         return [
             Heading(
                 f"{visible(self.target)}: {plural(self.row_count, 'row')}{self._grouping},"
                 f" of which {percent(self.rate)} are {positive}"
             ),
-            Grid(header, "<><><", rows),
+            Grid(header, "<>><><", rows),
             Paragraph(
                 "By a common rule, an information value under 0.02 is useless, and one over 0.3 is"
-                f" strong. A bin's rate is the share of its rows that are {positive}. Its weight of"
-                f" evidence is above 0 where that is more than {percent(self.rate)}."
+                " strong. The adjusted value is what to expect on new rows. A bin's rate is the"
+                f" share of its rows that are {positive}. Its weight is above 0 where that is more"
+                f" than {percent(self.rate)}."
             ),
             flag_legend(flag for column in self.columns for flag in column.flags),
             *(block for column in columns if column.bins[1:] for block in _plotted(column)),
@@ -232,11 +231,12 @@ def _plotted(column: BinnedColumn) -> list[Block]:
             Bar(each.row_count / most_rows),
             "" if each.rate is None else percent(each.rate),
             Bar((each.rate or 0) / highest),
-            decimal(each.weight_of_evidence, 3),
+            decimal(each.weight, 3),
         ]
         for each in column.bins
     ]
+    value, adjusted = map(decimal, (column.information_value, column.adjusted_information_value))
     return [
-        Heading(f"{visible(column.name)}: information value {decimal(column.information_value)}"),
+        Heading(f"{visible(column.name)}: information value {value}, adjusted {adjusted}"),
         Grid(["bin", "rows", "", "rate", "", "weight"], "<><><>", rows),
     ]

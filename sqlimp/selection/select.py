@@ -4,12 +4,12 @@ from typing import NamedTuple, Unpack, get_args
 
 from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.names import find_columns
-from sqlimp.common.notes import Note, NoteKind
 from sqlimp.common.options import Names, RankingOptions, as_list, one_of, whole_number
 from sqlimp.common.settings import Settings
 from sqlimp.common.text import plural
 from sqlimp.counting.pairs import PairCounter
 from sqlimp.dataset.dataset import Dataset
+from sqlimp.models.leaks import leaks_among, left_out_notes, used_notes
 from sqlimp.scoring.breakdowns import breakdowns
 from sqlimp.scoring.columns import Scored
 from sqlimp.scoring.conditional import with_bins_for_pairs
@@ -31,8 +31,11 @@ _WHY_PASSED_OVER = {
     "entity": "Passed over, as entities tell nothing of a new member: {}. See --keep.",
     "sparse": "Passed over, as nearly identifiers, with many rare values: {}. See --keep.",
     "constant": "Passed over, as constant: {}.",
-    "leak": "Passed over, as possible leaks: {}. If known before the outcome, name them in --keep.",
 }
+
+
+class NothingToPick(SqlimpError):
+    """Every column was passed over."""
 
 
 def select(
@@ -75,6 +78,7 @@ def select(
         picks = _picks(picker, columns, kept, k - len(idle))
         passed_over = _passed_over(picker, columns)
         session.note(*_doubts(picks, columns, summary.row_count))
+        session.note(*used_notes((columns[pick].score for pick in picker.picks), kept))
         if chosen != "jmi":
             session.note(*_partners(picker, columns))
         picks += [Pick(each.score.name, 0.0, 0.0, True, None, each.score.flags) for each in idle]
@@ -123,15 +127,16 @@ class _Eligible(NamedTuple):
 def _eligible(session: Session, scored: list[Scored], kept: set[str], adjust: bool) -> _Eligible:
     unfit = _unfit([each for each in scored if each.score.name not in kept], adjust)
     for fault, names in unfit.items():
-        kind = NoteKind.LEAK if fault == "leak" else NoteKind.GENERAL
-        session.note(Note(_WHY_PASSED_OVER[fault].format(some(names)), kind))
+        session.note(_WHY_PASSED_OVER[fault].format(some(names)))
     passed = set().union(*unfit.values())
     left = [each for each in scored if each.score.name not in passed]
     if not left:
-        raise SqlimpError(
-            "No column is left to pick: all are identifiers, constants or possible leaks."
-            " Name some in --keep."
+        raise NothingToPick(
+            "No column is left to pick: all are identifiers or constants. Name some in --keep."
         )
+    leaks = leaks_among([each.score for each in left], kept) if adjust else []
+    session.note(*left_out_notes(leaks))
+    left = [each for each in left if each.score.name not in leaks]
     return _Eligible(
         candidates=[each for each in left if each.counted.can_tell],
         idle=[each for each in left if not each.counted.can_tell],

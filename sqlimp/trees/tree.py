@@ -5,18 +5,20 @@ from functools import partial
 from typing import Unpack, get_args
 
 from sqlimp.common.errors import SqlimpError, some
-from sqlimp.common.options import ModelOptions, PathName, one_of, whole_number
+from sqlimp.common.options import ModelOptions, Names, PathName, one_of, whole_number
 from sqlimp.common.schema import TEMPORAL, Value
 from sqlimp.common.settings import Scoring, Settings
-from sqlimp.counting.columns import Counted
 from sqlimp.counting.folding import ALWAYS_NAMED
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.survey import EXACT_LIMIT
 from sqlimp.dataset.target import Target
+from sqlimp.models.choice import Named, without_leaks
 from sqlimp.models.holdout import check_share, hold_out
 from sqlimp.models.inputs import Input
+from sqlimp.models.leaks import used_notes
 from sqlimp.models.reading import Reading
 from sqlimp.models.training import training
+from sqlimp.scoring.columns import Scored, score_columns
 from sqlimp.session import Session
 from sqlimp.trees import means
 from sqlimp.trees.axes import BINS, Axis, axes_of
@@ -46,6 +48,7 @@ def tree(
     max_depth: int | None = None,
     min_leaf: int | None = None,
     ccp_alpha: float | None = None,
+    keep: Names = None,
     holdout: float | None = None,
     score: object = None,
     steps: bool = False,
@@ -56,7 +59,7 @@ def tree(
 
     `holdout` keeps that share of the rows out, to score on. With `score`, leaves give that class's
     probability. `steps` keeps every candidate's score, and `save` stores the model for `predict`.
-    Raises `SqlimpError` on bad input.
+    Possible leaks are left out, unless `keep` names them. Raises `SqlimpError` on bad input.
     """
     settings = Settings.parse(options, ModelOptions)
     rules = _rules(method, max_depth, min_leaf, ccp_alpha)
@@ -64,12 +67,15 @@ def tree(
     with training(source, target, settings, FORMATS, save) as run:
         session = run.session
         labelled, labels = _labelled(session, run.target, rules, score)
+        named = Named.of(session, keep)
         dataset, held = hold_out(session, labelled, labels, holdout)
-        columns = session.count(dataset, labels, Scoring("quantile"), keep_histograms=True)
+        columns = session.count(dataset, labels, Scoring(), keep_histograms=True)
         dataset = dataset.with_features(each.feature for each in columns)
         held = held and held.with_features(dataset.features)
-        axes = _axes(session, columns, large=dataset.stored_rows > EXACT_LIMIT)
-        del columns  # the axes keep less of each histogram
+        usable = _usable(session, score_columns(columns, Scoring(), session.local), named)
+        scores = [each.score for each in usable]
+        axes = _axes(session, usable, large=dataset.stored_rows > EXACT_LIMIT)
+        del columns, usable  # the axes keep less of each histogram
         grown = _grown(session, dataset, labels, axes, rules, max_depth, keep_trials=steps)
         prune(grown.root, rules.method, ccp_alpha, gives_scores=score is not None)
         if labels.amount:
@@ -78,6 +84,7 @@ def tree(
 
         if model.classes and score is None and not labels.bins:
             session.note(*majority_notes(model.root, labels.class_names))
+        session.note(*used_notes((s for s in scores if s.name in model.types), named.kept))
         session.note(*date_notes(model))
         if settings.dialect or session.format == "sql":
             session.note(*size_notes(model, run.dialect))
@@ -149,27 +156,34 @@ def _grown(
     return grown
 
 
-def _axes(session: Session, columns: list[Counted], large: bool) -> list[Axis]:
-    axes, identifiers, crowded = [], [], []
-    personal = session.personal_among(columns)
-    for column in (each for each in columns if each.feature.name not in personal):
+def _usable(session: Session, scored: list[Scored], named: Named) -> list[Scored]:
+    usable, identifiers, crowded = [], [], []
+    personal = session.personal_among([each.counted for each in scored])
+    for each in (each for each in scored if each.score.name not in personal):
+        column = each.counted
         feature, tally = column.feature, column.histogram or column.tally
         if column.identifier:
             identifiers.append(feature.name)
         elif feature.categorical and tally.value_count() > _MOST_CATEGORIES:
             crowded.append(feature.name)
         elif not column.constant:
-            axes += axes_of(feature, tally, large)
+            usable.append(each)
     if identifiers:
         session.note(f"Left out, as identifiers cannot generalise: {some(identifiers)}.")
     if crowded:
         session.note(f"Left out, with over {_MOST_CATEGORIES:,} categories: {some(crowded)}.")
-    if not all(axis.tally.exact for axis in axes):
-        session.note(f"In a table this large, a number offers about {BINS} thresholds.")
-    if not axes:
+    if not usable:
         raise SqlimpError(
             "No column is left to split on: all are identifiers, constant or personal data."
         )
+    return without_leaks(session, usable, named)
+
+
+def _axes(session: Session, scored: list[Scored], large: bool) -> list[Axis]:
+    columns = (each.counted for each in scored)
+    axes = [axis for c in columns for axis in axes_of(c.feature, c.histogram or c.tally, large)]
+    if not all(axis.tally.exact for axis in axes):
+        session.note(f"In a table this large, a number offers about {BINS} thresholds.")
     return axes
 
 

@@ -68,6 +68,58 @@ def test_weights_and_information_value_by_hand():
     assert column.information_value == pytest.approx(np.dot([-0.35, 0.225, 0.125], weights))
 
 
+def test_no_adjust_applies_the_textbooks_weights_and_the_default_smaller_ones():
+    table = table_of({"a": (400, 100), "b": (100, 400), None: (1, 3)})
+    textbook = [math.log((yes / 503) / (no / 501)) for no, yes in ((400, 100), (100, 400), (1, 3))]
+    new = pa.table({"x": ["a", "b", None]})
+    plain, shrunk = (sqlimp.bins(table, "y", positive=1, adjust=each) for each in (False, True))
+    assert plain.transform(new)["x_woe"].to_pylist() == pytest.approx(textbook, abs=1e-12)
+    assert plain["x"].adjusted_information_value == plain["x"].information_value
+    assert [each.weight_of_evidence for each in shrunk["x"].bins] == pytest.approx(textbook)
+    applied = shrunk.transform(new)["x_woe"].to_pylist()
+    assert applied == [each.weight for each in shrunk["x"].bins]
+    *thick, thin = np.divide(applied, textbook)
+    assert thick == pytest.approx([1, 1], abs=0.02)
+    assert 0 < thin < 0.6
+
+
+def job_titles(seed, rows=2000):
+    """Only `score` tells anything, and it tells little."""
+    random = np.random.default_rng(seed)
+    y = (random.random(rows) < 0.1).astype(int)
+    titles = np.char.add("job ", random.integers(0, 120, rows).astype(str))
+    columns = {"title": titles, "number": random.random(rows), "score": random.normal(y / 2)}
+    return pandas.DataFrame(columns | {"y": y})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_comes_last_and_is_not_flattered(seed):
+    binning = sqlimp.bins(job_titles(seed), "y")
+    assert binning[0].name == "score"
+    assert binning["title"].information_value > binning["score"].information_value
+    for noise in (binning["title"], binning["number"]):
+        assert noise.adjusted_information_value < noise.information_value / 4
+    # A normal variable that shifts by d has the information value d².
+    assert binning["score"].adjusted_information_value == pytest.approx(0.25, abs=0.15)
+    assert sqlimp.bins(job_titles(seed), "y", adjust=False, top=1)[0].name == "title"
+
+
+def test_shrunk_weights_stay_monotone():
+    counts = {1: (500, 500), 2: (300, 600), 3: (3, 7)}
+    [column] = sqlimp.bins(table_of(counts), "y", positive=1, monotone=True, min_share=0)
+    weights = [each.weight for each in column.bins]
+    assert len(weights) == 3
+    assert weights == sorted(weights)
+
+
+def test_class_weights_do_not_make_a_thin_bin_surer():
+    table = table_of({"a": (200, 20), "b": (100, 40), None: (3, 3)}).to_pandas()
+    plain = sqlimp.bins(table, "y", positive=1)
+    heavy = sqlimp.bins(table.assign(w=1 + 9 * table["y"]), "y", positive=1, sample_weight="w")
+    expected = [each.weight for each in plain["x"].bins]
+    assert [each.weight for each in heavy["x"].bins] == pytest.approx(expected, abs=1e-5)
+
+
 def test_the_options_shape_the_bins():
     table = table_of({1: (30, 20), 2: (45, 5), 3: (25, 25)})
 

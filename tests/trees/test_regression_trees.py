@@ -71,7 +71,7 @@ def test_weights_stand_for_rows():
 def test_any_scale_gives_the_same_tree(start, step):
     x = np.arange(600) % 6
     rows = pandas.DataFrame({"x": x, "noise": np.arange(600) % 7, "y": start + step * (x // 2)})
-    tree = grown(rows)
+    tree = grown(rows, keep="x")
     assert (tree.leaves, tree.training.rmse, tree.training.r_squared) == (3, 0, 1)
     assert predicted(tree, rows).tolist() == rows["y"].tolist()
 
