@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sqlimp.common.schema import ColumnType, Number, Value
+from sqlimp.counting.columns import Counted
 from sqlimp.counting.histograms import first_key
 from sqlimp.dataset.feature import Feature, Key
 from sqlimp.sql.text import Sql, compose
@@ -31,6 +32,7 @@ class Axis:
     # are categories, beside one more for all the ordinary values.
     special: tuple[Value, ...] = ()
     has_missing: bool = True
+    worth: float = 1  # of a row as evidence, which sample weights and groups of rows lower
 
     @property
     def name(self) -> str:
@@ -56,7 +58,13 @@ class Axis:
         return value if fits else cut
 
 
-def axes_of(feature: Feature, tally: Tally, large: bool) -> list[Axis]:
+def axes_of(column: Counted, large: bool) -> list[Axis]:
+    worth = column.sample.counts.total / column.tally.total
+    axes = _axes_of(column.feature, column.histogram or column.tally, large)
+    return [replace(axis, worth=worth) for axis in axes]
+
+
+def _axes_of(feature: Feature, tally: Tally, large: bool) -> list[Axis]:
     if not (special := feature.special):
         return [_axis_of(feature, tally, large)]
     sql, rows = feature.sql, np.zeros((len(special) + 2, tally.classes))

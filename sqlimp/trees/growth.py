@@ -9,7 +9,7 @@ from sqlimp.common.schema import ColumnType
 from sqlimp.engines.duck import DuckDB
 from sqlimp.models.inputs import storable
 from sqlimp.stats.arrays import Flags, Floats, Indices, plain_counts, total_by
-from sqlimp.trees import means, splits
+from sqlimp.trees import luck, means, splits
 from sqlimp.trees.axes import Axis
 from sqlimp.trees.levels import Level, Levels
 from sqlimp.trees.nodes import Node, Path, Test
@@ -46,6 +46,8 @@ class Grown:
     types: dict[str, ColumnType]  # of every column that it could split on
     stopped_by: Literal["depth", "leaves"] | None = None
     attempts: list[Attempt] = field(default_factory=list)
+    # How far each split is beyond luck, by the id of its node.
+    surplus: dict[int, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class _Choice:
     offers: list[Candidates]  # by column
     measured: dict[str, Floats]  # each by column and node
     columns: Indices  # the one that is chosen for each node, or -1
+    surplus: Floats  # by column and node
 
 
 class _Branch(NamedTuple):
@@ -109,7 +112,10 @@ def _choose(
         for axis, tally in zip(axes, level.tallies, strict=True)
     ]
     measured = splits.scores(local, offers, len(level.nodes))
-    return _Choice(offers, measured, splits.choose(measured, axes, root.rows, rules))
+    trust, surplus = luck.weigh(offers, measured, rows)
+    trust = trust.clip(0) if rules.allows_for_luck else np.ones_like(trust)
+    columns = splits.choose(measured, trust, axes, root.rows, rules)
+    return _Choice(offers, measured, columns, surplus)
 
 
 def _split(
@@ -129,6 +135,7 @@ def _split(
             continue
         leaves += len(branches) - 1
         node.children, node.removed = [each.child for each in branches], float(removed[index])
+        grown.surplus[id(node)] = float(choice.surplus[choice.columns[index], index])
         added += branches
     return added
 

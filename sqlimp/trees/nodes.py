@@ -73,6 +73,11 @@ class Node:
         test = self.children[0].test if self.children else None
         return test.column if test else None
 
+    @property
+    def depth(self) -> int:
+        """The most tests on the way from it to a leaf."""
+        return max(map(len, self.walk())) - 1
+
     def walk(self, path: "Path" = ()) -> Iterator["Path"]:
         """The path to each node, parents first."""
         yield (path := (*path, self))

@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from statistics import NormalDist
 from typing import NamedTuple
@@ -27,6 +28,11 @@ def prune(root: Node, method: str, ccp_alpha: float | None, gives_scores: bool) 
         _join_alike_leaves(root)
     elif ccp_alpha:
         _prune_by_cost(root, ccp_alpha * root.rows)
+
+
+def prune_luck(root: Node, surplus: Mapping[int, float]) -> None:
+    """`surplus` says how far each split is beyond luck, by the id of its node."""
+    _prune_by_worth(root, lambda node: surplus[id(node)])
 
 
 def _prune_pessimistically(node: Node) -> _Errors:
@@ -66,11 +72,15 @@ def _either(one: Test, other: Test) -> Test:
     return replace(one, values=one.values + other.values, missing=missing, also=also)
 
 
-def _prune_by_cost(node: Node, leaf_cost: float) -> float:
-    """CART's pruning. Gives the impurity that is left removed, less the cost of its leaves."""
+def _prune_by_cost(root: Node, leaf_cost: float) -> None:
+    """CART's pruning."""
+    _prune_by_worth(root, lambda node: node.removed - leaf_cost * (len(node.children) - 1))
+
+
+def _prune_by_worth(node: Node, worth_of: Callable[[Node], float]) -> float:
+    """A split stays if it is worth something, with those that stay below it. Gives that sum."""
     if node.children:
-        worth = node.removed - leaf_cost * (len(node.children) - 1)
-        worth += sum(_prune_by_cost(child, leaf_cost) for child in node.children)
+        worth = worth_of(node) + sum(_prune_by_worth(child, worth_of) for child in node.children)
         if worth > 0:
             return worth
         node.children, node.removed = [], 0.0

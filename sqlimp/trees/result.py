@@ -51,7 +51,7 @@ class Tree(ModelResult[TreeModel]):
 
     @property
     def depth(self) -> int:
-        return max(map(len, self._model.root.walk())) - 1
+        return self._model.root.depth
 
     @property
     def importance(self) -> dict[str, float]:

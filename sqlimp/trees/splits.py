@@ -28,6 +28,7 @@ _LARGEST_LEAST_SIDE = 25
 class SplitRules:
     method: Method
     min_leaf: int | None = None
+    allows_for_luck: bool = False
 
     @property
     def least_rows(self) -> int:
@@ -129,10 +130,13 @@ def scores(local: DuckDB, splits: list[Candidates], nodes: int) -> dict[str, Flo
 
 
 def choose(
-    measured: dict[str, Floats], axes: list[Axis], rows: float, rules: SplitRules
+    measured: dict[str, Floats], trust: Floats, axes: list[Axis], rows: float, rules: SplitRules
 ) -> Indices:
-    """Per node, the column to split on, or -1. The first column wins a tie."""
-    gain = measured[rules.gain]
+    """Per node, the column to split on, or -1. The first column wins a tie.
+
+    Only the share `trust` of each split's gain counts.
+    """
+    gain = measured[rules.gain] * trust
     if rules.is_cart:  # a split that gains nothing may open the way to one that does
         merit = gain
     elif rules.method == "id3":
@@ -144,7 +148,7 @@ def choose(
         averaged = usable & (~many | many.all())
         average = np.where(averaged, gain, 0).sum(axis=0) / averaged.sum(axis=0).clip(1)
         fit = (gain > _TIE) & (gain >= average - _SLACK_UNDER_AVERAGE) & averaged.any(axis=0)
-        merit = np.where(fit, measured["gain_ratio"], np.nan)
+        merit = np.where(fit, measured["gain_ratio"] * trust, np.nan)
     merit = np.nan_to_num(merit, nan=-1)
     best = merit.max(axis=0)
     return np.where(best >= 0, (merit >= best - _TIE).argmax(axis=0), -1)

@@ -1,6 +1,7 @@
 """Which rules decide the target?"""
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import Unpack, get_args
 
@@ -20,6 +21,7 @@ from sqlimp.models.reading import Reading
 from sqlimp.models.training import training
 from sqlimp.scoring.columns import Scored, score_columns
 from sqlimp.session import Session
+from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE
 from sqlimp.trees import means
 from sqlimp.trees.axes import BINS, Axis, axes_of
 from sqlimp.trees.fit import by_leaf, fit_of
@@ -28,7 +30,7 @@ from sqlimp.trees.levels import Levels
 from sqlimp.trees.model import TreeModel, class_position
 from sqlimp.trees.nodes import DEEPEST, Node
 from sqlimp.trees.notes import date_notes, majority_notes, size_notes
-from sqlimp.trees.pruning import prune
+from sqlimp.trees.pruning import prune, prune_luck
 from sqlimp.trees.result import FORMATS, Tree
 from sqlimp.trees.special import drop_needless
 from sqlimp.trees.splits import Method, SplitRules
@@ -37,6 +39,7 @@ from sqlimp.trees.steps import steps_of
 _MOST_CLASSES = 100
 _MOST_CATEGORIES = ALWAYS_NAMED
 _MOST_LEAVES = 10_000
+_LEAST_LEAF = 5  # in a tree that sizes itself
 _LARGE_TABLE_LIMITS = Limits(depth=10, leaves=1000)
 
 
@@ -57,6 +60,7 @@ def tree(
 ) -> Tree:
     """Grow an `id3`, `c4.5`, `cart` or `regression` tree that predicts `target`.
 
+    A `cart` or `regression` tree sizes itself, unless `max_depth`, `min_leaf` or `ccp_alpha` does.
     `holdout` keeps that share of the rows out, to score on. With `score`, leaves give that class's
     probability. `steps` keeps every candidate's score, and `save` stores the model for `predict`.
     Possible leaks are left out, unless `keep` names them. Raises `SqlimpError` on bad input.
@@ -76,6 +80,8 @@ def tree(
         scores = [each.score for each in usable]
         axes = _axes(session, usable, large=dataset.stored_rows > EXACT_LIMIT)
         del columns, usable  # the axes keep less of each histogram
+        if (max_depth, min_leaf, ccp_alpha) == (None, None, None):
+            rules = _self_sizing(rules, dataset)
         grown = _grown(session, dataset, labels, axes, rules, max_depth, keep_trials=steps)
         prune(grown.root, rules.method, ccp_alpha, gives_scores=score is not None)
         if labels.amount:
@@ -115,6 +121,13 @@ def _rules(
     return rules
 
 
+def _self_sizing(rules: SplitRules, dataset: Dataset) -> SplitRules:
+    """For a tree whose size no option sets. Left alone, CART would memorise every row."""
+    if not rules.is_cart or dataset.row_count < FEWEST_ROWS_TO_JUDGE:
+        return rules
+    return replace(rules, min_leaf=_LEAST_LEAF, allows_for_luck=True)
+
+
 def _labelled(
     session: Session, name: str, rules: SplitRules, score: object
 ) -> tuple[Dataset, Target]:
@@ -148,10 +161,12 @@ def _grown(
         limits, advice = Limits(max_depth or DEEPEST, _MOST_LEAVES), "Try a larger --min-leaf."
     levels = Levels(dataset, target, axes, dataset.engine is session.local, large)
     grown = grow(levels, axes, session.local, rules, limits, keep_trials)
+    if rules.allows_for_luck:
+        prune_luck(grown.root, grown.surplus)
     drop_needless(grown.root, {axis.feature.name: {*axis.special} for axis in axes if axis.special})
     if grown.stopped_by == "leaves":
         session.note(f"Growth stopped at the limit of {limits.leaves:,} leaves. {advice}")
-    elif grown.stopped_by == "depth" and max_depth is None:
+    elif grown.stopped_by == "depth" and max_depth is None and grown.root.depth == limits.depth:
         session.note(f"Growth stopped at the limit of depth {limits.depth}. {advice}")
     return grown
 
@@ -180,8 +195,7 @@ def _usable(session: Session, scored: list[Scored], named: Named) -> list[Scored
 
 
 def _axes(session: Session, scored: list[Scored], large: bool) -> list[Axis]:
-    columns = (each.counted for each in scored)
-    axes = [axis for c in columns for axis in axes_of(c.feature, c.histogram or c.tally, large)]
+    axes = [axis for each in scored for axis in axes_of(each.counted, large)]
     if not all(axis.tally.exact for axis in axes):
         session.note(f"In a table this large, a number offers about {BINS} thresholds.")
     return axes

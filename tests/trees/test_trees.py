@@ -99,7 +99,8 @@ def test_cart_parts_categories_into_sets_and_prunes_by_cost():
 
 def test_the_same_rows_are_held_out_in_any_order():
     rows = noisy(1, 1000)
-    first, second = (sqlimp.tree(r, "y", method="cart", holdout=0.2) for r in (rows, rows[::-1]))
+    options = {"method": "cart", "ccp_alpha": 0, "holdout": 0.2}
+    first, second = (sqlimp.tree(r, "y", **options) for r in (rows, rows[::-1]))
     assert first.render("json") == second.render("json")
     assert first.holdout.row_count == pytest.approx(200, abs=2)
     assert first.holdout.row_count + first.training.row_count == 1000
@@ -113,7 +114,7 @@ def test_a_large_table_has_a_limit_and_true_counts():
     )
     frame["y"] = (frame["a"] + np.log(frame["b"]) / 5 + random.normal(size=rows) > 0).astype(int)
     frame.loc[::7, "a"] = math.nan
-    tree = sqlimp.tree(frame, "y", method="cart")
+    tree = sqlimp.tree(frame, "y", method="cart", ccp_alpha=0)
     assert any("limit" in note for note in tree.notes)
     assert tree.scans <= tree.depth + 4
     predicted = sqlimp.predict(tree, frame)
