@@ -25,7 +25,8 @@ def compared(rows: pandas.DataFrame, target: str, depth: int) -> list[float]:
     sides = [rows.index % 5 > 0, rows.index % 5 == 0]
     x, y = pandas.get_dummies(rows.drop(columns=target)), rows[target]
     theirs = DecisionTreeRegressor(max_depth=depth, random_state=0).fit(x[sides[0]], y[sides[0]])
-    ours = sqlimp.tree(rows[sides[0]], target, method="regression", max_depth=depth)
+    alike = {"entity": "none", "time": "none", "keep": "*"}  # so that both search every column
+    ours = sqlimp.tree(rows[sides[0]], target, method="regression", max_depth=depth, **alike)
     predictions = sqlimp.predict(ours, rows)["prediction"], theirs.predict(x)
     return [r2_score(y[side], each[side]) for side in sides for each in predictions]
 

@@ -37,6 +37,7 @@ _NIGHTLY: dict[str, Any] = {
         Names, Flag("Also write .xml (JUnit), .md, .json or .html. Repeats.", "FILE")
     ],
 }
+_Holdout = Annotated[float | None, Flag("Keep this share out, and score on it.", "SHARE")]
 _Keep = Annotated[Names, Flag("Use these columns, even if they look like leaks.", "NAMES")]
 _Score = Annotated[str, Flag("Give the probability of this class.", "CLASS")]
 _Positive = Annotated[str, Flag("Of two classes, the one to rate. Default: the rarer.", "CLASS")]
@@ -194,7 +195,7 @@ def sql(source: SourceArgument = None, **options: Any) -> None:
     min_leaf=Annotated[int | None, Flag("At least N rows in every leaf.", "N")],
     ccp_alpha=Annotated[float | None, Flag("The Gini gain, or R², that a leaf must add.", "ALPHA")],
     keep=_Keep,
-    holdout=Annotated[float | None, Flag("Keep this share out, and score on it.", "SHARE")],
+    holdout=_Holdout,
     score=_Score,
     steps=Annotated[bool, Flag("Show every candidate's score at every node.")],
     save=Annotated[str, Flag("Store the model for sqlimp predict.", "FILE")],
@@ -224,6 +225,7 @@ def tree(source: SourceArgument = None, **options: Any) -> None:
         bool, Flag("Do not shrink the weights, put noise last or leave out leaks.")
     ],
     top=Annotated[int | None, Flag("Keep only the best N columns.", "N")],
+    holdout=_Holdout,
     save=Annotated[str, Flag("Store the bins for sqlimp predict.", "FILE")],
     dialect=_Dialect,
 )

@@ -20,7 +20,10 @@ def tally_by(dataset: Dataset, position: Sql, positions: int, target: Target) ->
 
 def class_counts_by(dataset: Dataset, position: Sql, positions: int, target: Target) -> Floats:
     """A row of counts for each leaf or bin, even one that no row reaches."""
-    tally = tally_by(dataset, position, positions, target)
+    return by_position(tally_by(dataset, position, positions, target), positions)
+
+
+def by_position(tally: Tally, positions: int) -> Floats:
     table = np.zeros((positions, tally.classes))
     table[tally.values] = tally.table()[:-1]
     return table

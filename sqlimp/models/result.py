@@ -1,13 +1,15 @@
 """What the results of `tree` and `bins` can both do with their model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic
 
 from sqlimp.common.options import PathName
 from sqlimp.engines.registry import dialect_named
 from sqlimp.models import storage
+from sqlimp.models.holdout import HeldOut
 from sqlimp.models.storage import M
 from sqlimp.output import files
+from sqlimp.output.document import Block, Paragraph
 from sqlimp.output.result import Judged, Result
 
 
@@ -15,6 +17,15 @@ from sqlimp.output.result import Judged, Result
 class ModelResult(Result, Judged, Generic[M]):
     _model: M
     _dialect: str
+    held_out: HeldOut | None = field(default=None, kw_only=True)
+
+    @property
+    def _of_its_rows(self) -> str:
+        """For a heading. After a holdout, the table's count of entities is not that of training."""
+        return "" if self.held_out else self._grouping
+
+    def _held_out_blocks(self) -> list[Block]:
+        return [Paragraph(str(self.held_out))] if self.held_out else []
 
     def save(self, path: PathName) -> None:
         """Store the model for `predict`."""

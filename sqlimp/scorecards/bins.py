@@ -16,19 +16,22 @@ from sqlimp.counting.core import count
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.target import Target
 from sqlimp.models.choice import Named, without_leaks
+from sqlimp.models.holdout import check_share, hold_out
 from sqlimp.models.leaks import used_notes
 from sqlimp.models.reading import Reading
 from sqlimp.models.training import training
 from sqlimp.scorecards.binner import Binner
+from sqlimp.scorecards.fit import fit_on
 from sqlimp.scorecards.given_cuts import MOST_BINS, Cuts, cut_columns, given_bins, parse_cuts
 from sqlimp.scorecards.model import Scorecard, Weighted
 from sqlimp.scorecards.result import FORMATS, Binning
 from sqlimp.scoring.columns import Scored
 from sqlimp.session import Session, Top
+from sqlimp.stats.arrays import Floats
 from sqlimp.stats.bins import Bins
 from sqlimp.stats.optimal_bins import MONOTONE, ONE_TURN
 
-_UNTELLING = frozenset({"noise", "identifier", "constant"})
+_UNTELLING = frozenset({"noise", "identifier", "constant", "entity"})
 
 
 def bins(
@@ -43,6 +46,7 @@ def bins(
     keep: Names = None,
     adjust: bool = True,
     top: int | None = None,
+    holdout: float | None = None,
     save: PathName | None = None,
     **options: Unpack[ModelOptions],
 ) -> Binning:
@@ -52,10 +56,12 @@ def bins(
     turns at most once or, with `monotone`, never. `cuts` sets a column's cuts by hand, as in
     `{"age": [25, 40, 60]}`. `top` keeps the best columns. Possible leaks are left out, unless
     `keep` names them. `adjust=False` gives the textbook's weights and order, which do not allow for
-    chance, and leaves no leak out. Raises `SqlimpError` on bad input.
+    chance, and leaves no leak out. `holdout` keeps that share of the rows out, to score each
+    column on. Raises `SqlimpError` on bad input.
     """
     settings = Settings.parse(options, ModelOptions)
     _check_limits(min_share, max_bins, top)
+    check_share("--holdout", holdout)
     asked_cuts = parse_cuts(cuts)
     with training(source, target, settings, FORMATS, save) as run:
         session = run.session
@@ -64,34 +70,44 @@ def bins(
             raise _not_two_classes(labels)
         labels, chosen = labels.as_amount(None), labels.positive(positive) or 0
         order = [1 - chosen, chosen]
-        binner = Binner(
-            classes=order,
-            totals=labels.class_counts[order],
-            least_rows=min_share * labels.class_counts.sum(),
-            most_bins=max_bins,
-            shapes=MONOTONE if monotone else ONE_TURN,
-            fold_below=folding_limit(dataset),
-            adjust=adjust,
-        )
+        dataset, held, later, held_out = hold_out(session, dataset, labels, holdout)
         by_hand = cut_columns(asked_cuts, dataset.features)
         named = Named.of(session, keep).adding(by_hand)
         scored = _scored(session, dataset, labels, by_hand)
         if adjust:
             scored = without_leaks(session, scored, named)
+        totals = _class_rows(scored, labels)[order]
+        binner = Binner(
+            classes=order,
+            totals=totals,
+            least_rows=min_share * totals.sum(),
+            most_bins=max_bins,
+            shapes=MONOTONE if monotone else ONE_TURN,
+            fold_below=folding_limit(dataset),
+            adjust=adjust,
+        )
         given = given_bins(by_hand, [each.counted.feature for each in scored])
         free = (each for each in scored if each.score.name not in given)
         found = [binner.optimal(each.counted, each.score.flags) for each in free]
         found += _cut_by_hand(dataset, labels, binner, given, scored)
-        if not (columns := _best_first(found, dataset, adjust)[:top]):
-            raise SqlimpError("Every column looks like personal data. Name some in --columns.")
+        columns = _best_first(found, dataset, adjust)[:top]
         session.note(*_notes(columns, given))
         used = {column.name for column in columns}
         session.note(*used_notes((s.score for s in scored if s.score.name in used), named.kept))
 
         reading = Reading.of(session, used)
+        model = Scorecard(labels.name, labels.class_names[chosen], columns, reading)
+        features = [each.counted.feature for each in scored]
+        held_fit, later_fit = (
+            fit_on(side.with_features(features), model, labels, order) if side else None
+            for side in (held, later)
+        )
         result = Binning(
-            _model=Scorecard(labels.name, labels.class_names[chosen], columns, reading),
+            _model=model,
             _dialect=run.dialect.name,
+            holdout=held_fit,
+            later=later_fit,
+            held_out=held_out,
             scans=dataset.scans,
             notes=session.notes,
             _whole=_whole_reals(scored),
@@ -130,7 +146,20 @@ def _scored(
         dataset.with_features(features), target, Scoring(), keep_histograms=True, shown=lambda _: []
     )
     personal = session.personal_among([s.counted for s in scored if s.score.name not in by_hand])
+    if len(personal) == len(scored):
+        raise SqlimpError("Every column looks like personal data. Name some in --columns.")
     return [each for each in scored if each.score.name not in personal]
+
+
+def _class_rows(scored: list[Scored], target: Target) -> Floats:
+    """In training, which a holdout leaves fewer than the target has."""
+    rows = scored[0].counted.tally.cells().class_counts(2)
+    if not rows.all():
+        raise SqlimpError(
+            f"--holdout leaves no row of '{target.class_names[rows.argmin()]}' to learn from."
+            " Use a smaller share."
+        )
+    return rows
 
 
 def _cut_by_hand(

@@ -17,6 +17,7 @@ from sqlimp.models.result import ModelResult
 from sqlimp.output import records
 from sqlimp.output.document import Bar, Block, Cell, Grid, Heading, Paragraph
 from sqlimp.output.result import ByColumn
+from sqlimp.scorecards.fit import Fit
 from sqlimp.scorecards.model import ClassRows, Scorecard, Weighted
 from sqlimp.scoring.layout import flag_legend
 from sqlimp.sources.arrays import frame_like
@@ -120,6 +121,8 @@ class Binning(ModelResult[Scorecard], ByColumn[BinnedColumn]):
 
     scans: int
     notes: list[Note]
+    holdout: Fit | None = None
+    later: Fit | None = None  # on the latest rows, where `holdout` is on whole entities
     # The columns of reals that hold only whole numbers, as one with gaps does in pandas.
     _whole: frozenset[str] = field(default=frozenset(), compare=False)
 
@@ -149,6 +152,10 @@ class Binning(ModelResult[Scorecard], ByColumn[BinnedColumn]):
     def columns(self) -> list[BinnedColumn]:  # type: ignore[override]
         return [*map(_binned, self._model.columns)]
 
+    @property
+    def training(self) -> Fit:
+        return Fit.of(self._model, [column.table for column in self._model.columns])
+
     def transform(self, frame: object) -> Any:
         """A column NAME_woe for each column, with the rows in the order of `frame`.
 
@@ -157,7 +164,8 @@ class Binning(ModelResult[Scorecard], ByColumn[BinnedColumn]):
         return frame_like(frame, outputs_for(self._model, frame))
 
     def to_dict(self) -> dict[str, Any]:
-        names = ("target", "positive", "row_count", "rate", "columns", "scans", "notes")
+        about = ("target", "positive", "row_count", "rate", "entities", "time")
+        names = (*about, "columns", "training", "holdout", "later", "held_out", "scans", "notes")
         return {name: records.plain(getattr(self, name)) for name in names}
 
     def render(self, format: str = "table") -> str:
@@ -206,7 +214,7 @@ class Binning(ModelResult[Scorecard], ByColumn[BinnedColumn]):
         positive = visible(self.positive)
         return [
             Heading(
-                f"{visible(self.target)}: {plural(self.row_count, 'row')}{self._grouping},"
+                f"{visible(self.target)}: {plural(self.row_count, 'row')}{self._of_its_rows},"
                 f" of which {percent(self.rate)} are {positive}"
             ),
             Grid(header, "<>><><", rows),
@@ -217,8 +225,21 @@ class Binning(ModelResult[Scorecard], ByColumn[BinnedColumn]):
                 f" than {percent(self.rate)}."
             ),
             flag_legend(flag for column in self.columns for flag in column.flags),
+            *self._fit_blocks(),
             *(block for column in columns if column.bins[1:] for block in _plotted(column)),
         ]
+
+    def _fit_blocks(self) -> list[Block]:
+        if not self.holdout:
+            return []
+        names = ("training", "holdout", "later")
+        sides: dict[str, Fit] = {name: side for name in names if (side := getattr(self, name))}
+        rows: list[list[Cell]] = [["rows", *(f"{s.row_count:,}" for s in sides.values())]]
+        for name in self.holdout.auc:
+            rows.append(
+                [f"AUC of {visible(name)}", *(decimal(s.auc[name]) for s in sides.values())]
+            )
+        return [Grid(["", *sides], "<" + ">" * len(sides), rows), *self._held_out_blocks()]
 
 
 def _plotted(column: BinnedColumn) -> list[Block]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from sqlimp.counting.columns import Counted
 from sqlimp.stats.arrays import Floats
+from sqlimp.stats.sample import as_sample
 
 # So many numbers of added rows are weighed, from one to as many as the table has.
 _STEPS = 24
@@ -26,9 +27,8 @@ class Shrinker:
 
     @classmethod
     def of(cls, column: Counted, classes: list[int]) -> "Shrinker":
-        totals, evidence = (
-            each.cells().class_counts(2)[classes] for each in (column.tally, column.sample.evened)
-        )
+        sample = as_sample(column.tally, column.effect.at_worst).evened
+        totals, evidence = (t.cells().class_counts(2)[classes] for t in (column.tally, sample))
         return cls(totals, evidence / totals)
 
     def counts(self, table: Floats, inflation: float = 1) -> Floats:

@@ -13,6 +13,7 @@ from sqlimp.sql.values import comparable
 from sqlimp.stats import cuts
 from sqlimp.stats.arrays import Values
 from sqlimp.stats.bins import Bins, short_cut
+from sqlimp.stats.sample import as_sample
 from sqlimp.stats.tally import Tally
 
 BINS = 512
@@ -33,6 +34,7 @@ class Axis:
     special: tuple[Value, ...] = ()
     has_missing: bool = True
     worth: float = 1  # of a row as evidence, which sample weights and groups of rows lower
+    is_grouped: bool = False  # its rows are alike within an entity or a period
 
     @property
     def name(self) -> str:
@@ -59,9 +61,10 @@ class Axis:
 
 
 def axes_of(column: Counted, large: bool) -> list[Axis]:
-    worth = column.sample.counts.total / column.tally.total
+    effect = column.effect.at_worst
+    worth = as_sample(column.tally, effect).counts.total / column.tally.total
     axes = _axes_of(column.feature, column.histogram or column.tally, large)
-    return [replace(axis, worth=worth) for axis in axes]
+    return [replace(axis, worth=worth, is_grouped=effect > 1) for axis in axes]
 
 
 def _axes_of(feature: Feature, tally: Tally, large: bool) -> list[Axis]:

@@ -112,8 +112,7 @@ def _choose(
         for axis, tally in zip(axes, level.tallies, strict=True)
     ]
     measured = splits.scores(local, offers, len(level.nodes))
-    trust, surplus = luck.weigh(offers, measured, rows)
-    trust = trust.clip(0) if rules.allows_for_luck else np.ones_like(trust)
+    trust, surplus = luck.weigh(offers, measured, rows, rules.allows_for_luck)
     columns = splits.choose(measured, trust, axes, root.rows, rules)
     return _Choice(offers, measured, columns, surplus)
 

@@ -41,6 +41,7 @@ class Tree(ModelResult[TreeModel]):
 
     training: Accuracy | Errors
     holdout: Accuracy | Errors | None
+    later: Accuracy | Errors | None  # on the latest rows, where `holdout` is on whole entities
     steps: list[Step] | None
     scans: int
     notes: list[Note]
@@ -69,6 +70,10 @@ class Tree(ModelResult[TreeModel]):
             "depth": self.depth,
             "training": asdict(self.training),
             "holdout": self.holdout and asdict(self.holdout),
+            "later": self.later and asdict(self.later),
+            "held_out": self.held_out and asdict(self.held_out),
+            "entities": self.entities,
+            "time": self.time,
             "importance": self.importance,
             "steps": None if self.steps is None else [*map(asdict, self.steps)],
             "scans": self.scans,
@@ -97,12 +102,12 @@ class Tree(ModelResult[TreeModel]):
         method = model.method.upper() if model.classes else model.method
         title = (
             f"{wording.subject(model)}: {method} tree on"
-            f" {plural(model.root.rows, 'row')}{self._grouping},"
+            f" {plural(model.root.rows, 'row')}{self._of_its_rows},"
             f" {plural(self.leaves, 'leaf', 'leaves')}, depth {self.depth}"
         )
         classes = [*map(visible, model.class_names)]
         outline = Outline(self._branch((model.root,)), visible(model.target), classes)
-        blocks: list[Block] = [Heading(title), outline, self._fit()]
+        blocks: list[Block] = [Heading(title), outline, self._fit(), *self._held_out_blocks()]
         shares: list[list[Cell]] = [
             [visible(name), percent(share), Bar(share)] for name, share in self.importance.items()
         ]
@@ -146,7 +151,8 @@ class Tree(ModelResult[TreeModel]):
         return ", ".join([*parts, "…"] if len(present) > _CLASSES_SHOWN else parts)
 
     def _fit(self) -> Grid:
-        sides = {"training": self.training} | ({"holdout": self.holdout} if self.holdout else {})
+        names = ("training", "holdout", "later")
+        sides = {name: side for name in names if (side := getattr(self, name))}
         lines = [{"rows": f"{s.row_count:,}"} | s._lines(self._model) for s in sides.values()]
         rows: list[list[Cell]] = [[name, *(side[name] for side in lines)] for name in lines[0]]
         return Grid(["", *sides], "<" + ">" * len(sides), rows)

@@ -5,25 +5,25 @@ from dataclasses import replace
 from functools import partial
 from typing import Unpack, get_args
 
-from sqlimp.common.errors import SqlimpError, some
+from sqlimp.common.errors import SqlimpError
 from sqlimp.common.options import ModelOptions, Names, PathName, one_of, whole_number
 from sqlimp.common.schema import TEMPORAL, Value
 from sqlimp.common.settings import Scoring, Settings
-from sqlimp.counting.folding import ALWAYS_NAMED
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.survey import EXACT_LIMIT
 from sqlimp.dataset.target import Target
-from sqlimp.models.choice import Named, without_leaks
+from sqlimp.models.choice import Named
 from sqlimp.models.holdout import check_share, hold_out
 from sqlimp.models.inputs import Input
 from sqlimp.models.leaks import used_notes
 from sqlimp.models.reading import Reading
 from sqlimp.models.training import training
-from sqlimp.scoring.columns import Scored, score_columns
+from sqlimp.scoring.columns import score_columns
 from sqlimp.session import Session
 from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE
 from sqlimp.trees import means
-from sqlimp.trees.axes import BINS, Axis, axes_of
+from sqlimp.trees.axes import Axis
+from sqlimp.trees.columns import axes_among
 from sqlimp.trees.fit import by_leaf, fit_of
 from sqlimp.trees.growth import Grown, Limits, grow
 from sqlimp.trees.levels import Levels
@@ -37,7 +37,6 @@ from sqlimp.trees.splits import Method, SplitRules
 from sqlimp.trees.steps import steps_of
 
 _MOST_CLASSES = 100
-_MOST_CATEGORIES = ALWAYS_NAMED
 _MOST_LEAVES = 10_000
 _LEAST_LEAF = 5  # in a tree that sizes itself
 _LARGE_TABLE_LIMITS = Limits(depth=10, leaves=1000)
@@ -72,14 +71,14 @@ def tree(
         session = run.session
         labelled, labels = _labelled(session, run.target, rules, score)
         named = Named.of(session, keep)
-        dataset, held = hold_out(session, labelled, labels, holdout)
+        dataset, held, later, held_out = hold_out(session, labelled, labels, holdout)
         columns = session.count(dataset, labels, Scoring(), keep_histograms=True)
         dataset = dataset.with_features(each.feature for each in columns)
-        held = held and held.with_features(dataset.features)
-        usable = _usable(session, score_columns(columns, Scoring(), session.local), named)
-        scores = [each.score for each in usable]
-        axes = _axes(session, usable, large=dataset.stored_rows > EXACT_LIMIT)
-        del columns, usable  # the axes keep less of each histogram
+        held, later = (each and each.with_features(dataset.features) for each in (held, later))
+        scored = score_columns(columns, Scoring(), session.local)
+        scores = [each.score for each in scored]
+        axes = axes_among(session, scored, named, large=dataset.stored_rows > EXACT_LIMIT)
+        del columns, scored  # the axes keep less of each histogram
         if (max_depth, min_leaf, ccp_alpha) == (None, None, None):
             rules = _self_sizing(rules, dataset)
         grown = _grown(session, dataset, labels, axes, rules, max_depth, keep_trials=steps)
@@ -99,6 +98,8 @@ def tree(
             _dialect=run.dialect.name,
             training=fit_of(model.root, labels),
             holdout=fit_of(model.root, labels, held) if held else None,
+            later=fit_of(model.root, labels, later) if later else None,
+            held_out=held_out,
             steps=steps_of(grown) if steps else None,
             scans=dataset.scans,
             notes=session.notes,
@@ -169,36 +170,6 @@ def _grown(
     elif grown.stopped_by == "depth" and max_depth is None and grown.root.depth == limits.depth:
         session.note(f"Growth stopped at the limit of depth {limits.depth}. {advice}")
     return grown
-
-
-def _usable(session: Session, scored: list[Scored], named: Named) -> list[Scored]:
-    usable, identifiers, crowded = [], [], []
-    personal = session.personal_among([each.counted for each in scored])
-    for each in (each for each in scored if each.score.name not in personal):
-        column = each.counted
-        feature, tally = column.feature, column.histogram or column.tally
-        if column.identifier:
-            identifiers.append(feature.name)
-        elif feature.categorical and tally.value_count() > _MOST_CATEGORIES:
-            crowded.append(feature.name)
-        elif not column.constant:
-            usable.append(each)
-    if identifiers:
-        session.note(f"Left out, as identifiers cannot generalise: {some(identifiers)}.")
-    if crowded:
-        session.note(f"Left out, with over {_MOST_CATEGORIES:,} categories: {some(crowded)}.")
-    if not usable:
-        raise SqlimpError(
-            "No column is left to split on: all are identifiers, constant or personal data."
-        )
-    return without_leaks(session, usable, named)
-
-
-def _axes(session: Session, scored: list[Scored], large: bool) -> list[Axis]:
-    axes = [axis for each in scored for axis in axes_of(each.counted, large)]
-    if not all(axis.tally.exact for axis in axes):
-        session.note(f"In a table this large, a number offers about {BINS} thresholds.")
-    return axes
 
 
 def _settle_means(root: Node, dataset: Dataset, target: Target) -> None:
