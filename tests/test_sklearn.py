@@ -67,7 +67,7 @@ def test_the_selector_warns_of_a_leak_that_it_leaves_out(method):
     X, y = mixed()
     X["copy"] = y
     with pytest.warns(UserWarning, match="possible leaks: copy. .* name them in keep"):
-        assert Selector(1, method).fit(X, y).get_feature_names_out().tolist() == ["word"]
+        assert Selector(2, method).fit(X, y).get_feature_names_out().tolist() == ["word", "day"]
     assert Selector(1, method, keep="copy").fit(X, y).get_feature_names_out().tolist() == ["copy"]
 
 

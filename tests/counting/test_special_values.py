@@ -149,7 +149,7 @@ def test_amounts_weights_and_a_holdout():
 def test_bins_give_each_its_own_weight_in_any_later_table(tmp_path):
     table = loans()
     commas, saved = with_decimal_commas(table, tmp_path / "t.csv"), tmp_path / "bins.json"
-    binning = sqlimp.bins(commas, "bad", save=saved, cuts={"used": [50]})
+    binning = sqlimp.bins(commas, "bad", save=saved, cuts={"used": [50]}, adjust=False)
     assert [each.label for each in binning["used"].bins] == ["<= 50", "> 50", "-9", "-8", "999"]
     weights = sqlimp.predict(saved, table)
     for name, values in SPECIAL.items():

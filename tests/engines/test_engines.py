@@ -157,7 +157,7 @@ def test_a_case_30_deep(database):
     steps = np.repeat(np.arange(34), 2)
     columns = {"x": steps / 4, "it's": [f'it\'s "{k}"' for k in steps % 2], "row": range(68)}
     table = pa.table(columns)
-    tree = sqlimp.tree(table, "it's", method="cart", columns="x")
+    tree = sqlimp.tree(table, "it's", method="cart", ccp_alpha=0, columns="x")
     assert tree.depth >= 30
     assert exported(database, tree, database.load(table)) == columns["it's"]
 
