@@ -76,7 +76,7 @@ class Binner:
         rates = counts[order, 1] / counts[order].sum(axis=1)
         order = order[np.argsort(rates.round(12), kind="stable")]
         groups = np.split(order, self._cuts(counts[order], RISING)) if len(order) else []
-        members = [*groups, np.flatnonzero(~judged), [-1]]
+        members = [*groups, np.flatnonzero(~judged), np.array([-1])]
         table, expected = (np.array([t[k].sum(axis=0) for k in members]) for t in (counts, shrunk))
         table[-2] += tally.folded.class_counts(2)[self.classes]
         named = tuple(tuple(storable(values[k]) for k in sorted(group)) for group in groups)
