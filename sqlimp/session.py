@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -34,7 +36,7 @@ from sqlimp.counting.classes import (
 from sqlimp.counting.columns import Counted, count_columns
 from sqlimp.counting.false_classes import false_classes
 from sqlimp.counting.groups import Groups, find_groups
-from sqlimp.dataset.choice import Choice, choose
+from sqlimp.dataset.choice import Choice, choose, narrowed
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.dataset.survey import survey
@@ -48,13 +50,16 @@ from sqlimp.grouping.lookout import Lookout
 from sqlimp.grouping.search import find_grouping
 from sqlimp.output import files
 from sqlimp.output.result import Judged, Result
-from sqlimp.scoring.advice import advice, reading_notes
+from sqlimp.scoring.advice import advice, prose_notes, reading_notes
 from sqlimp.scoring.columns import Scored, TargetSummary, score_columns, target_summaries
 from sqlimp.sources.added_inputs import Unmade
 from sqlimp.sources.additions import Additions
 from sqlimp.sources.base import ANY_COLUMN, Needs, Source
 from sqlimp.sources.descriptions import statement_of
+from sqlimp.sources.nested.interest import Interest, names_given
+from sqlimp.sources.nested.opening import open_nested
 from sqlimp.sources.open_source import is_database, open_source
+from sqlimp.words import adding as words
 
 R = TypeVar("R", bound=Result)
 _AS_STORED = Settings(categorical=("*",))
@@ -106,16 +111,25 @@ class Session:
                 each.without_personal_data() if isinstance(each, Note) else Note(each)
             )
 
-    def add_columns(self, settings: Settings, stored: Sequence[Definition] = ()) -> dict[str, str]:
+    def add_columns(
+        self, settings: Settings, stored: Sequence[Definition] = (), needs: Needs = ANY_COLUMN
+    ) -> dict[str, str]:
         """Those that were `stored`, then those asked for. Says why a stored one is not made."""
         additions, unmade = Additions.to(self.source), dict[str, str]()
+        additions.narrowed = partial(narrowed, self.source, settings)
+        additions.expected = stored
         for definition in stored:
             try:
                 additions.add_stored(definition)
             except Unmade as error:
                 causes = (unmade[name] for name in definition.inputs if name in unmade)
                 unmade[definition.name] = next(causes, str(error))
+        interest, own = Interest.of(settings, needs), additions.columns
+        self.note(*open_nested(additions, own, settings, interest))
         additions.add_asked(settings, stored)
+        derived = (each for each in additions.columns[len(own) :] if not each.within)
+        self.note(*open_nested(additions, derived, settings, interest))
+        words.add_named_words(additions, names_given(settings, needs) if needs.named else [])
         self.source = additions.applied(self.source)
         if settings.date_parts and not any(c.type in TEMPORAL for c in self.source.columns):
             self.note("No column is a date or time, so --date-parts adds nothing.")
@@ -150,7 +164,7 @@ class Session:
     def labelled(
         self, name: str, only: str | None = None, as_amount: bool = False, by_means: bool = False
     ) -> Labelled:
-        """The rows that have a class, and the target with its classes counted.
+        """The rows that have a class, and the target with its classes counted. See `with_words`.
 
         `by_means` says that the result shows an amount's means, and so needs no notes on classes.
         """
@@ -181,6 +195,38 @@ class Session:
                 target = count_classes(dataset, column.renamed(renamed), as_amount)
                 return replace(target, renamed=renamed)
         return count_classes(dataset, column, as_amount, histogram)
+
+    def with_words(
+        self, target: Target | None, *sides: Dataset, weak_too: bool = False
+    ) -> list[Dataset]:
+        """Adds the words that tell most in the first of these datasets, to each and to the source.
+
+        Only a ranking can flag a word as noise, so the others get none that chance explains.
+        """
+        if not (self.settings.words and words.are_to_be_chosen(self.settings)):
+            return [*sides]
+        source = self.source
+        chosen, tried = words.chosen_words(source, self.settings, sides[0], target)
+        if target and chosen and not weak_too:
+            alone = words.scoring_words(sides[0].with_features([]), source, chosen)
+            scored = score_columns(count_columns(alone, target, Scoring()), Scoring(), self.local)
+            chosen = [*compress(chosen, ("noise" not in each.score.flags for each in scored))]
+        self.note(words.note_on(self.settings, len(chosen), tried, has_target=bool(target)))
+        if not (chosen or sides[0].features):
+            raise SqlimpError(f"{self.notes[-1]} No column is left to score.")
+        self.source = words.with_words(source, chosen)
+        return [words.scoring_words(side, source, chosen) for side in sides]
+
+    def add_words(self, target: str | None) -> None:
+        """For a command that has yet to choose its columns."""
+        if self.settings.words:
+            ahead = replace(self, notes=[])  # its notes would come again
+            if target is None:
+                dataset, classes = ahead.survey(ahead.choose()).dataset, None
+            else:
+                dataset, classes = ahead.labelled(target)
+            self.source = ahead.source
+            self.with_words(classes, dataset)
 
     def grouped(self, dataset: Dataset, name: str) -> Grouped:
         """The dataset without that column, and the groups that the column parts it into."""
@@ -233,6 +279,8 @@ class Session:
         numbers = {each.feature.name for each in columns if each.feature.sql.text}
         self.notes[:] = [note for note in self.notes if note.column not in numbers]
         self.note(*reading_notes(columns))
+        if target and not self.settings.words:
+            self.note(*prose_notes(columns))
         private = {column.feature.name for column in columns if column.is_private}
         for position, note in enumerate(self.notes):
             if note.kind is NoteKind.READING and note.column in private:
@@ -341,5 +389,5 @@ def opened(
         if settings.where or settings.query:  # a subquery may read other files
             local.expect_nan()
         session = Session(found, local, settings, chosen, source, needs.wide, supervision)
-        session.add_columns(settings)
+        session.add_columns(settings, needs=needs)
         yield session

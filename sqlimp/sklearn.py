@@ -110,6 +110,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             categorical=[*categorical, target] if _is_classes(y) else categorical,
             numeric=self.numeric,
             special=self.special,
+            flat=True,  # an estimator answers for the columns that it was given
         )
         if sample_weight is not None:
             weights = np.asarray(sample_weight, np.float64)

@@ -29,7 +29,7 @@ LAYERS = [
     {"models"},
     {"session"},
     {"search"},
-    {"scoring", "grouping"},
+    {"scoring", "grouping", "words"},
     {"counting"},
     {"dataset"},
     {"sources"},

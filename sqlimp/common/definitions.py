@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from sqlimp.common.pieces import Piece
 from sqlimp.common.related import Related
 from sqlimp.common.schema import CATEGORIES, ColumnType
 
@@ -12,7 +13,7 @@ DatePart = Literal["hour", "weekday", "month"]
 
 @dataclass(frozen=True)
 class Definition:
-    """Either `sql` in a `dialect`, or a `part` of the one date or time in `inputs`.
+    """Either `sql` in a `dialect`, or a date's `part` or a `piece` of the one column in `inputs`.
 
     Or it comes from a `related` table, and its `inputs` are the source's keys and time.
     """
@@ -24,9 +25,10 @@ class Definition:
     part: DatePart | None = None
     singles: tuple[str, ...] = ()  # the inputs that were 32-bit floats
     related: Related | None = None
+    piece: Piece | None = None
 
     def __post_init__(self) -> None:
-        if not (len(self.inputs) == 1 if self.part else self.sql or self.related):
+        if not (len(self.inputs) == 1 if self.part or self.piece else self.sql or self.related):
             raise ValueError(f"it does not say how to make '{self.name}'")
 
 

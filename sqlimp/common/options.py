@@ -50,6 +50,8 @@ class RowOptions(TypedDict, total=False):
     ]
     derive: Annotated[Names, Flag("Add a column from an expression. Repeats.", '"NAME = SQL"')]
     date_parts: Annotated[bool, Flag("Add the hour, weekday and month of each date or time.")]
+    words: Annotated[Names, Flag("Add the words of this text that tell most. Repeats.", "COLUMN")]
+    flat: Annotated[bool, Flag("Skip structs, lists and JSON, and add none of their fields.")]
 
 
 class ScoringOptions(TypedDict, total=False):

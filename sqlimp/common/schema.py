@@ -34,6 +34,7 @@ T = ColumnType
 CATEGORIES = frozenset({T.TEXT, T.CODE, T.BOOLEAN})
 WHOLE_NUMBERS = frozenset({T.WHOLE, T.HUGE})
 TEMPORAL = frozenset({T.DATE, T.TIMESTAMP, T.INSTANT, T.TIME})
+JSON_TEXT = "JSON text"  # the type of a text file's nested column
 BOOLEAN_WORDS = {True: ("true", "t", "yes", "y"), False: ("false", "f", "no", "n")}
 
 
@@ -54,6 +55,12 @@ class Column:
     stored_as: str | None = None
     made_from: frozenset[str] = frozenset()  # for an added column, the source's own that it reads
     numerals: Replacements | None = None  # for text that is known to be numbers with a few words
+    # Nested values go by dotted names. An opened column lists all of its `places`, and a column
+    # that is made from it names those that it lies `within`.
+    places: frozenset[str] = frozenset()
+    within: frozenset[str] = frozenset()
+    json_copy: str | None = None  # a hidden column that has a frame's Python objects as JSON
+    chosen_among: int = 0  # for a word that was chosen, how many were tried
 
     @property
     def stored_name(self) -> str:

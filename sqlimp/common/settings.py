@@ -250,6 +250,8 @@ class Settings:
     special: Annotated[tuple[Named, ...], parse_special] = ()
     derive: Annotated[tuple[Derivation, ...], _derivations] = ()
     date_parts: Annotated[bool, bool] = False
+    words: Annotated[tuple[str, ...], _names] = ()
+    flat: Annotated[bool, bool] = False
     # None leaves these to be found, and no names turns them off. There is at most one time.
     entity: Annotated[tuple[str, ...] | None, _names_or_none] = None
     time: Annotated[tuple[str, ...] | None, _names_or_none] = None
@@ -273,6 +275,7 @@ class Settings:
     with_words: tuple[str, ...] = ()  # likewise, the numbers and dates that may have a few words
     # Whether pandas' category 1.0 is called 1. What 0.2.0 stored knows it as 1.0.
     plain_categories: bool = True
+    hides_values: bool = False  # so no added column may have a value in its name
 
     def expecting_words(self, words: Mapping[str, tuple[str, ...]]) -> "Settings":
         """For the numbers that had words in a stored model or baseline, which may name some."""

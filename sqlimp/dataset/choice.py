@@ -1,15 +1,16 @@
 """Which rows and columns the options ask for. It runs nothing."""
 
 from dataclasses import dataclass, replace
-from itertools import filterfalse
 from typing import NamedTuple
 
 from sqlimp.common.errors import SqlimpError, some
-from sqlimp.common.names import find_column, find_columns, is_row_index, require_few_enough
+from sqlimp.common.names import find_column, find_columns, require_few_enough
 from sqlimp.common.schema import CATEGORIES, TEMPORAL, WHOLE_NUMBERS, Column, ColumnType, kind_of
 from sqlimp.common.settings import Settings
 from sqlimp.common.special import Special, special_by_column
+from sqlimp.dataset.asked import asked_for
 from sqlimp.dataset.feature import Feature, Guesses
+from sqlimp.sources.base import Source
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.rows import Rows
 from sqlimp.sql.singles import as_stored, is_single
@@ -61,8 +62,8 @@ def choose(
     names = [*columns]
     rows, filtered_by = filtered(relation, described, dialect, settings)
     roles = _roles(columns, settings, target, only)
-    find_columns([*(settings.columns or ()), *settings.exclude], names)  # refuses unknown names
-    chosen = _wanted(columns, settings, roles) if roles.only is None else _Chosen([roles.only], [])
+    asked = asked_for(described, settings)  # it also refuses unknown names
+    chosen = _Chosen([roles.only], []) if roles.only else _wanted(columns, asked, settings, roles)
     require_few_enough(len(chosen.names), wide)
     categorical = find_columns(settings.categorical, names)
     numeric = find_columns(settings.numeric, names)
@@ -135,6 +136,9 @@ def _require_fit(roles: _Roles, columns: dict[str, Column], sampled: bool) -> No
     described = {"the target": roles.target, "the weight": roles.weight, "counted": roles.only}
     named = {role: name for role, name in described.items() if name is not None}
     for role, name in named.items():
+        if columns[name].places:
+            inside = [each.name for each in columns.values() if name in each.within]
+            raise SqlimpError(f"'{name}' is nested, so it cannot be {role}. Try {some(inside)}.")
         if columns[name].type is ColumnType.UNSUPPORTED:
             raise SqlimpError(f"'{name}' is a {columns[name].type_name}, so it cannot be {role}.")
     if len(set(named.values())) < len(named):
@@ -153,6 +157,7 @@ def filtered(
     if where := settings.where:
         from sqlimp.sql import user  # sqlglot is slow to import
 
+        where = user.with_dotted_names(where, dialect, stored)
         condition, filtered_by = user.condition(where, dialect, stored)
         reals = {c.stored_name.casefold() for c in described if c.type is ColumnType.REAL}
         if dialect.reads_files:  # in a server's SQL, NaN means what that server says
@@ -161,34 +166,64 @@ def filtered(
     return Filtered(rows, filtered_by)
 
 
+def narrowed(source: Source, settings: Settings, relation: Sql) -> Rows:
+    """The rows that will be counted, as far as that can be told before any column is added."""
+    dialect, columns = source.dialect, source.columns
+    rows = Rows(relation)
+    if settings.where:
+        from sqlimp.sql import user  # sqlglot is slow to import
+
+        if user.uses_only(settings.where, dialect, [each.stored_name for each in columns]):
+            rows = source.skipping_files(filtered(relation, columns, dialect, settings).rows)
+    weights = (each for each in columns if each.name == settings.weight)
+    if (weight := next(weights, None)) and kind_of(weight.type) == "numeric":
+        rows = rows.weighted(sql_for(weight, dialect).value)
+    return rows
+
+
 def bad_weight(name: str, fault: str, sampled: bool, fractional: bool = False) -> SqlimpError:
     needs = "--sample-weight needs finite numbers" if sampled else "--weight needs whole numbers"
     advice = " For survey or sample weights, use --sample-weight." if fractional else ""
     return SqlimpError(f"{needs} of 0 or more, but '{name}' {fault}.{advice}")
 
 
-def _wanted(columns: dict[str, Column], settings: Settings, roles: _Roles) -> _Chosen:
-    names = [*columns]
-    unless_named = {*filterfalse(is_row_index, names)}
-    asked = unless_named if settings.columns is None else find_columns(settings.columns, names)
-    asked -= find_columns(settings.exclude, names) | {roles.target, roles.weight}
+def _wanted(
+    columns: dict[str, Column], asked: set[str], settings: Settings, roles: _Roles
+) -> _Chosen:
+    opened = {column.name for column in columns.values() if column.places}
+    asked = asked - opened - {roles.target, roles.weight}
     wanted = [column for column in columns.values() if column.name in asked]
     notes = []
     if skipped := [each.name for each in wanted if each.type is ColumnType.UNSUPPORTED]:
-        notes.append(f"Skipped, as lists, structs and blobs are not scored: {some(skipped)}.")
-    akin = [] if roles.target is None else _akin(wanted, columns[roles.target])
+        notes.append(f"Skipped, as their types are not scored: {some(skipped)}.")
+    akin = [] if roles.target is None else _akin(wanted, columns[roles.target], columns)
     if akin:
         notes.append(f"Left out, as they could give the target away: {some(akin)}.")
     asked.difference_update(skipped, akin)
-    if akin and not asked:
-        raise SqlimpError(f"No column is left to score beside the target's own: {some(akin)}.")
-    if not asked:
-        raise SqlimpError("No column is left to score. Check the table, --columns and --exclude.")
-    return _Chosen([name for name in names if name in asked], notes)
+    if not (asked or settings.words):  # which are yet to be added
+        raise _nothing_left(akin)
+    return _Chosen([name for name in columns if name in asked], notes)
 
 
-def _akin(columns: list[Column], target: Column) -> list[str]:
+def _nothing_left(akin: list[str]) -> SqlimpError:
+    if akin:
+        return SqlimpError(f"No column is left to score beside the target's own: {some(akin)}.")
+    return SqlimpError("No column is left to score. Check the table, --columns and --exclude.")
+
+
+def _akin(columns: list[Column], target: Column, every: dict[str, Column]) -> list[str]:
     """Those that could be scored, but are made from some of the same columns as the target."""
-    origins = target.made_from or {target.name}
+
+    def origins(column: Column) -> set[str]:
+        """What reads the whole of a nested column reads each place in it."""
+        names = column.made_from or {column.name}
+        return {*names}.union(*(every[name].places for name in names if name in every))
+
+    def is_akin(column: Column) -> bool:
+        own = origins(column)
+        return bool(of_target & (own | column.within) or own & target.within)
+
+    of_target = origins(target)
+
     scored = (each for each in columns if each.type is not ColumnType.UNSUPPORTED)
-    return [each.name for each in scored if origins & (each.made_from or {each.name})]
+    return [each.name for each in scored if is_akin(each)]

@@ -23,6 +23,7 @@ from sqlimp.engines.duck_files import noting_files
 from sqlimp.engines.supervision import Supervision
 from sqlimp.engines.urls import Url
 from sqlimp.sql.dialect import DAYS, Dialect, or_infinite
+from sqlimp.sql.insides import JsonSql, StructSql, WordSql, json_pointer
 from sqlimp.sql.rows import Rows
 
 if TYPE_CHECKING:
@@ -43,6 +44,38 @@ _INSTANT = "timestamp with time zone"
 _FOR_PANDAS = {"decimal": "VARCHAR", "date": "TIMESTAMP", _INSTANT: "TIMESTAMP"}
 _MICROSECONDS = or_infinite("epoch_us({x})", 2**63 - 1)
 
+_STRUCTS = StructSql(
+    field="struct_extract({x}, {key})",
+    fields="unnest({x})",
+    length="len({x})",
+    texts="CAST({x} AS VARCHAR[])",
+    has="list_contains({texts}, {item})",
+)
+_JSON = JsonSql(
+    path=json_pointer,
+    of_object="CAST({x} AS JSON)",
+    of_list="CAST({x} AS JSON)",
+    of_text="coalesce(TRY_CAST({x} AS JSON), to_json({x}))",
+    value="json_extract({x}, {path})",
+    text="json_extract_string({x}, {path})",
+    type="json_type({x}, {path})",
+    length="CAST(json_array_length({x}, {path}) AS BIGINT)",
+    texts="json_extract_string(json_extract({x}, {path}), '$[*]')",
+    # Inside a function, the list is parsed once for all of a statement's elements.
+    has="list_contains(list_distinct({texts}), {item})",
+    keys="unnest(json_keys({x}))",
+    values="unnest(json_extract({x}, '$.*'))",
+    cast="TRY_CAST({x} AS {type})",
+)
+_WORDS = WordSql(
+    lower="lower({x})",
+    code_point=r"\x{{{:x}}}",
+    replaced="regexp_replace({x}, {pattern}, ' ', 'g')",
+    split="string_split({x}, ' ')",
+    # A text without the letters is emptied first. An AND would lower it again for each word.
+    has="regexp_matches(repeat({x}, CAST(contains({x}, {start}) AS INTEGER)), {pattern})",
+)
+
 DUCKDB = Dialect(
     "duckdb",
     huge="CAST({x} AS HUGEINT)",
@@ -61,6 +94,11 @@ DUCKDB = Dialect(
     seconds="epoch({x})",
     instant_literal="TIMESTAMPTZ {x}",
     in_utc="make_timestamp(epoch_us(CAST({x} AS TIMESTAMPTZ)))",
+    structs=_STRUCTS,
+    json=_JSON,
+    words=_WORDS,
+    each_once="unnest(list_distinct({x}))",
+    matches="regexp_matches({x}, {pattern})",
     numbers="CROSS JOIN generate_series(0, {last}) AS features(feature)",
     # A SMALLINT key gets a perfect hash table, and TRY_CAST turns NaN into NULL for free.
     bucket="TRY_CAST(ceil({x}) AS SMALLINT)",

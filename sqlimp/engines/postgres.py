@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -13,6 +13,7 @@ from sqlimp.engines.dbapi import DbApi, Reply
 from sqlimp.engines.type_names import DECIMAL
 from sqlimp.engines.urls import CONNECT_SECONDS, Url, driver
 from sqlimp.sql.dialect import DAYS, NUMERAL, Dialect, or_infinite
+from sqlimp.sql.insides import JsonSql, WordSql
 from sqlimp.sql.rows import Rows
 
 _SNAPSHOT = "ISOLATION LEVEL REPEATABLE READ READ ONLY"
@@ -48,6 +49,38 @@ _TYPE_CODES = {
 }
 
 
+def _text_array(keys: Sequence[str]) -> str:
+    return "{" + ",".join('"' + re.sub(r'(["\\])', r"\\\1", key) + '"' for key in keys) + "}"
+
+
+_JSON = JsonSql(
+    path=_text_array,
+    of_object="CAST({x} AS JSONB)",
+    of_list="to_jsonb({x})",
+    of_text=None,
+    value="({x} #> {path})",
+    text="({x} #>> {path})",
+    type="UPPER(jsonb_typeof({x} #> {path}))",
+    length="jsonb_array_length({x} #> {path})",
+    texts="ARRAY(SELECT jsonb_array_elements_text({x} #> {path}))",
+    has="""CASE WHEN {type} <> 'OBJECT' AND ({x} #> {path}) NOT IN ('null', '""')"""
+    " THEN ({x} #> {path}) @> ANY(CAST(ARRAY[{spellings}] AS JSONB[])) END",
+    keys="(jsonb_each({x})).key",
+    values="(jsonb_each({x})).value",
+    cast="CASE WHEN {x} ~ {pattern} THEN CAST({x} AS {type}) END",
+)
+_WORDS = WordSql(
+    # The database's own locale may know no letters outside ASCII.
+    lower="""(LOWER(REPLACE(CAST({x} AS TEXT) COLLATE "und-x-icu", 'İ', 'I')) COLLATE "C")""",
+    code_point=r"\x{:x}",
+    replaced="regexp_replace({x}, {pattern}, ' ', 'g')",
+    split="string_to_array({x}, ' ')",
+    # All words share one pattern, since only 32 are kept compiled.
+    has="(strpos({x}, {start}) > 0"
+    " AND regexp_split_to_array({x}, {separator}) && ARRAY[{spellings}])",
+)
+
+
 class Postgres(DbApi):
     title = "PostgreSQL"
     aliases = schemes = ("postgresql",)
@@ -81,6 +114,10 @@ class Postgres(DbApi):
         time_microseconds="CAST(date_part('epoch', {x}) * 1000000 AS BIGINT)",
         seconds="date_part('epoch', {x})",
         instant_literal="TIMESTAMPTZ {x}",
+        json=_JSON,
+        words=_WORDS,
+        each_once="unnest(ARRAY(SELECT DISTINCT unnest({x})))",
+        matches="{x} ~ {pattern}",
         # Unlike a function, a list of values lets the scan run in parallel.
         numbers="CROSS JOIN (VALUES {values}) AS features(feature)",
         log2="LN({x}) / LN(2)",

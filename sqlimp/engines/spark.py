@@ -11,7 +11,23 @@ from sqlimp.common.schema import T
 from sqlimp.engines.base import BATCH_ROWS, Answer, Batch, Engine, Listed, Types, answer_from
 from sqlimp.engines.urls import Url, driver, is_on
 from sqlimp.sql.dialect import Dialect, backslashed
+from sqlimp.sql.insides import StructSql, WordSql
 from sqlimp.sql.text import Sql
+
+_STRUCTS = StructSql(
+    field="({x}).{name}",
+    fields="{x}.*",
+    length="array_size({x})",
+    texts="CAST({x} AS ARRAY<STRING>)",
+    has="array_contains(array_compact({texts}), {item})",
+)
+_WORDS = WordSql(
+    lower="lower(replace(CAST({x} AS STRING), 'İ', 'I'))",
+    code_point=r"\x{{{:x}}}",
+    replaced="regexp_replace({x}, {pattern}, ' ')",
+    split="split({x}, ' ')",
+    has="(contains({x}, {start}) AND arrays_overlap(split({x}, {separator}), array({spellings})))",
+)
 
 
 def shown_tables(engine: Engine, place: str | None) -> list[Listed]:
@@ -44,6 +60,9 @@ class Spark(Engine):
         weekday="weekday({x}) + 1",
         in_utc="(TIMESTAMP_NTZ '1970-01-01 00:00:00'"
         " + unix_micros({x}) * INTERVAL '0.000001' SECOND)",
+        structs=_STRUCTS,
+        words=_WORDS,
+        each_once="explode(array_distinct({x}))",
         numbers="LATERAL VIEW explode(sequence(0, {last})) features AS feature",
         fence="  SELECT * FROM (\n{x}\n  ) TABLESAMPLE (100 PERCENT)",  # its LIMIT stops at 2^31
         types={"timestamp": T.INSTANT},

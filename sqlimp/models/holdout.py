@@ -1,7 +1,7 @@
 """Parts a table into the rows to learn from and the rows to score on."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from sqlimp.session import Session
 from sqlimp.sql.text import Sql, compose, join
 from sqlimp.sql.values import comparable
 from sqlimp.stats.arrays import Floats
+from sqlimp.words.adding import texts_of
 
 # The multiples of this fall evenly between whole numbers, with no period.
 _GOLDEN = 0.6180339887498949
@@ -55,12 +56,18 @@ def check_share(option: str, share: object) -> None:
 
 
 def hold_out(session: Session, dataset: Dataset, target: Target, share: float | None) -> Sides:
-    """Without a share, every row is kept. An entity and a time each take half of it."""
-    if not share:
-        return Sides(dataset)
+    """Without a share, every row is kept. Words are chosen from the rows that are kept."""
+    sides = _split(session, dataset, target, share) if share else Sides(dataset)
+    present = {name: side for name, side in sides._asdict().items() if isinstance(side, Dataset)}
+    worded = session.with_words(target, *present.values())
+    return sides._replace(**dict[str, Any](zip(present, worded, strict=True)))
+
+
+def _split(session: Session, dataset: Dataset, target: Target, share: float) -> Sides:
+    """An entity and a time each take half of the share."""
     grouping, is_own = session.grouping(dataset, target), dataset.engine is session.local
     entity, time = next(iter(grouping.entities), None), grouping.time
-    features = [target.column, *dataset.features]
+    features = [target.column, *dataset.features, *texts_of(session.source, session.settings)]
     if time and not entity:
         return _by_time(dataset, target, time, share)
     if not entity:

@@ -81,11 +81,16 @@ class Reading:
         )
         as_written = (*texts, *text_inputs(self.derived))
         return replace(
-            settings, text=text, as_written=as_written, plain_categories=self.plain_categories
+            settings,
+            text=text,
+            as_written=as_written,
+            plain_categories=self.plain_categories,
+            flat=True,
         )
 
     def with_added_columns(self, source: Source) -> Source:
         additions = Additions.to(source)
+        additions.expected = self.derived
         additions.reading = partial(self._for_expressions, source.dialect)
         for definition in self.derived:
             try:

@@ -27,7 +27,7 @@ def profile(source: object, **options: Unpack[Options]) -> Profile:
     if scoring.needs_target:
         raise SqlimpError(f"--bins {scoring.method} needs a target. Use quantile:N or none here.")
     with opened(source, settings, needs=Needs([])) as session:
-        dataset = session.survey(session.choose())[0]
+        [dataset] = session.with_words(None, session.survey(session.choose()).dataset)
         counted = session.count(dataset, None, scoring)
         cells = [column.tally.cells(not scoring.drop_missing) for column in counted]
         pairs = zip(counted, measure(session.local, cells), strict=True)

@@ -50,6 +50,7 @@ def baseline(
     `check` compares each group with itself. Raises `SqlimpError` on bad input.
     """
     settings = Settings.parse(options, BaselineOptions)
+    settings = dataclasses.replace(settings, hides_values=hide_values)
     salt = secrets.token_hex(16) if hide_values else None
     with opened(source, settings, ["json"], needs=Needs([target], spellings=True)) as session:
         record, scans = _recorded(session, target, group_by, salt)
@@ -60,6 +61,7 @@ def baseline(
 def _recorded(
     session: Session, target: str | None, group_by: str | None, salt: str | None
 ) -> tuple[BaselineRecord, int]:
+    session.add_words(target)
     choice, forced = session.choose(target), forced_columns(session)
     dataset, target_column = session.survey(choice)
     schema = new_schema(session, choice, salt)

@@ -68,6 +68,7 @@ def _compared(job: Job, record: BaselineRecord | None, hides_values: bool) -> Ch
         if schema:
             match = match_columns(session, schema, unmade)
         else:
+            session.add_words(request.target)
             match = Match.of_unknown(session.choose(request.target))
             schema = new_schema(session, match.choice, None)
         rules = job.rulebook(

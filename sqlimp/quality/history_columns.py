@@ -17,6 +17,7 @@ from sqlimp.session import Session
 
 def first_match(session: Session, target: str | None, salt: str | None) -> tuple[Schema, Match]:
     """The columns that a target is made from are watched too."""
+    session.add_words(target)
     labels = None if target is None else session.choose(target).target
     choice = session.choose()
     features = [each for each in choice.features if not labels or each.name != labels.name]

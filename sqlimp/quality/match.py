@@ -13,6 +13,7 @@ from sqlimp.common.notes import Note
 from sqlimp.common.personal import masked
 from sqlimp.common.schema import CATEGORIES, Column, T, kind_of
 from sqlimp.common.settings import Settings
+from sqlimp.dataset.asked import asked_for
 from sqlimp.dataset.choice import Choice, choose
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature, Guesses
@@ -23,6 +24,7 @@ from sqlimp.quality.schema import KnownColumn, Schema, disguised, suffix_of
 from sqlimp.session import Session, opened
 from sqlimp.sql.text import compose
 from sqlimp.sql.values import ColumnSql
+from sqlimp.words.adding import unwatched_words
 
 # Text in quotes, or a number with more than two digits that are not 0.
 _VALUE_IN_SQL = r"'|\$\$|(?<!\w)(?:[0.]*[1-9]){3}"
@@ -57,11 +59,14 @@ def opened_as_before(
     # The schema's added columns come first, since the options may repeat or use them.
     as_written = (*texts, *text_inputs(schema.derived))
     opening = replace(settings, derive=(), date_parts=False, as_written=as_written)
+    # Its fields, elements and words are the ones to watch, whatever today's rows have.
+    opening = replace(opening, flat=True, words=())
     opening = replace(opening, plain_categories=schema.plain_categories)
     timed = {c.name for c in schema.columns if c.is_temporal or c.type is T.DURATION}
     worded = {c.name: tuple(c.words) for c in schema.columns if c.has_words or c.name in timed}
     with opened(source, opening.expecting_words(worded)) as session:
-        unmade = session.add_columns(settings, schema.derived)
+        unmade = session.add_columns(replace(settings, flat=True), schema.derived)
+        session.note(*unwatched_words(settings.words, schema.derived))
         if lacking := {*schema.withheld} - {each.name for each in session.source.definitions}:
             raise SqlimpError(
                 f"Values are hidden, so the SQL that makes {some(sorted(lacking))} was not stored."
@@ -123,7 +128,7 @@ def match_columns(session: Session, schema: Schema, unmade: Mapping[str, str]) -
     """`unmade` says why an added column has gone."""
     today = {column.name: column for column in session.source.columns}
     called = {c.name: _called_today(c.name, today) for c in schema.columns_and_target}
-    wanted = _wanted(session.settings, [*dict.fromkeys([*today, *called])])
+    wanted = asked_for([*today.values(), *_as_gone(schema, today)], session.settings)
     expected = [column for column in schema.columns if column.name in wanted]
     if schema.target:
         expected.append(schema.target)
@@ -167,10 +172,15 @@ def _called_today(name: str, today: Collection[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def _wanted(settings: Settings, known: list[str]) -> set[str]:
-    unless_named = {name for name in known if not names.is_row_index(name)}
-    wanted = unless_named if settings.columns is None else find_columns(settings.columns, known)
-    return wanted - find_columns(settings.exclude, known)
+def _as_gone(schema: Schema, today: Collection[str]) -> list[Column]:
+    """The columns that today's table lacks by those names, and that options may still name."""
+    within = {
+        each.name: frozenset(each.piece.places_in(*each.inputs))
+        for each in schema.derived
+        if each.piece and each.piece.take != "word"
+    }
+    gone = (each for each in schema.columns_and_target if each.name not in today)
+    return [Column(c.name, c.type, "", within=within.get(c.name, frozenset())) for c in gone]
 
 
 def _new(schema: Schema, today: Collection[str], unmatched: set[str]) -> list[str]:

@@ -164,9 +164,10 @@ def _judged(job: Job, history: History, plan: Plan) -> tuple[Judged, list[Note]]
     history.loads.is_gone = history.loads.is_retired = False
     source, schema = job.request.source, history.schema
     is_listed = job.presence is not Presence.NAMED
+    settings = replace(job.settings, hides_values=bool(plan.salt))
     job.censor.hides_numbers = bool(plan.salt or (schema and schema.salt))
     try:
-        with opened_as_before(source, job.settings, schema) as (session, unmade):
+        with opened_as_before(source, settings, schema) as (session, unmade):
             job.reads(session.source)
             plan = with_time_chosen(plan, session, history, is_listed)
             judged = Night(session, history, job, plan, unmade).run()

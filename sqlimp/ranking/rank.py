@@ -56,6 +56,7 @@ def rank(
                 f"Information value needs two classes, but '{classes.name}' has"
                 f" {len(classes.classes):,}. Choose another measure for --sort."
             )
+        [dataset] = session.with_words(classes, dataset, weak_too=True)
         groups = None
         if group_by is not None:
             dataset, groups = session.grouped(dataset, group_by)

@@ -1,5 +1,7 @@
 """Notes on what could make the scores tell more."""
 
+import shlex
+
 from sqlimp.common.errors import some
 from sqlimp.common.notes import Note
 from sqlimp.common.settings import Scoring
@@ -11,6 +13,7 @@ from sqlimp.sql.labels import value_label
 from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE
 
 _MOST_LISTED = 5
+_FEWEST_TEXTS, _FEWEST_WORDS = 30, 5
 
 
 def advice(
@@ -35,6 +38,23 @@ def advice(
             f"Scores cover the known rows only, and the order weighs them by share: {some(known)}."
         )
     return notes
+
+
+def prose_notes(columns: list[Counted]) -> list[str]:
+    texts = (each for each in columns if each.feature.sql.dialect.words)
+    if not (names := [each.feature.name for each in texts if _is_prose(each)]):
+        return []
+    return [f"To score the words in {some(names)}, add --words {shlex.quote(names[0])}."]
+
+
+def _is_prose(column: Counted) -> bool:
+    """Or tags. Many different values, and most of them have several words."""
+    tally = column.tally
+    if column.feature.sql.wire_type != "text" or tally.value_count() < _FEWEST_TEXTS:
+        return False
+    examples = [*tally.values[:: len(tally.values) // 100 + 1], *tally.folded.examples]
+    several = sum(len(text.split()) >= _FEWEST_WORDS or "|" in text for text in examples)
+    return 2 * several > len(examples) and not column.personal > 0.5
 
 
 def _uncut(scored: list[Scored], scoring: Scoring) -> list[str]:

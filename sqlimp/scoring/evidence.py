@@ -13,7 +13,13 @@ from sqlimp.stats.chance import Chance, chance_of
 from sqlimp.stats.cuts import quantile_cuts
 from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE
 from sqlimp.stats.sample import as_sample
-from sqlimp.stats.significance import FALSE_DISCOVERY_RATE, p_values, p_values_of_cuts, q_values
+from sqlimp.stats.significance import (
+    FALSE_DISCOVERY_RATE,
+    p_values,
+    p_values_far_out,
+    p_values_of_cuts,
+    q_values,
+)
 
 # A weak number gets so many bins: enough for a peak, and few enough to be sure of each.
 _FEW_BINS = 5
@@ -40,9 +46,15 @@ def weigh_evidence(
     cuts = np.array([_chosen_cuts(column, scoring) for column in columns])
     with_missing = not scoring.drop_missing
     p = _p_values(columns, cuts, with_missing)
-    q = np.empty_like(p)
-    for family in range(families.max() + 1):
-        q[families == family] = q_values(p[families == family])
+    # Words have a rate of their own, so that thousands of them make no other column noise.
+    among = np.array([column.feature.column.chosen_among for column in columns])
+    if (is_word := among > 0).any():
+        samples = [column.sample for column in compress(columns, is_word)]
+        p[is_word] = np.maximum(p[is_word], p_values_far_out(samples, with_missing))
+    q, families = np.empty_like(p), 2 * families + is_word
+    for family in np.unique(families):
+        own = families == family
+        q[own] = q_values(p[own], tried=among[own].max())
 
     # In one bin a number explains nothing, so its interval is about the bins that it could get.
     binned = [_in_few_bins(each) if left_uncut(each, scoring) else each for each in columns]

@@ -64,6 +64,7 @@ def select(
     needs = Needs([target], wide=True, grouping=True)
     with opened(source, settings, FORMATS, needs=needs) as session:
         dataset, classes = session.labelled(target)
+        [dataset] = session.with_words(classes, dataset)
         kept, local = _kept(session, dataset, keep, k), session.local
         summary, scored = session.scores(
             dataset, classes, scoring, keep_histograms=True, advise_on_bins=False

@@ -32,6 +32,8 @@ def from_schema(
     scoring = settings.scoring
     if scoring.needs_target:
         raise SqlimpError(f"--bins {scoring.method} needs a SOURCE. Use quantile:N or none here.")
+    if settings.words:
+        raise SqlimpError("--words needs a SOURCE to choose the words from. Leave out --schema.")
     if bool(settings.table) == bool(settings.query):
         raise SqlimpError("With --schema, name the rows by one of --table and --query.")
     relation = user.relations(settings.table, settings.query, dialect)[0]

@@ -34,6 +34,7 @@ def from_source(
     needs = Needs([target], grouping=True)
     with opened(source, settings, ["sql"], table_may_name_copy=True, needs=needs) as session:
         dataset, classes = session.labelled(target, as_amount=wanted.is_about_variance)
+        [dataset] = session.with_words(classes, dataset)
         _, scored = session.scores(dataset, classes, settings.scoring)
         # Of a column's values, a snippet holds only the cuts.
         personal = session.personal_among([s.counted for s in scored if s.counted.bins])

@@ -1,7 +1,7 @@
 """Columns added to a relation: a target expression, a `--derive` and a date part are all one."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from sqlimp.common.definitions import Definition
 from sqlimp.common.errors import SqlimpError, unknown
 from sqlimp.common.names import find_column
+from sqlimp.common.pieces import Piece
 from sqlimp.common.schema import Column, ColumnType, T
 from sqlimp.common.settings import Settings
 from sqlimp.engines.base import Engine
@@ -24,6 +25,7 @@ from sqlimp.sources.added_inputs import (
     without_nan,
 )
 from sqlimp.sources.base import Source
+from sqlimp.sources.nested.reader import Found, Reader, typed_as
 from sqlimp.sql.date_parts import PARTS, date_part
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.rows import Rows
@@ -31,6 +33,7 @@ from sqlimp.sql.singles import is_single
 from sqlimp.sql.steps import Steps
 from sqlimp.sql.text import Sql, compose
 from sqlimp.sql.values import sql_for
+from sqlimp.sql.words import has_word
 
 if TYPE_CHECKING:
     from sqlimp.sql.expressions import Expression
@@ -56,6 +59,10 @@ class Additions:
         self.steps = Steps(dialect, relation, f"sqlimp_step{len(columns)}")
         # Changes how an expression reads one of the relation's own columns.
         self.reading: Callable[[Column], Sql] = lambda column: self._alias(column.name)
+        # Narrows a relation to the rows that matter, for a look inside a nested column.
+        self.narrowed: Callable[[Sql], Rows] = Rows
+        self.expected: Sequence[Definition] = ()  # the stored ones, which may share that look
+        self._readers: dict[tuple[str, Sql], Reader] = {}
 
     @classmethod
     def to(cls, source: Source) -> "Additions":
@@ -120,15 +127,62 @@ class Additions:
 
     def add_stored(self, definition: Definition, like: Column | None = None) -> None:
         """Make a column as it was made before, with the type of `like`. Raises `Unmade`."""
-        if self.free_name(definition.name):
+        if not self.free_name(definition.name):
+            return
+        if definition.piece:
+            self.add_piece(definition, like)
+        else:
             self._add(definition, f"The SQL for '{definition.name}'", like)
+
+    def add_piece(self, definition: Definition, like: Column | None = None) -> None:
+        """A field, an element or a word. Without `like`, its type is what it is today."""
+        [(name, was)], piece = definition.inputs.items(), definition.piece
+        assert piece
+        column = self.input_column(name)
+        uses = [self._alias(column.name)]
+        self.steps.make_room_for(uses)
+        origins, within = column.made_from or frozenset([column.name]), frozenset[str]()
+        if piece.take == "word":
+            value = has_word(self._read(column, was, False).sql, piece.item, self._dialect)
+            found = Found(value, like or typed_as(T.BOOLEAN))
+        else:
+            found = self._nested(column, piece, like)
+            *outer, own = piece.places_in(column.name)
+            own = definition.name if piece.take == "value" else own
+            within = frozenset([*outer, own]) - {definition.name}
+            # One field of a struct does not give another away.
+            origins = column.made_from or frozenset([own])
+        like = replace(found.like, within=within)
+        self.steps.add(self.declare(definition, like, origins), found.sql, uses, False)
+
+    def reader_of(self, column: Column) -> Reader:
+        x = self.value(column.name) if column.name in self._made else self._alias(column.name)
+        if (column.name, x) not in self._readers:
+            rows = self.narrowed(self.steps.rows_below())
+            self._readers[column.name, x] = Reader(column, x, self._dialect, self._engine, rows)
+        return self._readers[column.name, x]
+
+    def mark_opened(self, column: Column, places: Iterable[str]) -> None:
+        self._columns[column.name] = replace(column, places=frozenset(places))
+
+    def _nested(self, column: Column, piece: Piece, like: Column | None) -> Found:
+        if like:
+            return self.reader_of(column).as_before(piece, like)
+        if not column.places:
+            self.mark_opened(column, [column.name])
+        others = (
+            each.piece
+            for each in self.expected
+            if each.piece and each.piece.take != "word" and _alike(column.name, *each.inputs)
+        )
+        return self.reader_of(column).today(piece, others)
 
     def free_name(self, name: str) -> bool:
         """For a stored definition. It is False if that column has been added already."""
-        namesakes = self._named(name)
-        if any(column.made_from for column in namesakes):
+        if name in self._columns and self._columns[name].made_from:
             return False
-        for column in namesakes:  # the source's own may hold anything, so it steps aside
+        # The source's own may hold anything, so it steps aside.
+        for column in (each for each in self._named(name) if not each.made_from):
             other = f"{column.name} (in the source)"
             self._columns[other] = replace(column, name=other, stored_as=column.stored_name)
             del self._columns[column.name]
@@ -196,7 +250,9 @@ class Additions:
             value = date_part(definition.part or "hour", moment)
             like = Column("", T.WHOLE, "bigint")
         origins = frozenset(n for c in used.values() for n in c.made_from or [c.name])
-        alias = self.declare(definition, Column("", like.type, like.type_name), origins)
+        within = next(iter(used.values())).within if definition.part else frozenset()
+        like = Column("", like.type, like.type_name, within=within)
+        alias = self.declare(definition, like, origins)
         self.steps.add(alias, value, uses, is_arithmetic)
 
     def input_column(self, name: str) -> Column:

@@ -4,6 +4,7 @@ import glob
 import math
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from decimal import Decimal
 from numbers import Real
 from pathlib import Path
@@ -12,9 +13,11 @@ from typing import Any, NamedTuple
 from sqlimp.common import files_read
 from sqlimp.common.decimals import decimal_type, digits_of
 from sqlimp.common.errors import SqlimpError
+from sqlimp.common.schema import T
 from sqlimp.engines.duck import DUCKDB, DuckDB
 from sqlimp.sources.arrays import Kind, as_frame, kinds_of, names_of, package_of
 from sqlimp.sources.base import Source, with_own_names
+from sqlimp.sources.nested.objects import json_copies
 from sqlimp.sql.text import Sql
 
 
@@ -39,9 +42,17 @@ class _Values(NamedTuple):
     cast: str | None = None  # their SQL type, where they pass as text
 
 
-def open_frame(frame: Any, local: DuckDB, plain_categories: bool) -> Source:
+def open_frame(frame: Any, local: DuckDB, plain_categories: bool, is_queried: bool) -> Source:
+    """A query sees only the frame's own columns."""
     files_read.add(map(Path, _files_behind(frame)))
     frame, casts = _plain(as_frame(frame), plain_categories)
+    names = [*map(str, names_of(frame))] if package_of(frame) else []
+    copies = json_copies(frame) if package_of(frame) == "pandas" else {}
+    if copies:  # from a sample, DuckDB would round a late fraction and stop at a late key
+        local.answer(f"SET GLOBAL pandas_analyze_sample = {len(frame)}", "Opening")
+    copy_names = {} if is_queried else {k: f"sqlimp_json_{k}" for k in copies}
+    if copy_names:
+        frame = frame.assign(**{name: copies[k] for k, name in copy_names.items()})
     _share_as_source(frame, local)
     relation, columns = Sql("source"), local.describe("source")
     if casts:
@@ -49,10 +60,11 @@ def open_frame(frame: Any, local: DuckDB, plain_categories: bool) -> Source:
         typed = ", ".join(f"CAST({x} AS {to}) AS {x}" for x, to in quoted)
         relation = Sql(f"(SELECT * REPLACE ({typed}) FROM source) AS source")
         columns = local.describe(relation)
-    if package_of(frame):
-        names = [*map(str, names_of(frame))]
-        if len(set(names)) == len(columns):
-            columns = with_own_names(columns, names)
+    columns = columns[: len(columns) - len(copy_names)]
+    for position, name in copy_names.items():
+        columns[position] = replace(columns[position], type=T.UNSUPPORTED, json_copy=name)
+    if len(set(names)) == len(columns):
+        columns = with_own_names(columns, names)
     return Source(local, relation, columns)
 
 

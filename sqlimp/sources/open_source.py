@@ -116,7 +116,7 @@ def _open_object(table: object, settings: Settings, local: DuckDB) -> Source:
     _refuse_text_options(settings)
     if lakehouses.is_table(table):
         return lakehouses.open_table(table, local)
-    return open_frame(table, local, settings.plain_categories)
+    return open_frame(table, local, settings.plain_categories, is_queried=bool(settings.query))
 
 
 def _open_name(name: str, settings: Settings, local: DuckDB, needs: Needs) -> Source:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from sqlimp.common.schema import ColumnType, Value
+from sqlimp.sql.insides import JsonSql, StructSql, WordSql
 from sqlimp.sql.text import Sql, compose
 
 # A larger exponent, as in the code 12e345, would make a cast fail.
@@ -61,6 +62,13 @@ class Dialect:
     weekday: str = "EXTRACT(ISODOW FROM {x})"
     month: str = "EXTRACT(MONTH FROM {x})"
     in_utc: str = "({x} AT TIME ZONE 'UTC')"
+
+    # Nested values and words, where the engine can look inside them.
+    structs: StructSql | None = None
+    json: JsonSql | None = None
+    words: WordSql | None = None
+    each_once: str = ""  # in a SELECT, a row for each different text in the list {x}
+    matches: str = ""  # whether a regular expression, {pattern}, is found in {x}
 
     # Joins each row to `feature`, from 0 to {last}.
     numbers: str = "CROSS JOIN ({union}) AS features"

@@ -45,6 +45,19 @@ def condition(
     return enclosed, {name.casefold() for name in used}
 
 
+def with_dotted_names(text: str, dialect: Dialect, columns: Collection[str]) -> str:
+    """A `--where` in which device.os, without quotes, is the column of that name."""
+    by_folded, found = {name.casefold(): name for name in columns if "." in name}, []
+    for node in read_only(text, dialect, "--where")[0].find_all(exp.Column) if by_folded else ():
+        whole = ".".join(part.name for part in node.parts)
+        name = whole if whole in columns else by_folded.get(whole.casefold())
+        if name and node.table and not node.find_ancestor(exp.Select, exp.Lambda):
+            found.append((node.parts[0].meta["start"], node.this.meta["end"] + 1, name))
+    for start, end, name in sorted(found, reverse=True):
+        text = text[:start] + dialect.identifier(name) + text[end:]
+    return text
+
+
 def with_nan_as_missing(condition: Sql, dialect: Dialect, reals: Collection[str]) -> Sql:
     """A checked condition in which these case-folded columns are NULL where they hold NaN."""
     text: str = condition
@@ -107,6 +120,13 @@ def query_on(query: str, dialect: Dialect, names: Sequence[str], rows: Sql) -> S
 def columns_named(query: str, dialect: Dialect) -> set[str]:
     """Case-folded."""
     return {c.name.casefold() for c in read_only(query, dialect, "--query")[0].find_all(exp.Column)}
+
+
+def uses_only(condition: str, dialect: Dialect, columns: Collection[str]) -> bool:
+    """Whether a `--where` names nothing but these columns, and no field of one."""
+    known = {name.casefold() for name in columns}
+    used = read_only(condition, dialect, "--where")[0].find_all(exp.Column)
+    return all(not each.table and each.name.casefold() in known for each in used)
 
 
 def columns_changed(query: str, dialect: Dialect) -> set[str]:

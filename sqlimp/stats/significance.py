@@ -160,12 +160,22 @@ def p_value_together(sample: Sample[PartedTally], effect: DesignEffect = INDEPEN
     return math.exp(_log_tail(statistic, mean, variance, rare, effect.corrections[0]))
 
 
-def q_values(p: Floats) -> Floats:
-    """Benjamini and Hochberg's: the least false discovery rate at which each would count."""
+def p_values_far_out(samples: Sequence[Sample[Tally]], with_missing: bool) -> Floats:
+    """The G-test's. For the best of thousands of rare values, Pearson's alone is too small."""
+    stack = Stack.of([sample.evened.cells(with_missing) for sample in samples])
+    freedom = _spread(stack, stack.value_n).freedom * _spread(stack, stack.class_n).freedom
+    return _tails(stack.g, freedom, 2 * freedom)
+
+
+def q_values(p: Floats, tried: int = 0) -> Floats:
+    """Benjamini and Hochberg's: the least false discovery rate at which each would count.
+
+    Where these are the best of more that were `tried`, the others count as if their p were 1.
+    """
     order = np.argsort(-p)
     q = np.empty_like(p)
-    q[order] = np.minimum.accumulate(p[order] * len(p) / np.arange(len(p), 0, -1))
-    return q
+    q[order] = np.minimum.accumulate(p[order] * max(len(p), tried) / np.arange(len(p), 0, -1))
+    return np.minimum(q, 1)
 
 
 def beats_chance(gain: float, shuffled: float, rows: float, risk: float) -> bool:

@@ -15,6 +15,7 @@ from sqlimp.sources import paths
 from sqlimp.sources.text.files import LONGEST_LINE, TextFile
 from sqlimp.sources.text.json_wrappers import unwrapped
 from sqlimp.sources.text.layout import HEAD_ROWS, RawTable, distinct_names
+from sqlimp.sql.insides import json_pointer
 from sqlimp.sql.text import Sql, compose, join
 
 _START = re.compile(r'\s*(\[\s*)?\{\s*("(\\.|[^"\\])*"\s*:|\})|\s*\[\s*\]\s*$')
@@ -52,11 +53,13 @@ def _records(file: TextFile, pieces: Iterator[str], is_array: bool, local: DuckD
     if record := local.row(compose(odd, objects=objects), "Reading")["odd"]:
         raise SqlimpError(f"Record {record} of '{file.name}' is not a JSON object. {_ADVICE}")
     found = local.answer(compose(_KEYS, objects=objects), "Reading")
-    if found["nested"].all():
+    records = local.row(compose("SELECT count(*) AS n FROM {all}", all=objects), "Reading")["n"]
+    # One object of objects is a table on its side, as pandas writes by default.
+    if found["nested"].all() and (records == 1 or not len(found["key"])):
         raise SqlimpError(f"'{file.name}' holds no flat records. {_ADVICE}")
     keys = found["key"].tolist()
     require_few_enough(len(keys))
-    pointers = (DUCKDB.literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in keys)
+    pointers = (DUCKDB.literal(json_pointer([key])) for key in keys)
     relation = compose(
         "(SELECT {cells} FROM (SELECT json_extract_string(json, [{at}]) AS v FROM {objects}))",
         cells=join(Sql(f"nullif(v[{index + 1}], '') AS c{index}") for index in range(len(keys))),

@@ -24,9 +24,7 @@ class Unwrapped:
     records: list[Any]
 
     def lines(self) -> Iterator[str]:
-        """Such records often keep their fields one level down, so objects are opened out."""
-        for record in self.records:
-            yield json.dumps(dict(_fields(record)) if isinstance(record, dict) else record) + "\n"
+        return (json.dumps(record) + "\n" for record in self.records)
 
 
 def unwrapped(file: TextFile, wanted: str | int | None) -> Unwrapped | None:

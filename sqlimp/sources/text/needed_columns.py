@@ -3,6 +3,7 @@
 import re
 
 from sqlimp.common.names import MOST_UNSCORED, find_columns, require_few_enough
+from sqlimp.common.pieces import items_named
 from sqlimp.common.settings import Settings
 from sqlimp.sources.base import Needs
 from sqlimp.sources.text.layout import stored_names
@@ -12,17 +13,22 @@ _NAMELESS = re.compile(r"\b(columns|source|select|from)\b|#\s*\d|\.\s*\*|u&")
 _QUOTES = str.maketrans("", "", "\"'`")
 
 
-def needed_columns(names: list[str], settings: Settings, needs: Needs) -> set[str]:
+def needed_columns(
+    names: list[str], settings: Settings, needs: Needs, has_nested: bool = False
+) -> set[str]:
     """Those that are asked for or named in an expression, and in doubt all of them.
 
     It also refuses too many, so that no row of such a file is read.
     """
     if settings.query:  # it may select any, and only a few
         return set(names)
-    asked = _asked(names, settings, needs)
+    named = [*(settings.columns or ()), *settings.exclude]
+    has_pieces = bool(has_nested or settings.words or any(items_named(named)))
+    asked = _asked(names, settings, needs, has_pieces)
     _require_few_enough(asked, _roles(settings, needs), needs)
     sql = _plain(given_sql(settings, needs))
-    if needs.named is None or needs.spellings or settings.date_parts or _NAMELESS.search(sql):
+    reads_any = needs.named is None or needs.spellings or settings.date_parts or has_pieces
+    if reads_any or _NAMELESS.search(sql):
         return set(names)
     grouping = _for_grouping(names, asked, settings) if needs.grouping else set()
     return asked | grouping | _named_in(sql, names)
@@ -56,10 +62,10 @@ def _roles(settings: Settings, needs: Needs) -> list[str]:
     return [str(role) for role in given if role is not None]
 
 
-def _asked(names: list[str], settings: Settings, needs: Needs) -> set[str]:
+def _asked(names: list[str], settings: Settings, needs: Needs, has_pieces: bool) -> set[str]:
     """By `--columns` and `--exclude`."""
     # They may also name an added column, or one that only a baseline has.
-    strict = needs.named is not None and not (settings.derive or settings.date_parts)
+    strict = needs.named is not None and not (settings.derive or settings.date_parts or has_pieces)
     chosen = find_columns(settings.columns, names, strict) if settings.columns else set(names)
     return set() if needs.only_named else chosen - find_columns(settings.exclude, names, strict)
 

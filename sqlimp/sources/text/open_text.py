@@ -50,7 +50,7 @@ def open_text(paths: dict[str, Path], settings: Settings, local: DuckDB, needs: 
     files = _filled(paths, settings.text)
     parts = [_raw_table(file, settings.text, local) for file in files]
     names = names_in(parts)
-    needed = needed_columns(names, settings, needs)
+    needed = needed_columns(names, settings, needs, any(part.nested for part in parts))
     table = TextTable.of(parts, needed, settings.text, Storage(local, is_long(files, len(names))))
 
     notes = _load(table) + _notes_on_gaps(table, [*paths])

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sqlimp.common.schema import Column, ColumnType
+from sqlimp.common.schema import JSON_TEXT, Column, ColumnType
 from sqlimp.engines.duck import DUCKDB
 from sqlimp.engines.type_names import type_named
 from sqlimp.sources.base import Source
@@ -67,6 +67,6 @@ def _value(column: TextColumn, cells: Cells, as_written: bool, was_text: bool) -
 
 def _described(column: TextColumn, type_name: str, stored_as: str) -> Column:
     if column.nested:
-        return Column(column.name, ColumnType.UNSUPPORTED, "JSON", stored_as)
+        return Column(column.name, ColumnType.UNSUPPORTED, JSON_TEXT, stored_as)
     column_type = type_named(type_name) or ColumnType.UNSUPPORTED
     return Column(column.name, column_type, type_name, stored_as, numerals=column.numerals)

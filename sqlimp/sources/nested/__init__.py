@@ -1,0 +1,1 @@
+"""Structs, lists and JSON, opened into added columns."""

@@ -1,0 +1,1 @@
+"""`--words`: the words of a text, as added columns."""
