@@ -68,3 +68,9 @@ def test_rules_of_the_first_release_keep_their_effect():
     warned = {(v.rule, v.column) for v in churn.verdicts if v.status == "warn"}
     assert warned >= {("gain", "plan"), ("psi", "tickets")}
     assert not churn.passed
+
+
+def test_what_was_stored_beside_nested_columns_gives_the_same_answers():
+    folder = STORED / "0.2.0-nested"
+    expected = json.loads((folder / "answers.json").read_text(encoding="utf-8"))
+    assert runpy.run_path(str(folder / "write.py"))["answers"]() == expected

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sqlimp.common.personal import masked
+from sqlimp.common.pieces import items_named
 from sqlimp.common.schema import ColumnType, truth_of
 from sqlimp.common.text import amount, rate, visible
 from sqlimp.counting.columns import Counted
@@ -66,6 +67,8 @@ def direction(column: Counted, target: Target, with_missing: bool) -> Direction:
         share = (totals[2] / rows - (totals[0] / rows) ** 2) / unit**2
         if not means_differ(share, tally.value_count() + bool(sizes[-1]), sure_rows.sum()):
             return Direction(name, "spread", _on_spread(target), overall_mean=usual)
+    if any(items_named([name])) and "true" in tally.values:  # the rows without it say little
+        sure_rows = np.where(np.append(tally.values == "true", False), sure_rows, 0)
     found = point(table, sizes, sure_rows, overall / rows, _in_order(column, binned), followed)
     if found is None:
         return Direction(name, "scattered", "it tells through many values, each with few rows")
@@ -140,7 +143,8 @@ def _sentence(
         at = "missing values" if places[0] is None else _short(visible(places[0]))
         # "30% Yes for Yes" would not say which is the column's.
         is_flag = truth_of(at) is not None or at.removeprefix("-").isdigit()
-        place = f"where {_short(visible(name))} is" if is_flag else "for"
+        subject = "it" if any(items_named([name])) else _short(visible(name))
+        place = f"where {subject} is" if is_flag else "for"
         return f"{first} {place} {at}, {against}"
     if len(places) == 1:
         return f"{subject} {shape} at {figures[0]} ({ranges[0]}), {against}"

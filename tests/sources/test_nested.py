@@ -152,6 +152,7 @@ def test_a_field_has_any_role(store, place):
         assert stored.rank("y", where=where, exclude="device").target.row_count == sizes["ios"]
     wide = stored.rank("y", derive="wide = device.screen.width > 500", exclude="device,tags")
     assert {*names(wide)} == {"wide", "n"}
+    assert "tags.length" in names(stored.rank("y", derive='"tags.length" = n', columns="tags.l*"))
     assert stored.explain("y", "tags has 'sale'").render("table")
     with pytest.raises(SqlimpError, match=r"'device' is nested.*Try device\."):
         stored.rank("device")

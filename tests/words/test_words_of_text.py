@@ -66,6 +66,9 @@ def test_the_best_words_and_their_gains_are_scikit_learns(databases, engine):
     assert found == pytest.approx({name: expected[name] for name in found}, abs=1e-12)
     assert sorted(found.values()) == pytest.approx(sorted(expected.values())[-30:], abs=1e-12)
     assert ranking[0].name == "note has 'refund'"
+    rate = (frame.y == "yes")[presence(frame.note)["note has 'refund'"] == 1].mean()
+    assert (ranking.directions[0].group, ranking.directions[0].label) == ("true", "yes")
+    assert ranking.directions[0].rate == pytest.approx(rate)
     assert f"Added 30 of {len(expected)} words in note" in " ".join(ranking.notes)
 
 

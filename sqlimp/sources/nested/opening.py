@@ -29,6 +29,8 @@ def open_nested(
         additions.mark_opened(column, survey.places)
         found += [(column.name, *each) for each in survey.pieces]
         notes += _notes_on(column.name, survey)
+    derived = {each.name.casefold() for each in settings.derive}  # which keep their names
+    found = [each for each in found if each[1].name_in(each[0]).casefold() not in derived]
     if not found:
         return notes
     names = _names([(name, piece) for name, piece, _ in found], additions.columns)
