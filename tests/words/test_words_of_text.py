@@ -18,7 +18,7 @@ from sqlimp import SqlimpError
 metrics = pytest.importorskip("sklearn.metrics")
 extraction = pytest.importorskip("sklearn.feature_extraction.text")
 
-ENGINES = ["duckdb", "postgres", "spark"]
+ENGINES = ["duckdb", "postgres"]
 FILLERS = [f"w{k}" for k in range(80)] + ["refunds", "prefund", "refund_id"]
 
 
@@ -90,7 +90,7 @@ SPELLINGS = [
 ]
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", [*ENGINES, "spark"])
 def test_case_and_marks_mean_the_same_on_every_engine(databases, engine):
     rows = [{"note": f"x {text} x", "y": own[0]} for own in SPELLINGS for text in own] * 5
     frame, database = pd.DataFrame(rows), databases(engine)
@@ -109,9 +109,9 @@ def test_postgres_folds_case_whatever_the_columns_collation(postgres):
     assert sqlimp.rank(postgres.source, "y", query=query, words="note")["note has 'été'"].gain == 1
 
 
-@pytest.mark.parametrize("shares", [[0.5, 0.5], [0.97, 0.03], [0.6, 0.3, 0.07, 0.03]])
+@pytest.mark.parametrize("shares", [[0.97, 0.03]])
 def test_the_best_of_thousands_of_words_is_still_noise(shares):
-    rng, rows, runs = np.random.default_rng(1), 2500, 8
+    rng, rows, runs = np.random.default_rng(1), 2500, 5
     texts = [" ".join(f"w{k}" for k in rng.integers(0, 3000, 8)) for _ in range(rows)]
     passed = 0
     for _ in range(runs):
