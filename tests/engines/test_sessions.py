@@ -179,7 +179,7 @@ def test_postgres_types(postgres):
         names = ", ".join(f"c{k}" for k in range(count))
         rows = f"SELECT i % 2, ARRAY[i], '{{}}'::jsonb, {listed} FROM generate_series(1, 40) i"
         query = f"SELECT * FROM ({rows}) AS t(y, list, document, {names})"
-        ranking = sqlimp.rank(postgres.source, "y", query=query)
+        ranking = sqlimp.rank(postgres.source, "y", query=query, flat=True)
         assert [(c.kind, round(c.gain, 9)) for c in ranking] == [(kind, 1)] * count
         assert "list, document" in ranking.notes[0]
 

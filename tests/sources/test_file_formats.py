@@ -229,7 +229,8 @@ def test_the_fields_of_wrapped_records_are_opened_out_past_the_longest_line(path
     features = [{"properties": each, "geometry": shape} for each in RECORDS * 10]
     path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
     opened_out = {f"properties.{name}": column for name, column in TABLE.items()}
-    assert summary(path) == opened_out | {"geometry.type": ("Point", 1)}
+    geometry = {"geometry.type": ("Point", 1), "geometry.coordinates.length": (9000, 1)}
+    assert summary(path) == opened_out | geometry
 
 
 def test_one_record_with_a_list_needs_a_choice_which_a_baseline_keeps(path, tmp_path):
@@ -239,9 +240,8 @@ def test_one_record_with_a_list_needs_a_choice_which_a_baseline_keeps(path, tmp_
         summary(path)
     assert summary(path, sheet="items") == TABLE
     (tmp_path / "one.jsonl").write_text(order)
-    assert (
-        [*summary(path, sheet=".")] == [*summary(tmp_path / "one.jsonl")] == ["id", "buyer", "paid"]
-    )
+    names = ["id", "buyer", "paid", "items.length"]
+    assert [*summary(path, sheet=".")] == [*summary(tmp_path / "one.jsonl")] == names
 
     (tmp_path / "before").write_text(json.dumps({"id": 1, "items": RECORDS}))
     assert sqlimp.check(path, baseline=sqlimp.baseline(tmp_path / "before")).passed

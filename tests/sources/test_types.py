@@ -60,9 +60,9 @@ def test_parquet_types(times, parquet):
         assert sqlimp.rank(path, name, columns="y", categorical=as_classes)[0].gain == 1, name
 
 
-def test_nested_types_are_skipped_with_a_note(parquet):
+def test_flat_skips_nested_types_with_a_note(parquet):
     nested = {"list": [[1]] * 40, "struct": [{"a": 1}] * 40, "blob": [b"\xff"] * 40}
-    ranking = sqlimp.rank(parquet(nested | {"empty": pa.nulls(40), "y": Y}), "y")
+    ranking = sqlimp.rank(parquet(nested | {"empty": pa.nulls(40), "y": Y}), "y", flat=True)
     assert [(c.name, c.kind, c.flags) for c in ranking] == [("empty", "categorical", ["constant"])]
     assert "list, struct, blob" in ranking.notes[0]
 
