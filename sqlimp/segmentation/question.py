@@ -54,8 +54,10 @@ class Question:
 def asked(session: Session, name: str | None, positive: object, total: bool = False) -> Question:
     """A number has a mean unless it is a label, as 0 and 1 are, or `positive` picks a value."""
     if name is None:
-        return Question(session.survey(session.choose()).dataset, None, None, Figure("rows"))
+        [dataset] = session.with_words(None, session.survey(session.choose()).dataset)
+        return Question(dataset, None, None, Figure("rows"))
     dataset, target = session.labelled(name, by_means=True)
+    [dataset] = session.with_words(target, dataset)
     is_label = target.column.kind == "categorical" or target.classes == (0, 1)
     if positive is None and target.column.kind == "numeric" and not is_label:
         amount = target if target.amount else _as_amount(dataset, target)

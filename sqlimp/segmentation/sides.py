@@ -130,7 +130,7 @@ def _of_sources(before: object, after: object, settings: Settings, cleanup: Exit
 
 def _bare(settings: Settings) -> Settings:
     """Columns are added once the sides are one table."""
-    return replace(settings, derive=(), date_parts=False)
+    return replace(settings, derive=(), date_parts=False, flat=True)
 
 
 def _joined(session: Session, second: Source, names: tuple[str, str], settings: Settings) -> Sides:

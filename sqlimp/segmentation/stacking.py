@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from sqlimp.common.errors import SqlimpError, some
-from sqlimp.common.schema import BOOLEAN_WORDS, CATEGORIES, WHOLE_NUMBERS, Column, T
+from sqlimp.common.schema import BOOLEAN_WORDS, CATEGORIES, JSON_TEXT, WHOLE_NUMBERS, Column, T
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.engines.duck import DuckDB
 from sqlimp.sources import paths
 from sqlimp.sources.base import Source
+from sqlimp.sources.nested.reader import as_json
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.rows import Rows
 from sqlimp.sql.text import Sql, compose, join
@@ -26,6 +27,7 @@ def carried_over(source: Source, local: DuckDB) -> Source:
     """In a form that another DuckDB can read, while this one stays open."""
     if source.relation.startswith("read_parquet("):
         return source
+    source = _with_objects_as_json(source)
     path = paths.literal(local.scratch / "side.parquet")
     names = [compose("{x} AS c{k}", x=_name(c, source), k=k) for k, c in enumerate(source.columns)]
     copy = "COPY (SELECT {names} FROM {rows}) TO {path} (FORMAT parquet)"
@@ -38,6 +40,7 @@ def carried_over(source: Source, local: DuckDB) -> Source:
 
 def stacked(first: Source, second: Source) -> tuple[Source, list[str]]:
     """With the columns that both have, and notes on the others."""
+    first = _with_objects_as_json(first)
     pairs, dialect = _pairs(first, second), first.dialect
     unlike = [pair for pair in pairs if not _are_alike(*pair)]
     rows = [Dataset(first.engine, dialect, Rows(side.relation)) for side in (first, second)]
@@ -72,6 +75,15 @@ def stacked(first: Source, second: Source) -> tuple[Source, list[str]]:
     return source, [f"Left out, as only one side has them: {some(lone)}."] if lone else []
 
 
+def _with_objects_as_json(source: Source) -> Source:
+    """A frame's hidden copies of its Python objects take their place."""
+    columns = [
+        replace(c, stored_as=c.json_copy, type_name=JSON_TEXT, json_copy=None) if c.json_copy else c
+        for c in source.columns
+    ]
+    return replace(source, columns=columns)
+
+
 def _pairs(first: Source, second: Source) -> list[tuple[Column, Column]]:
     """By name, or else by the name in another case."""
     by_name = {c.name.strip().casefold(): c for c in second.columns} | {
@@ -93,8 +105,11 @@ def _as_one_type(
     """The value on each side, or None where the two cannot be compared."""
     values = [dialect.identifier(column.stored_name) for column in pair]
     types = {column.type for column in pair}
-    if T.UNSUPPORTED in types:
-        return [Sql("0"), Sql("0")]
+    if T.UNSUPPORTED in types and pair[0].type_name != pair[1].type_name:
+        first, second = (
+            as_json(x, c.type_name, dialect) for x, c in zip(values, pair, strict=True)
+        )
+        return [first, second] if first and second else [Sql("0"), Sql("0")]
     if any(is_empty):  # its type there was only a guess
         values[is_empty.index(True)] = Sql("NULL")
         return values
@@ -121,8 +136,9 @@ def _as_truths(pair: tuple[Column, Column], rows: list[Dataset]) -> list[Sql] | 
 
 
 def _column(pair: tuple[Column, Column], typed: Column) -> Column:
-    if unsupported := [each for each in pair if each.type is T.UNSUPPORTED]:
-        typed = unsupported[0]
+    if any(each.type is T.UNSUPPORTED for each in pair):
+        is_same = pair[0].type_name == pair[1].type_name
+        typed = pair[0] if is_same else replace(typed, type=T.UNSUPPORTED)
     numerals = {each.numerals for each in pair} - {None}
     return replace(
         pair[0],

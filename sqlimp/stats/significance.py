@@ -164,7 +164,7 @@ def p_values_far_out(samples: Sequence[Sample[Tally]], with_missing: bool) -> Fl
     """The G-test's. For the best of thousands of rare values, Pearson's alone is too small."""
     stack = Stack.of([sample.evened.cells(with_missing) for sample in samples])
     freedom = _spread(stack, stack.value_n).freedom * _spread(stack, stack.class_n).freedom
-    return _tails(stack.g, freedom, 2 * freedom)
+    return np.exp([*map(log_tail, stack.g, freedom, 2 * freedom)])
 
 
 def q_values(p: Floats, tried: int = 0) -> Floats:

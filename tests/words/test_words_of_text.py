@@ -258,3 +258,15 @@ def test_refusals(databases):
             sqlimp.rank(frame, "y", words=words)
     with pytest.raises(SqlimpError, match="--hide-values"):
         sqlimp.baseline(frame, words="note", hide_values=True)
+
+
+def test_segments_and_comparisons_use_words_and_fields():
+    frame = tickets()[["note", "y"]]
+    frame["device"] = [{"os": "web" if k % 3 else "ios"} for k in range(len(frame))]
+    [first] = sqlimp.segments(frame, "y", words="note", top=1).segments
+    assert "note has 'refund'" in first.text
+    assert len(duckdb.from_df(frame).filter(first.where)) == first.row_count
+    for kind in (pd.DataFrame, pa.Table.from_pandas):
+        after = kind(frame[::3].reset_index(drop=True))
+        [step] = sqlimp.compare(before=frame, after=after, exclude="note", top=1).segments
+        assert "device.os" in step.text

@@ -39,6 +39,18 @@ def element_type(type_name: str) -> str | None:
     return found and (found[1] or found[2])
 
 
+def as_json(x: Sql, type_name: str, dialect: Dialect) -> Sql | None:
+    """None where it is not nested, or the engine has no JSON."""
+    json = dialect.json
+    if json and json.of_text and type_name == JSON_TEXT:
+        return compose(json.of_text, x=x)
+    if json and element_type(type_name) is not None:
+        return compose(json.of_list, x=x)
+    if json and (is_struct(type_name) or re.match(r"(?i)(jsonb?|variant)$|map\(", type_name)):
+        return compose(json.of_object, x=x)
+    return None
+
+
 class Reader:
     """For one column. Without an `engine`, the column is taken to be as it first was."""
 
@@ -61,12 +73,10 @@ class Reader:
 
     def inside(self, x: Sql, type_name: str) -> Inside | None:
         dialect, json = self.dialect, self.dialect.json
-        is_list = element_type(type_name) is not None
-        if dialect.structs and (is_list or is_struct(type_name)):
+        if dialect.structs and (element_type(type_name) is not None or is_struct(type_name)):
             return Typed(dialect, dialect.structs, x, type_name)
-        if json and (is_list or re.match(r"(?i)(jsonb?|variant)$|map\(", type_name)):
-            return InJson(dialect, json, compose(json.of_list if is_list else json.of_object, x=x))
-        return None
+        root = as_json(x, type_name, dialect)
+        return InJson(dialect, json, root) if json and root else None
 
     def fields(self, struct: Typed) -> dict[str, Column]:
         if self.engine and struct.x not in self._fields:
