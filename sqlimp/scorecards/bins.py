@@ -68,7 +68,6 @@ def bins(
         dataset, labels = session.labelled(run.target)
         if len(labels.classes) != 2:
             raise _not_two_classes(labels)
-        [dataset] = session.with_words(labels, dataset)
         labels, chosen = labels.as_amount(None), labels.positive(positive) or 0
         order = [1 - chosen, chosen]
         dataset, held, later, held_out = hold_out(session, dataset, labels, holdout)
