@@ -212,7 +212,8 @@ def test_a_saved_model_and_its_sql_find_the_words_again(databases, engine, tmp_p
 
 def test_bins_export_a_word():
     frame = tickets()
-    bins, has = sqlimp.bins(frame, "y", words="note"), presence(frame.note)["note has 'refund'"]
+    bins = sqlimp.bins(frame, "y", words="note", adjust=False)
+    has = presence(frame.note)["note has 'refund'"]
     shares = pd.crosstab(has, frame.y, normalize="columns")
     weights = sqlimp.predict(bins, frame)["note has 'refund'_woe"]
     assert [*abs(weights)] == pytest.approx([*abs(np.log(shares.yes / shares.no))[has]], abs=0.05)
