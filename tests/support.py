@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
+from forked import CAN_FORK, run_forked
 
 import sqlimp
 
@@ -37,6 +38,9 @@ def reference_set(name):
 
 
 def run(*arguments, cwd=ROOT, **more):
+    """A process is started afresh only where `more` gives it other surroundings."""
+    if CAN_FORK and not more:
+        return run_forked([*map(str, arguments)], cwd)
     command = [*SQLIMP, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, encoding="utf-8", cwd=cwd, **more)
 

@@ -3,6 +3,7 @@
 import doctest
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import typer
-from support import EXAMPLES, ROOT
+from support import EXAMPLES, ROOT, run
 
 import sqlimp
 from sqlimp.cli.app import app_for
@@ -37,6 +38,14 @@ def from_root(page):
     return page.relative_to(ROOT).as_posix()
 
 
+def typed(command):
+    """Only a line that needs more of a shell than its quotes is given to one."""
+    unquoted = re.sub(r"""'[^']*'|"[^"$`]*\"""", "", command)
+    if re.fullmatch(r"sqlimp [-\w ./:,=]*", unquoted):
+        return run(*shlex.split(command)[1:], cwd=".")
+    return subprocess.run(command, shell=True, capture_output=True, encoding="utf-8")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
     shutil.copytree(EXAMPLES, tmp_path / "examples")
@@ -46,7 +55,7 @@ def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     for example in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.M)[1:]:
         command, _, shown = example.partition("\n")
-        done = subprocess.run(command, shell=True, capture_output=True, encoding="utf-8")
+        done = typed(command)
         printed = done.stderr if shown.startswith("Error") else done.stdout
         assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
         assert done.returncode != 2 or shown.startswith("Error"), done.stderr
