@@ -15,7 +15,7 @@ from sqlimp.scoring.evidence import Evidence, weigh_evidence
 from sqlimp.scoring.measures import Measures, measure
 from sqlimp.stats.cells import Cells
 from sqlimp.stats.design import DesignEffect
-from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE, LEAK_SHARE, is_suspect
+from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE, LEAK_SHARE, decides_class, is_suspect
 from sqlimp.stats.sample import as_sample
 from sqlimp.stats.significance import FALSE_DISCOVERY_RATE
 from sqlimp.stats.tally import Tally
@@ -124,5 +124,6 @@ def _flags(column: Counted, measures: Measures, adjusted: float, evidence: Evide
     noise = evidence.q_value > FALSE_DISCOVERY_RATE
     if not noise and adjusted >= LEAK_SHARE * (measures["target_entropy"] - evidence.shuffled):
         return ["leak"]
-    flags = ["suspect"] if is_suspect(column.tally) else []
+    suspect = is_suspect(column.tally) or (not noise and decides_class(column.sample.counts))
+    flags = ["suspect"] if suspect else []
     return [*flags, "noise"] if noise else flags
