@@ -26,7 +26,7 @@ LAYERS = [
         "scorecards",
         "quality",
     },
-    {"models"},
+    {"models", "findings"},
     {"session"},
     {"search"},
     {"scoring", "grouping", "words"},

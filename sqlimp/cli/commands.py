@@ -55,6 +55,7 @@ _Dialect = Annotated[
     ],
     top=Annotated[int | None, Flag("Show only the best N.", "N")],
     group_by=_GroupBy,
+    positive=_Positive,
     pairs=Annotated[bool, Flag("List the pairs that tell more together than apart.")],
 )
 def rank(source: SourceArgument = None, **options: Any) -> None:
@@ -91,6 +92,7 @@ def select(source: SourceArgument = None, **options: Any) -> None:
     target=_Target,
     column=Annotated[str, Flag("The column to explain.", "COLUMN", "-c", ...)],
     positive=_Positive,
+    group_by=_GroupBy,
     top=Annotated[int, Flag("List the N largest values.", "N", default=20)],
 )
 def explain(source: SourceArgument = None, **options: Any) -> None:

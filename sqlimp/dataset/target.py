@@ -43,6 +43,7 @@ class Target:
     amount_sql: Sql | None = None
     wild: WildValues | None = None
     renamed: Mapping[Value, Value | None] = field(default_factory=dict)  # as `column` already is
+    chosen: int | None = None  # the class that `--positive` named
 
     @classmethod
     def meeting(cls, condition: Sql, dialect: Dialect, name: str = "condition") -> "Target":
@@ -70,9 +71,15 @@ class Target:
             return int(self.class_counts[1] <= self.class_counts[0])
         return find_class(wanted, self.class_names)
 
+    def following(self, wanted: object) -> "Target":
+        """With the class that is `wanted`, if any, as the one whose rate is given."""
+        return self if wanted is None else replace(self, chosen=self.positive(wanted))
+
     @property
     def followed(self) -> int | None:
         """Of two classes: the one that says yes, where that is the question, or else the rarer."""
+        if self.chosen is not None:
+            return self.chosen
         names, counts = self.class_names, self.class_counts
         yes = [k for k, name in enumerate(names) if name == "1" or truth_of(name)]
         is_condition = self.column.sql.type is ColumnType.BOOLEAN

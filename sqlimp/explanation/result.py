@@ -5,9 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sqlimp.common.notes import Note
-from sqlimp.common.text import decimal, percent, visible
+from sqlimp.common.text import decimal, percent, plural, rate, visible
 from sqlimp.explanation.formulas import class_formulas, variance_formulas
-from sqlimp.explanation.rows import ClassRow, ValueRow
+from sqlimp.explanation.rows import ClassRow, GroupRow, ValueRow
+from sqlimp.findings.by_group import ByGroup
+from sqlimp.findings.sentences import as_sentence
+from sqlimp.findings.within import Within
 from sqlimp.output.document import Block, Cell, Grid, Heading, Means, Paragraph, Shares
 from sqlimp.output.result import Judged, Result
 from sqlimp.scoring.catalogue import ColumnScore
@@ -28,34 +31,35 @@ class Explanation(Result, Judged):
     classes: list[ClassRow]
     shuffled_gain: float
     threshold_cost: float
+    group_by: str | None
+    groups: list[GroupRow]
+    within: Within | None
     scans: int
     notes: list[Note]
     _drawing: Shares | Means = field(compare=False)
     _page_values: list[ValueRow] = field(compare=False)
     _is_private: bool
+    _by_group: ByGroup | None = field(compare=False)
 
     def _records(self) -> list[dict[str, Any]]:
-        return [
-            {name: value for name, value in vars(row).items() if name != "counts"}
-            | {"is_missing": row.value is None}
-            | {f"count_{name}": n for name, n in row.counts.items()}
-            for row in self.values
-        ]
+        grouped = [{"group": g.name} | _record(row) for g in self.groups for row in g.values]
+        return grouped or [*map(_record, self.values)]
 
     def _blocks(self) -> list[Block]:
+        return [*self._overall_blocks(), *self._group_blocks(), flag_legend(self.column.flags)]
+
+    def _overall_blocks(self) -> list[Block]:
         heading = target_heading(
             self.target, f"{visible(self.column.name)} against ", self._grouping
         )
         if self.target.mean is not None:
             return [
                 heading,
-                self._mean_table(self.target.mean),
+                self._mean_table(),
                 Heading("The arithmetic"),
                 variance_formulas(self.target, self.column, self.values),
-                flag_legend(self.column.flags),
             ]
-        largest = sorted(self.classes, key=lambda row: -row.row_count)[:_MOST_CLASSES_SHOWN]
-        shown = [row for row in self.classes if row in largest]
+        shown = self._classes_shown()
         inside: list[list[Cell]] = [
             [visible(c.name), f"{c.row_count:,}", *map(decimal, (c.entropy, c.gini_impurity))]
             for c in shown
@@ -75,16 +79,56 @@ class Explanation(Result, Judged):
                 self.shuffled_gain,
                 self.threshold_cost,
             ),
-            flag_legend(self.column.flags),
         ]
 
+    def _classes_shown(self) -> list[ClassRow]:
+        largest = sorted(self.classes, key=lambda row: -row.row_count)[:_MOST_CLASSES_SHOWN]
+        return [row for row in self.classes if row in largest]
+
     def _page_blocks(self) -> list[Block]:
-        *figures, flags = replace(self, values=self._page_values)._blocks()
+        figures = replace(self, values=self._page_values)._overall_blocks()
         title = Heading(f"{visible(self.target.name)}, by {visible(self.column.name)}")
         hidden = [Paragraph("Its values are not shown.")] if self._is_private else []
-        return [title, flags, *hidden, self._drawing, *figures]
+        flags, groups = flag_legend(self.column.flags), self._group_blocks(on_page=True)
+        return [title, flags, *hidden, self._drawing, *groups, *figures]
 
-    def _mean_table(self, overall: float) -> Grid:
+    def _group_blocks(self, on_page: bool = False) -> list[Block]:
+        if not (found := self._by_group):
+            return []
+        [column], names = found.columns, found.shown_names(on_page)
+        by = visible(found.group_by)
+        shares = (
+            f"It explains {percent(column.explained)} within the groups,"
+            f" and {percent(self.column.explained)} over all rows."
+        )
+        if len(found.largest) < len(names):
+            shares += f" These are the {len(found.largest)} largest groups; JSON has all."
+        blocks: list[Block] = [
+            Heading(f"By {by}: {plural(len(names), 'group')}"),
+            Paragraph(f"{as_sentence(found.text(column, on_page))} {shares}"),
+        ]
+        for position in found.largest:
+            group = self.groups[position]
+            rows, explained = plural(group.target.row_count, "row"), percent(group.column.explained)
+            flags = "".join(f", {flag}" for flag in group.column.flags)
+            blocks.append(
+                Heading(f"{by} is {names[position]}: {rows}, {explained} explained{flags}")
+            )
+            if group.direction:
+                blocks.append(Paragraph(as_sentence(group.direction.text)))
+            if group.values:
+                drawn = column.portrait(position).drawing
+                blocks.append(drawn(bool(group.direction)) if on_page else self._table_of(group))
+        return blocks
+
+    def _table_of(self, group: GroupRow) -> Grid:
+        own = replace(self, target=group.target, column=group.column, values=group.values)
+        if self.target.mean is None:
+            return own._count_table(self._classes_shown())
+        return own._mean_table()
+
+    def _mean_table(self) -> Grid:
+        overall = self.target.mean or 0
         rows: list[list[Cell]] = []
         for row in self.values:
             gap = (row.mean or 0) - overall
@@ -115,7 +159,7 @@ class Explanation(Result, Judged):
         ]
         if self.positive is not None:
             columns += [
-                ("rate", lambda row: "" if row.rate is None else percent(row.rate)),
+                ("rate", lambda row: "" if row.rate is None else rate(row.rate)),
                 ("lift", lambda row: decimal(row.lift, 2)),
                 ("WoE", lambda row: decimal(row.weight_of_evidence, 3)),
             ]
@@ -132,3 +176,11 @@ class Explanation(Result, Judged):
         if classes_shown < len(self.classes):
             remarks.append(f"These are the {classes_shown} largest classes; JSON has all.")
         return [" ".join(remarks)] if remarks else []
+
+
+def _record(row: ValueRow) -> dict[str, Any]:
+    return (
+        {name: value for name, value in vars(row).items() if name != "counts"}
+        | {"is_missing": row.value is None}
+        | {f"count_{name}": n for name, n in row.counts.items()}
+    )

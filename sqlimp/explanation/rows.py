@@ -1,6 +1,10 @@
-"""The rows of the two tables that `explain` shows."""
+"""The rows of the tables that `explain` shows."""
 
 from dataclasses import dataclass
+
+from sqlimp.findings.portrait import Direction
+from sqlimp.scoring.catalogue import ColumnScore
+from sqlimp.scoring.columns import TargetSummary
 
 
 @dataclass(frozen=True)
@@ -30,3 +34,14 @@ class ClassRow:
     row_count: int
     entropy: float
     gini_impurity: float
+
+
+@dataclass(frozen=True)
+class GroupRow:
+    """The column in one group. `name` is None for the rows where the grouping column is missing."""
+
+    name: str | None
+    target: TargetSummary
+    column: ColumnScore
+    direction: Direction | None  # None where it tells no more than chance would
+    values: list[ValueRow]

@@ -1,28 +1,22 @@
 """Which columns tell me most about the target?"""
 
-from collections.abc import Callable
 from functools import partial
-from typing import TypeVar, Unpack
+from typing import Unpack
 
 from sqlimp.common.errors import SqlimpError, unknown
 from sqlimp.common.options import RankingOptions, whole_number
-from sqlimp.common.settings import Scoring, Settings
-from sqlimp.counting.columns import Counted
-from sqlimp.dataset.target import Target
-from sqlimp.ranking.directions import direction, mean_range
-from sqlimp.ranking.groups import score_groups
+from sqlimp.common.settings import Settings
+from sqlimp.findings.groups import score_groups
+from sqlimp.findings.portrait import Portrait
 from sqlimp.ranking.order import DEFAULT_SORT, place
 from sqlimp.ranking.pairs import require_few_pairs, telling_pairs
 from sqlimp.ranking.result import Ranking
-from sqlimp.scoring.breakdowns import breakdowns
 from sqlimp.scoring.catalogue import AMOUNT_MEASURES, MEASURES
 from sqlimp.scoring.columns import Scored
 from sqlimp.scoring.layout import overview
 from sqlimp.session import Top, opened
 from sqlimp.sources.arrays import with_target
 from sqlimp.sources.base import Needs
-
-R = TypeVar("R")
 
 
 def rank(
@@ -33,13 +27,15 @@ def rank(
     top: int | None = None,
     group_by: str | None = None,
     pairs: bool = False,
+    positive: object = None,
     **options: Unpack[RankingOptions],
 ) -> Ranking:
     """Score every column of `source` against `target`, best first.
 
     `source` is a path, a table in memory, or a database with `table` or `query`. `sort`
     names a measure, and `top` keeps that many columns. `group_by` also scores them in each group.
-    `pairs` lists the pairs that tell more together than apart. Raises `SqlimpError` on bad input.
+    `pairs` lists the pairs that tell more together than apart. Of two classes, `positive` is the
+    one whose rate is given. Raises `SqlimpError` on bad input.
     """
     settings = Settings.parse(options, RankingOptions)
     scoring, sort = settings.scoring, _measure_named(sort)
@@ -57,7 +53,7 @@ def rank(
                 f" {len(classes.classes):,}. Choose another measure for --sort."
             )
         [dataset] = session.with_words(classes, dataset, weak_too=True)
-        groups = None
+        classes, groups = classes.following(positive), None
         if group_by is not None:
             dataset, groups = session.grouped(dataset, group_by)
         _require_columns(len(dataset.features), pairs)
@@ -69,21 +65,26 @@ def rank(
         )
         found = telling_pairs(session, dataset, classes, scored, scoring)[:top] if pairs else None
         best = shown(scored)
-        by_group = groups and score_groups(dataset, classes, groups, best, scoring, session.local)
+        by_group = None
+        if groups:
+            by_group = score_groups(dataset, classes, groups, best, scoring, session.local)
+        with_missing = not scoring.drop_missing
         ranking = Ranking(
             target=summary,
-            columns=[column.score for column in best],
+            columns=[column.score for column in (by_group.columns if by_group else best)],
             scans=dataset.scans,
             notes=session.notes,
             sort=sort,
             group_by=groups.column.name if groups else None,
-            groups=by_group or [],
             pairs=found,
             _overview=overview(classes, summary),
-            _breakdowns=breakdowns(best, classes),
-            _mean_ranges=_deferred(mean_range, best, classes, scoring),
+            _portraits=[
+                Portrait(column.counted.without_histogram(), classes, with_missing)
+                for column in best
+            ],
+            _real=[position for position, column in enumerate(best) if column.is_real],
+            _by_group=by_group,
             _dropped_from=dropped_from,
-            _pointers=_deferred(direction, [c for c in best if c.is_real], classes, scoring),
         )
         return session.deliver(ranking, shown=Top(len(best), len(scored)))
 
@@ -106,16 +107,3 @@ def _best(
     scored: list[Scored], sort: str, dropped_from: int | None, top: int | None
 ) -> list[Scored]:
     return sorted(scored, key=lambda column: place(column.score, sort, dropped_from))[:top]
-
-
-def _deferred(
-    work: Callable[[Counted, Target, bool], R],
-    columns: list[Scored],
-    target: Target,
-    scoring: Scoring,
-) -> list[Callable[[], R]]:
-    """The work for each column, to be done only if it is shown. It holds on to no histogram."""
-    return [
-        partial(work, each.counted.without_histogram(), target, not scoring.drop_missing)
-        for each in columns
-    ]

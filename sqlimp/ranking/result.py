@@ -1,12 +1,14 @@
 """The result of `rank`."""
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from sqlimp.common.notes import Note
-from sqlimp.common.personal import masked
-from sqlimp.common.text import percent, plural, sparkline, visible
+from sqlimp.common.text import percent, visible
+from sqlimp.findings.by_group import ByGroup, GroupScores
+from sqlimp.findings.portrait import Direction, Portrait
+from sqlimp.findings.sentences import as_sentence, finding, line
+from sqlimp.findings.within import Within
 from sqlimp.output.document import (
     Bar,
     Block,
@@ -18,15 +20,12 @@ from sqlimp.output.document import (
     Glossary,
     Grid,
     Heading,
-    Means,
     Paragraph,
     Series,
-    Shares,
     Term,
 )
 from sqlimp.output.result import ByColumn, Judged
-from sqlimp.ranking.directions import Direction
-from sqlimp.ranking.findings import finding
+from sqlimp.ranking.groups import group_blocks
 from sqlimp.ranking.order import DEFAULT_SORT, place
 from sqlimp.ranking.series import series, title_of, writer
 from sqlimp.scoring.catalogue import MEASURES, ColumnScore
@@ -34,17 +33,7 @@ from sqlimp.scoring.columns import TargetSummary
 from sqlimp.scoring.layout import FLAG_MEANINGS, flag_legend, share_of, target_heading, written
 from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE
 
-_GROUPS_SIDE_BY_SIDE = 7
 _DIRECTIONS_SHOWN = 5
-
-
-@dataclass(frozen=True)
-class GroupScores:
-    """`name` is None for the rows where the grouping column is missing."""
-
-    name: str | None
-    target: TargetSummary
-    columns: list[ColumnScore]
 
 
 @dataclass(frozen=True)
@@ -67,21 +56,29 @@ class Ranking(ByColumn[ColumnScore], Judged):
     notes: list[Note]
     sort: str
     group_by: str | None
-    groups: list[GroupScores]
     pairs: list[Pair] | None
     _overview: Paragraph = field(compare=False)
-    _breakdowns: Callable[[], list[Shares | Means]] = field(compare=False)
-    _mean_ranges: list[Callable[[], tuple[float, float] | None]] = field(compare=False)
+    _portraits: list[Portrait] = field(compare=False)
+    _real: list[int]  # the positions of the columns that tell more than chance would
+    _by_group: ByGroup | None = field(compare=False)
     _dropped_from: int | None
-    # For each real column. A wide table has thousands, of which five are printed.
-    _pointers: list[Callable[[], Direction]] = field(compare=False)
 
     @property
     def directions(self) -> list[Direction]:
-        return [pointer() for pointer in self._pointers]
+        return [self._portraits[position].direction() for position in self._real]
+
+    @property
+    def groups(self) -> list[GroupScores]:
+        return self._by_group.scores if self._by_group else []
+
+    @property
+    def within(self) -> list[Within]:
+        """For each column, what it tells in the groups taken together."""
+        return self._by_group.within() if self._by_group else []
 
     def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"directions": [*map(asdict, self.directions)]}
+        lists = ("groups", "within", "directions")
+        return super().to_dict() | {name: [*map(asdict, getattr(self, name))] for name in lists}
 
     def render(self, format: str = "table") -> str:
         if format == "csv" and self.pairs == []:
@@ -95,8 +92,15 @@ class Ranking(ByColumn[ColumnScore], Judged):
                 | {name: getattr(pair, name) for name in ("together", "apart", "synergy")}
                 for pair in self.pairs
             ]
-        grouped = [{"group": g.name} | asdict(c) for g in self.groups for c in g.columns]
-        return grouped or [asdict(column) for column in self.columns]
+        if not (found := self._by_group):
+            return [asdict(column) for column in self.columns]
+        return [
+            {"group": name}
+            | asdict(column.groups[group].score)
+            | {"explained_within": column.explained, "reversed": column.contrast.is_reversed}
+            for group, name in enumerate(found.names)
+            for column in found.columns
+        ]
 
     def _blocks(self) -> list[Block]:
         shown = {"gain": "gain", "gain_ratio": "gain ratio", "gini_impurity": "Gini"}
@@ -119,9 +123,8 @@ class Ranking(ByColumn[ColumnScore], Judged):
         figures = [*shown.values(), "low mean", "high mean"] if is_amount else [*shown.values()]
         header = ["column", "explained", "", *figures, "flags" if flags else ""]
         grid = Grid(header, f"<><{'>' * len(figures)}<", rows)
-        more = [*self._by_pair(), *self._by_group()]
-        directions = (pointer() for pointer in self._pointers[:_DIRECTIONS_SHOWN])
-        findings = Findings([f"{visible(each.name)}: {each.text}" for each in directions])
+        more = [*self._by_pair(), *self._group_blocks(on_page=False)]
+        findings = Findings([*map(self._line, self._told())])
         return [self._heading, grid, findings, flag_legend(flags), *more]
 
     @property
@@ -129,7 +132,24 @@ class Ranking(ByColumn[ColumnScore], Judged):
         return target_heading(self.target, grouping=self._grouping)
 
     def _means(self, position: int) -> list[str]:
-        return [written(self.target, end) for end in self._mean_ranges[position]() or (None, None)]
+        ends = self._portraits[position].mean_range() or (None, None)
+        return [written(self.target, end) for end in ends]
+
+    def _told(self) -> list[int]:
+        """The columns that get a sentence: the best, and the best of those that are reversed."""
+        turned = [k for k in self._real if "reversed" in self.columns[k].flags]
+        return sorted({*self._real[:_DIRECTIONS_SHOWN], *turned[:_DIRECTIONS_SHOWN]})
+
+    def _line(self, position: int) -> str:
+        text = self._reversal(position, on_page=False) or line(self._portraits[position].pattern)
+        return f"{visible(self.columns[position].name)}: {text}"
+
+    def _reversal(self, position: int, on_page: bool) -> str:
+        """What holds within the groups, if it is the reverse of what holds over all rows."""
+        found = self._by_group
+        if found and (column := found.columns[position]).contrast.is_reversed:
+            return found.text(column, on_page)
+        return ""
 
     @property
     def _leading(self) -> str:
@@ -138,47 +158,47 @@ class Ranking(ByColumn[ColumnScore], Judged):
 
     def _page_blocks(self) -> list[Block]:
         name = visible(self.target.name)
-        times = {column.name for column in self.columns if column.kind == "temporal"}
-        found = {way.name: finding(way, self.target, way.name in times) for way in self.directions}
         others = (m for m in MEASURES if any(getattr(c, m) is not None for c in self.columns))
         measures = dict.fromkeys([self._leading, *others])
-        entries = [
-            Entry(
-                visible(column.name),
-                [Term(flag, FLAG_MEANINGS[flag]) for flag in column.flags],
-                breakdown,
-                found.get(column.name, ""),
-            )
-            for column, breakdown in zip(self.columns, self._breakdowns(), strict=True)
-        ]
+        entries = [*map(self._entry, range(len(self.columns)))]
         shares = Paragraph(f"Percentages are of the uncertainty about {name}, and are not rates.")
         terms = [(title_of(measure), MEASURES[measure].meaning) for measure in measures]
         return [
             Heading(f"What tells most about {name}"),
             self._overview,
             Heading("Findings"),
-            self._findings(found),
+            self._findings(),
             *self._by_pair(),
             *([shares] if self.pairs else []),
             Heading("How much each column tells"),
             Chart([*map(self._series, measures)], entries),
             flag_legend(flag for column in self.columns for flag in column.flags),
-            *self._by_group(on_page=True),
-            *([shares] if self.groups and self._leading == "explained" else []),
+            *self._group_blocks(on_page=True),
+            *([shares] if self._by_group and self._leading == "explained" else []),
             Glossary([("target", self._heading.text), *terms], "Technical terms"),
         ]
 
-    def _findings(self, found: dict[str, str]) -> Block:
+    def _entry(self, position: int) -> Entry:
+        """Its bars are those of all the rows, so its sentence starts with what they show."""
+        column, portrait = self.columns[position], self._portraits[position]
+        text = finding(portrait.pattern) if position in self._real else ""
+        if reversal := self._reversal(position, on_page=True):
+            text += f" But {reversal}."
+        flags = [Term(flag, FLAG_MEANINGS[flag]) for flag in column.flags]
+        return Entry(visible(column.name), flags, portrait.drawing(with_finding=bool(text)), text)
+
+    def _findings(self) -> Block:
         if self.target.row_count < FEWEST_ROWS_TO_JUDGE:
             return Paragraph("There are too few rows to tell a finding from chance.")
-        if not found:
+        if not self._real:
             return Paragraph("By itself, none of these columns tells more than chance would.")
-        return Definitions(
-            [
-                (visible(name), " ".join([text, *(FLAG_MEANINGS[f] for f in self[name].flags)]))
-                for name, text in [*found.items()][:_DIRECTIONS_SHOWN]
-            ]
-        )
+        entries = []
+        for position in self._told():
+            column, reversal = self.columns[position], self._reversal(position, on_page=True)
+            text = as_sentence(reversal) if reversal else finding(self._portraits[position].pattern)
+            meanings = (FLAG_MEANINGS[flag] for flag in column.flags)
+            entries.append((visible(column.name), " ".join([text, *meanings])))
+        return Definitions(entries)
 
     def _series(self, measure: str) -> Series:
         sort = self.sort if measure == self._leading else measure
@@ -202,25 +222,5 @@ class Ranking(ByColumn[ColumnScore], Judged):
         grid = Grid(["pair", "together", "apart", "synergy", ""], "<>>><", rows)
         return [Heading("Pairs that explain more together than apart"), grid]
 
-    def _by_group(self, on_page: bool = False) -> list[Block]:
-        if not self.groups:
-            return []
-        measure = self._leading
-        write = writer(measure)
-        names = ["(missing)" if g.name is None else visible(g.name) for g in self.groups]
-        names = [*map(masked, names)] if on_page else names
-        few = len(names) <= _GROUPS_SIDE_BY_SIDE
-        rows: list[list[Cell]] = []
-        for position, column in enumerate(self.columns):
-            values = [getattr(group.columns[position], measure) or 0.0 for group in self.groups]
-            ends = [f"{write(v)} {names[values.index(v)]}" for v in (min(values), max(values))]
-            cells = [*map(write, values)] if few else [*ends, sparkline(values)]
-            rows.append([visible(column.name), *cells])
-        header = ["column", *(names if few else ["lowest", "highest", "first to last"])]
-        if few:
-            rows.append(["(rows)", *(f"{group.target.row_count:,}" for group in self.groups)])
-        title = f"{measure.replace('_', ' ').capitalize()}, by {visible(str(self.group_by))}"
-        return [
-            Heading(f"{title}: {plural(len(names), 'group')}"),
-            Grid(header, "<".ljust(len(header), ">" if few else "<"), rows),
-        ]
+    def _group_blocks(self, on_page: bool) -> list[Block]:
+        return group_blocks(self._by_group, self._leading, on_page) if self._by_group else []

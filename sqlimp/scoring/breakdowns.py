@@ -16,11 +16,15 @@ from sqlimp.scoring.columns import Scored
 from sqlimp.scoring.layout import row_name
 from sqlimp.scoring.runs import run_name
 from sqlimp.sql.labels import value_label
-from sqlimp.stats.arrays import Floats
+from sqlimp.stats.arrays import Floats, Indices
 from sqlimp.stats.cells import Cells
+from sqlimp.stats.cuts import quantile_cuts
+from sqlimp.stats.direction import fewest_rows, wide_enough
+from sqlimp.stats.sample import as_sample
 from sqlimp.stats.tally import Tally
 
 _MOST_DRAWN = 15
+_QUANTILES = 5
 
 
 @dataclass(frozen=True)
@@ -37,10 +41,11 @@ class Line:
         return float(self.cells.n @ self.cells.repeats)
 
 
-def count_table(column: Counted, tally: Tally, top: int, drop_missing: bool) -> list[Line]:
-    listed = np.argsort(-tally.sizes, kind="stable")[:top]
-    if not column.feature.categorical:
-        listed.sort()
+def count_table(
+    column: Counted, tally: Tally, top: int, drop_missing: bool, also: int | None = None
+) -> list[Line]:
+    """The `top` largest values have a line each, as has the one at the position `also`."""
+    listed = _listed(column, tally, top, also)
     bins = column.bins.names() if column.bins else []
     amounts, special = tally.amounts, _special_lines(column, tally)
     lines = [
@@ -68,6 +73,13 @@ def count_table(column: Counted, tally: Tally, top: int, drop_missing: bool) -> 
     return lines
 
 
+def _listed(column: Counted, tally: Tally, top: int, also: int | None) -> Indices:
+    listed = np.argsort(-tally.sizes, kind="stable")[:top]
+    if also is not None and also < len(tally.values) and also not in listed:
+        listed = np.append(listed, also)
+    return listed if column.feature.categorical else np.sort(listed)
+
+
 def _special_lines(column: Counted, tally: Tally) -> list[Line]:
     if not (special := tally.special):
         return []
@@ -81,19 +93,54 @@ def _special_lines(column: Counted, tally: Tally) -> list[Line]:
     ]
 
 
+def has_order(column: Counted) -> bool:
+    """Whether it is drawn as ranges. Folded values have lost their place in the order."""
+    if column.bins:
+        return True
+    tally = column.tally
+    is_unordered = column.feature.categorical or column.is_private or len(tally.folded.n)
+    return not is_unordered and len(tally.values) > 0
+
+
+def in_bars(column: Counted) -> Tally:
+    """The tally that a ranking draws, and that its sentences are read from.
+
+    A number that has no cuts is shown in quantiles, and a thin bin joins its neighbour.
+    """
+    tally = column.tally
+    if not has_order(column):
+        return tally
+    if len(tally.values) == 1 and column.quantiles:
+        tally = column.quantiles.merged(quantile_cuts(column.quantiles, _QUANTILES))
+    sure_rows, bins = as_sample(tally).sure_rows(), len(tally.values)
+    starts = wide_enough(sure_rows[:bins], fewest_rows(sure_rows.sum()))
+    if starts and len(starts) + 1 < bins:
+        tally = tally.merged(starts)
+    return _joined(tally, _MOST_DRAWN)
+
+
+def _joined(tally: Tally, most: int) -> Tally:
+    step = math.ceil(len(tally.values) / most)
+    return tally.merged([*range(step, len(tally.values), step)]) if step > 1 else tally
+
+
 def page_table(
-    column: Counted, tally: Tally, top: int, drop_missing: bool, join: bool = True
+    column: Counted,
+    tally: Tally,
+    top: int,
+    drop_missing: bool,
+    join: bool = True,
+    also: int | None = None,
 ) -> list[Line]:
     """With plain names for bins, and no private values. Past `top`, neighbours can `join`."""
     if column.is_private and not column.bins:
         return [*map(_masked, count_table(column, tally, 0, drop_missing))]
-    is_ordered = not column.feature.categorical and not len(tally.folded.n)
-    if not (column.bins or (join and is_ordered and len(tally.values))):
-        lines = count_table(column, tally, top, drop_missing)
+    if not (column.bins or (join and has_order(column))):
+        lines = count_table(column, tally, top, drop_missing, also)
         return [*map(_masked, lines)] if column.personal else lines
-    step = math.ceil(len(tally.values) / top)
-    tally = tally.merged([*range(step, len(tally.values), step)])
-    lines, count = count_table(column, tally, top, drop_missing), len(tally.values)
+    tally = _joined(tally, top)
+    lines = count_table(replace(column, bins=None), tally, top, drop_missing)
+    count = len(tally.values)
     for k in range(count):
         name = run_name(tally, range(k, k + 1), column.feature.sql.type)
         lines[k] = replace(
@@ -112,10 +159,21 @@ def breakdowns(scored: list[Scored], target: Target) -> Callable[[], list[Shares
 
 
 def _breakdowns(columns: list[Counted], target: Target) -> list[Shares | Means]:
-    return [
-        drawing(each, page_table(each, each.tally, _MOST_DRAWN, False), target, target.followed)
-        for each in columns
-    ]
+    return [breakdown(each, in_bars(each), target) for each in columns]
+
+
+def breakdown(
+    column: Counted,
+    bars: Tally,
+    target: Target,
+    drop_missing: bool = False,
+    also: int | None = None,
+) -> Shares | Means:
+    """The category at the position `also` is drawn, however small it is."""
+    # With no known rows, dropping the others would leave nothing to draw.
+    drops = drop_missing and bars.value_count() > 0
+    lines = page_table(column, bars, _MOST_DRAWN, drops, also=also)
+    return drawing(column, lines, target, target.followed)
 
 
 def drawing(

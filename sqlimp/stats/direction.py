@@ -1,42 +1,38 @@
 """Which way a column points: the group that stands out, or the shape of a rate along a number."""
 
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sqlimp.stats.arrays import Floats
+from sqlimp.stats.arrays import Flags, Floats
 from sqlimp.stats.impurity import TINY
 
 _FEWEST_ROWS = 30
 # An engine may leave smaller values unnamed.
 _SMALLEST_SHARE = 1 / 2000
-# A peak must stand above both its sides by so many standard errors. And a steady rise or fall must
-# miss this share of how the rate varies.
-_TURN_ERRORS, _TURN_SHARE = 2.5, 0.25
+# Two bars differ surely if they lie so many standard errors apart.
+_SURE_ERRORS = 2.5
+# As shares of the distance from the lowest bar to the highest: the least step that shows, and how
+# close the bars of a level stretch lie.
+_VISIBLE, _LEVEL = 1 / 20, 1 / 5
+# In the same shares: a step against a rise or a fall makes it uneven, or else rules it out.
+_UNEVEN, _LONGEST_STEP_BACK = 1 / 10, 1 / 3
+_SHORTEST_LEVEL = 3  # bars
 
 
 @dataclass(frozen=True)
 class Pointer:
-    """`groups` are runs of a table's rows: one, or the start and the end of a rise or a fall."""
+    """`places` are runs of a table's rows: a group, or a number's start, any turn, and its end."""
 
     shape: str
     label: int
-    groups: list[range]
+    places: list[range]
+    is_uneven: bool = False  # some step goes visibly against the shape
+    beside: range | None = None  # a special value or the missing one, beyond all the places
 
-
-class _Run(NamedTuple):
-    start: int
-    rows: float
-    mean: float
-
-
-class _Fit(NamedTuple):
-    """The rising curve that lies nearest to some levels."""
-
-    missed: float  # its sum of squared errors
-    runs: list[range]  # where it is flat
+    @property
+    def main_place(self) -> range:
+        return self.places[self.shape in ("peaks", "dips")]
 
 
 def fewest_rows(total: float) -> float:
@@ -62,39 +58,48 @@ def point(
     shares: Floats,
     ordered: int,
     followed: int | None,
+    variances: Floats | None = None,
 ) -> Pointer | None:
     """`table` ends with the missing rows, and `sure_rows` is what each of its `sizes` is worth.
 
     Its first rows, so many as are `ordered`, are a number's bins. The class `followed` may go up
-    or down. With none, it is the class that gains most. A table with one column has the sums of an
-    amount, in standard deviations.
+    or down. With none, it is the class that gains most. With `variances`, the table's one column has
+    the sums of an amount. Both are in its overall standard deviations.
     """
-    is_amount = table.shape[1] == 1
-    divergence = _squared_gap if is_amount else _divergence
+    divergence = _divergence if variances is None else _squared_gap
     rates = table / np.maximum(sizes, TINY)[:, None]
     surprise = sure_rows[:, None] * divergence(rates, shares)
     if followed is not None:
         surprise[:, np.arange(len(shares)) != followed] = -1
     else:
         surprise[rates <= shares] = -1
-    surprise[sure_rows < fewest_rows(sure_rows.sum())] = -1
+    is_thin = sure_rows < fewest_rows(sure_rows.sum())
+    is_thin[:ordered] = False  # a number's bins have been made as wide as they can be
+    surprise[is_thin] = -1
     row, label = map(int, np.unravel_index(surprise.argmax(), surprise.shape))
     if surprise[row, label] <= 0:
         return None
     if not ordered:
-        return Pointer("group", label, [range(row, row + 1)])
+        return Pointer("group", label, [_one(row)])
     own_rates, own_rows = rates[:ordered, label], sure_rows[:ordered]
     known = table[:ordered, label].sum() / max(sizes[:ordered].sum(), TINY)
     along = own_rows @ divergence(own_rates, known)
     # The bins as one group, and each group that lies outside them: special values, and missing.
     as_one, outside = own_rows.sum() * divergence(known, shares[label]), surprise[ordered:, label]
+    apart = ordered + int(outside.argmax())
     if ordered < 2 or along < as_one + outside[outside > 0].sum():
-        row = ordered + int(outside.argmax())
-        rows = range(ordered) if as_one > outside.max() else range(row, row + 1)
-        return Pointer("group", label, [rows])
-    # On this scale a rate's standard error depends on its rows alone.
-    level = own_rates if is_amount else 2 * np.arcsin(np.sqrt(own_rates.clip(0, 1)))
-    return _shape(level, own_rows, label)
+        return Pointer("group", label, [range(ordered) if as_one > outside.max() else _one(apart)])
+    found = _Bars(own_rates, own_rows, variances).shape(label)
+    if found is None:
+        return Pointer("group", label, [_one(int(surprise[:ordered, label].argmax()))])
+    is_beyond = not own_rates.min() <= rates[apart, label] <= own_rates.max()
+    if is_beyond and 2 * outside.max() > _SURE_ERRORS**2:
+        return replace(found, beside=_one(apart))
+    return found
+
+
+def _one(row: int) -> range:
+    return range(row, row + 1)
 
 
 def _squared_gap(rate: Floats, usual: Floats) -> Floats:
@@ -107,33 +112,63 @@ def _divergence(rate: Floats, usual: Floats) -> Floats:
     return np.asarray(sum(terms))
 
 
-def _shape(level: Floats, rows: Floats, label: int) -> Pointer:
-    error = rows**-0.5
-    fits = {"rises": _rising(level, rows), "falls": _rising(-level, rows)}
-    shape = min(fits, key=lambda name: fits[name].missed)
-    missed, runs = fits[shape]
-    turns = []
-    for turn, height in (("peaks", level), ("dips", -level)):
-        top = int((height - 2 * error).argmax())
-        drop = (height[top] - height) / np.hypot(error[top], error)
-        turns.append((min(drop[:top].max(initial=0), drop[top:].max()), turn, top))
-    sure, turn, top = max(turns)
-    varies = rows @ (level - np.average(level, weights=rows)) ** 2
-    if (sure > _TURN_ERRORS and missed > _TURN_SHARE * varies) or len(runs) < 2:
-        return Pointer(turn, label, [range(top, top + 1)])
-    return Pointer(shape, label, [runs[0], runs[-1]])
+class _Bars:
+    """A number's rates or means in order. A shape is given only if every one of them fits it."""
 
+    def __init__(self, heights: Floats, rows: Floats, variances: Floats | None) -> None:
+        if variances is None:  # on this scale a rate's standard error depends on its rows alone
+            steady, squares = 2 * np.arcsin(np.sqrt(heights.clip(0, 1))), 1 / rows
+        else:
+            steady, squares = heights, variances[: len(rows)] / rows
+        errors = np.sqrt(squares + squares[:, None])
+        self._heights, self._last = heights, len(heights) - 1
+        # From the bar of each row to that of each column.
+        self._steps: Floats = (heights - heights[:, None]) / max(float(np.ptp(heights)), TINY)
+        self._is_sure: Flags = np.abs(steady - steady[:, None]) > _SURE_ERRORS * errors
+        self._is_clear: Flags = self._is_sure & (np.abs(self._steps) > _VISIBLE)
 
-def _rising(level: Floats, rows: Floats) -> _Fit:
-    """Each level is pooled with the runs before it, until none of them is as high."""
-    runs: list[_Run] = []
-    for start, (size, mean) in enumerate(zip(rows.tolist(), level.tolist(), strict=True)):
-        run = _Run(start, size, mean)
-        while runs and runs[-1].mean >= run.mean:
-            before = runs.pop()
-            both = run.rows + before.rows
-            run = _Run(before.start, both, (run.rows * run.mean + before.rows * before.mean) / both)
-        runs.append(run)
-    starts = [*(run.start for run in runs), len(level)]
-    fitted = np.repeat([run.mean for run in runs], np.diff(starts))
-    return _Fit(float(rows @ (level - fitted) ** 2), [range(*ends) for ends in pairwise(starts)])
+    def shape(self, label: int) -> Pointer | None:
+        last = self._last
+        for shape, stops in (
+            ("rises", [0, last]),
+            ("falls", [0, last]),
+            ("peaks", [0, int(self._heights.argmax()), last]),
+            ("dips", [0, int(self._heights.argmin()), last]),
+        ):
+            sign = 1 if shape in ("rises", "peaks") else -1
+            legs = [*zip(stops, stops[1:], (sign, -sign), strict=False)]
+            if all(self._goes(*leg) for leg in legs):
+                start, end = self._level(0, stops[1]), self._level(last, stops[-2])
+                if start.stop > end.start:
+                    start, end = _one(0), _one(last)
+                places = [start, *map(_one, stops[1:-1]), end]
+                is_uneven = max(self._step_back(*leg) for leg in legs) > _UNEVEN
+                return Pointer(shape, label, places, is_uneven)
+        return None
+
+    def _goes(self, first: int, last: int, sign: int) -> bool:
+        """Whether the bars go up, or down if `sign` is negative, all the way between these two."""
+        steps, back = sign * self._steps, self._step_back(first, last, sign)
+        if steps[first, last] <= back or back > _LONGEST_STEP_BACK:
+            return False
+        is_steady_throughout = not back and last - first == self._last
+        if not (is_steady_throughout or self._is_clear[first, last]):
+            return False
+        falls, between = self._is_clear & (steps < 0), slice(first, last + 1)
+        return not (falls[first, between].any() or falls[between, last].any())
+
+    def _step_back(self, first: int, last: int, sign: int) -> float:
+        steps = sign * self._steps[first : last + 1, first : last + 1]
+        return float(-np.triu(steps).min())
+
+    def _level(self, end: int, limit: int) -> range:
+        """The bar at one end, with those beside it, short of `limit`, if they are about as high."""
+        run = _one(end)
+        for other in range(end, limit, 1 if end < limit else -1):
+            wider = range(min(end, other), max(end, other) + 1)
+            among = (slice(wider.start, wider.stop),) * 2
+            if self._is_sure[among].any() or (spread := self._steps[among].max()) > _LEVEL:
+                break
+            if len(wider) >= _SHORTEST_LEVEL or not spread:
+                run = wider
+        return run

@@ -65,7 +65,7 @@ def _decides(tally: Tally, label: int, class_n: Floats) -> bool:
 
     def are_pure(n: Floats, exceptions: Floats) -> Flags:
         is_large = (n * usual >= _EXPECTED_IF_RECORDED) & (n >= _SHARE_OF_CLASS * class_rows)
-        return is_large & (exceptions <= n * min(1 - PURE_SHARE, _SHUT_OUT * usual))
+        return np.asarray(is_large & (exceptions <= n * min(1 - PURE_SHARE, _SHUT_OUT * usual)))
 
     for row in np.flatnonzero(are_pure(rows - sizes, rows - class_rows - others)).tolist():
         is_enough = (rows - sizes[row]) * usual >= _EXPECTED or _is_blank(tally, row)

@@ -270,7 +270,10 @@ def test_a_check_says_what_its_bars_and_its_fold_hold():
 
 @pytest.mark.parametrize(
     ("rates", "said"),
-    [([10, 30], "Over time, y is “true” more often"), ([4, 36] * 15, "y varies from period to")],
+    [
+        ([10, 30], "Over time, y is “true” more often"),
+        ([4, 36] * 15, "y goes up and down from period to"),
+    ],
 )
 def test_a_finding_on_a_date_speaks_of_time(rates, said):
     days = pandas.date_range("2024-01-01", periods=len(rates)).repeat(100)

@@ -98,7 +98,7 @@ def test_distance_from_home_is_real_and_sales_representatives_leave():
     ranking = sqlimp.rank(path, "Attrition")
     names = [column.name for column in ranking]
     assert names.index("DistanceFromHome") < min(names.index(c.name) for c in ranking if c.flags)
-    line = "JobRole: 39.8% Yes for Sales Representative, against 16.1% overall"
+    line = "JobRole: the rate of Yes is 39.8% for Sales Representative, against 16.1%"
     assert line in ranking.render().splitlines()
     assert max(map(len, ranking.render().splitlines())) <= 80
     assert [each["name"] for each in ranking.to_dict()["directions"]] == [
