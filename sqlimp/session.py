@@ -162,11 +162,17 @@ class Session:
         return Surveyed(dataset, column)
 
     def labelled(
-        self, name: str, only: str | None = None, as_amount: bool = False, by_means: bool = False
+        self,
+        name: str,
+        only: str | None = None,
+        as_amount: bool = False,
+        by_means: bool = False,
+        with_scores: bool = False,
     ) -> Labelled:
         """The rows that have a class, and the target with its classes counted. See `with_words`.
 
         `by_means` says that the result shows an amount's means, and so needs no notes on classes.
+        `with_scores` says that it shows measures, such as gains in bits.
         """
         dataset, column = self.survey(self.with_unscored(self.choose(name, only)))
         if column is None:
@@ -175,7 +181,7 @@ class Session:
             require_amount(column)
         target = self._classes(dataset, column, as_amount)
         require_classes(target)
-        self.note(*class_notes(target, shows_classes=not (by_means and target.amount)))
+        self.note(*class_notes(target, by_means and bool(target.amount), with_scores))
         if target.unlabelled:
             dataset = dataset.where(target.column.sql.known, target.class_counts.sum())
         return Labelled(dataset, target)

@@ -127,11 +127,12 @@ def quantile_note(target: Target) -> list[str]:
     ]
 
 
-def class_notes(target: Target, shows_classes: bool) -> list[str]:
-    notes = quantile_note(target) if shows_classes else []
+def class_notes(target: Target, by_means: bool, with_scores: bool) -> list[str]:
+    """Those that bear on a result: one with an amount's means, or with scores, or with neither."""
+    notes = [] if by_means else quantile_note(target)
     if target.unlabelled:
         notes.append(f"Left out {plural(target.unlabelled, 'row')} with no '{target.name}'.")
-    if wild := target.wild:
+    if (wild := target.wild) and (by_means or with_scores):
         text = (
             f"{percent(wild.share)} of the variance of '{target.name}' comes from"
             f" {plural(wild.rows, 'row')}, with values as far out as {rounded(wild.furthest)}."
@@ -141,10 +142,11 @@ def class_notes(target: Target, shows_classes: bool) -> list[str]:
         notes.append(Note(text, quotes=[rounded(wild.furthest)]))
     rarest = int(np.argmin(target.class_counts))
     share = target.class_counts[rarest] / target.class_counts.sum()
-    if shows_classes and not target.bins and share < min(_RARE_SHARE, 1 / len(target.classes) / 4):
+    is_rare = share < min(_RARE_SHARE, 1 / len(target.classes) / 4)
+    if is_rare and with_scores and not (by_means or target.bins):
         text = (
             f"The class '{target.class_names[rarest]}' is only {100 * share:.2g}% of the rows, so"
-            " gains in bits look small. Go by the share of the target's entropy."
+            " gains in bits look small. Go by the percentages."
         )
         notes.append(Note(text, quotes=[target.class_names[rarest]]))
     return notes

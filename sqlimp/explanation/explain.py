@@ -52,7 +52,7 @@ def explain(
     source, target = with_target(source, target)
     needs = Needs([target, column, group_by], only_named=True, grouping=True)
     with opened(source, settings, needs=needs) as session:
-        dataset, classes = session.labelled(target, only=column, by_means=True)
+        dataset, classes = session.labelled(target, only=column, by_means=True, with_scores=True)
         chosen, groups = classes.positive(positive), None
         classes = replace(classes, chosen=chosen)
         if group_by is not None:

@@ -7,8 +7,10 @@ from functools import cached_property
 from sqlimp.common.schema import ColumnType, truth_of
 from sqlimp.common.text import amount, rate, visible
 from sqlimp.dataset.target import Target
+from sqlimp.sql.conditions import KNOWN_VALUES, ORDINARY_VALUES
 
 _LONGEST_NAME = 30
+_WHOLE_RANGES = {KNOWN_VALUES: "known", ORDINARY_VALUES: "an ordinary number"}
 
 
 @dataclass(frozen=True)
@@ -27,18 +29,41 @@ class Subject:
     def written(self) -> Callable[[float], str]:
         return rate if self.label is not None else lambda mean: amount(mean, self.spread)
 
-    @cached_property
+    @property
     def words(self) -> str:
-        """A number or `false` by itself would not read as a class."""
+        return self._noun or f"the share of rows where {self._clause}"
+
+    def stated(self, figure: str, column: str, place: "Place") -> str:
+        """`the rate of yes is 7.5% for pro`, or `grade is 3 in 7.5% of the rows where…`."""
+        if self._noun:
+            return f"{self._noun} is {figure} {place.where(column)}"
+        return f"{self._clause} in {figure} of the rows where {short(column)} is {place.words}"
+
+    def compared(self, sign: int) -> str:
+        """`the rate of yes is higher`, or `grade is 3 more often`."""
+        start = f"{self._noun} is" if self._noun else self._clause
+        return f"{start} {self.way(sign)}"
+
+    def way(self, sign: int) -> str:
+        up, down = ("higher", "lower") if self._noun else ("more often", "less often")
+        return up if sign > 0 else down
+
+    @cached_property
+    def _noun(self) -> str | None:
+        """None for a class such as 3 or `false`, which would not read as one by itself."""
         target, name = self.target, short(self.target.name)
         if (label := self.class_name) is None:
             return f"the mean {name}"
         is_condition = target.column.sql.type is ColumnType.BOOLEAN
-        if is_condition and truth_of(label):
+        if (is_condition and truth_of(label)) or (label, target.class_names) == ("1", ["0", "1"]):
             return f"the rate of {name}"
-        if target.column.sql.wire_type == "text" and not (is_condition or is_number(label)):
+        if target.column.sql.wire_type == "text" and not (is_condition or _is_number(label)):
             return f"the {'rate' if len(target.classes) == 2 else 'share'} of {short(label)}"
-        return f"the share of rows where {name} is {short(label)}"
+        return None
+
+    @property
+    def _clause(self) -> str:
+        return f"{short(self.target.name)} is {short(str(self.class_name))}"
 
 
 @dataclass(frozen=True)
@@ -50,6 +75,19 @@ class Place:
     figure: float
     is_range: bool = False
     is_pooled: bool = False  # its bars have other figures than its own
+
+    @property
+    def words(self) -> str:
+        """What follows "where it is"."""
+        if self.name is None:
+            return "missing"
+        return _WHOLE_RANGES.get(self.name, self.name) if self.is_range else visible(self.name)
+
+    def where(self, column: str) -> str:
+        """`for pro`, or `where months is up to 9`."""
+        if self.name is None or self.is_range or needs_column(self.name):
+            return f"where {short(column)} is {self.words}"
+        return f"for {short(self.name)}"
 
 
 @dataclass(frozen=True)
@@ -76,5 +114,10 @@ def short(text: str) -> str:
     return text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 1] + "…"
 
 
-def is_number(text: str) -> bool:
+def needs_column(value: str) -> bool:
+    """In "the rate of yes is 30% for yes", nothing would say whose value the second is."""
+    return truth_of(value) is not None or _is_number(value)
+
+
+def _is_number(text: str) -> bool:
     return text.removeprefix("-").replace(".", "", 1).isdigit()

@@ -97,7 +97,9 @@ class Portrait:
             overall = self._moments[0]
             return replace(nothing, shape="spread", overall=overall, reason=self._on_spread())
         if found is None:
-            return replace(nothing, reason="no single value has enough rows to stand out")
+            return replace(
+                nothing, reason="it has many rare values, and none has enough rows to stand out"
+            )
         if column.is_finely_cut_time and found.shape == "group" and self._is_one_range(found):
             words = self.subject(found.label).words
             return replace(nothing, reason=f"{words} goes up and down from period to period")

@@ -1,9 +1,7 @@
 """Puts a pattern into words: briefly for the terminal, and as a whole sentence for a page."""
 
-from sqlimp.common.schema import truth_of
 from sqlimp.common.text import plural, visible
-from sqlimp.findings.pattern import Pattern, Place, Subject, is_number, short
-from sqlimp.sql.conditions import KNOWN_VALUES, ORDINARY_VALUES
+from sqlimp.findings.pattern import Pattern, Place, Subject
 
 _VERBS = {
     "rises": ["rises"],
@@ -13,7 +11,6 @@ _VERBS = {
 }
 # For an amount, and for a class.
 _COMPARATIVES = {"rises": ("higher", "more often"), "falls": ("lower", "less often")}
-_WHOLE_RANGES = {KNOWN_VALUES: "known", ORDINARY_VALUES: "an ordinary number"}
 
 
 def line(pattern: Pattern) -> str:
@@ -22,8 +19,8 @@ def line(pattern: Pattern) -> str:
         return pattern.reason
     if pattern.shape == "group":
         [place] = pattern.places
-        stands_out = f"{_figure(subject, place)} {where(pattern.column, place)}"
-        return f"{subject.words} is {stands_out}, {_against(pattern, subject)}"
+        stands_out = subject.stated(_figure(subject, place), pattern.column, place)
+        return f"{stands_out}, {_against(pattern, subject)}"
     start, *stops = (f"{_figure(subject, at)} ({_at(at)})" for at in pattern.places)
     first, *later = _VERBS[pattern.shape]
     text = f"{subject.words} {first}{' unevenly' if pattern.is_uneven else ''}"
@@ -31,7 +28,7 @@ def line(pattern: Pattern) -> str:
     if later:
         text += f", then {later[0]} to {stops[1]}"
     if beside := pattern.beside:
-        text += f", and is {_figure(subject, beside)} {where(pattern.column, beside)}"
+        text += f", and is {_figure(subject, beside)} {beside.where(pattern.column)}"
     return text
 
 
@@ -45,40 +42,22 @@ def finding(pattern: Pattern) -> str:
         [place] = pattern.places
         way = "rises" if place.figure > (pattern.overall or 0) else "falls"
         return (
-            f"Where it is {_value(place)}, {stated} {_COMPARATIVES[way][is_class]}:"
+            f"Where it is {place.words}, {stated} {_COMPARATIVES[way][is_class]}:"
             f" {_figure(subject, place)} {'of' if is_class else 'over'}"
             f" {plural(place.rows, 'row')}, {_against(pattern, subject)}."
         )
     trend = " and then ".join(_COMPARATIVES[verb][is_class] for verb in _VERBS[pattern.shape])
-    *firsts, last = (f"{_figure(subject, at)} where it is {_value(at)}" for at in pattern.places)
+    *firsts, last = (f"{_figure(subject, at)} where it is {at.words}" for at in pattern.places)
     text = f"{'Over time' if pattern.is_time else 'As it rises'}, {stated} {trend}"
     text += f"{', though unevenly' if pattern.is_uneven else ''}: {', '.join(firsts)}, and {last}."
     if beside := pattern.beside:
         figure = "rate" if is_class else "mean"
-        text += f" Where it is {_value(beside)}, the {figure} is {_figure(subject, beside)}."
+        text += f" Where it is {beside.words}, the {figure} is {_figure(subject, beside)}."
     return text
 
 
 def as_sentence(text: str) -> str:
     return f"{text[0].upper()}{text[1:]}."
-
-
-def where(column: str, place: Place) -> str:
-    """`for pro`, or `where months is up to 9`."""
-    if place.name is None or place.is_range or needs_column(place.name):
-        return f"where {short(column)} is {_value(place)}"
-    return f"for {short(place.name)}"
-
-
-def needs_column(value: str) -> bool:
-    """In "the rate of yes is 30% for yes", nothing would say whose value the second is."""
-    return truth_of(value) is not None or is_number(value)
-
-
-def _value(place: Place) -> str:
-    if place.name is None:
-        return "missing"
-    return _WHOLE_RANGES.get(place.name, place.name) if place.is_range else visible(place.name)
 
 
 def _at(place: Place) -> str:

@@ -7,13 +7,11 @@ import numpy as np
 
 from sqlimp.common.errors import some
 from sqlimp.findings.contrasts import Contrast
-from sqlimp.findings.pattern import short
+from sqlimp.findings.pattern import needs_column, short
 from sqlimp.findings.portrait import Portrait
-from sqlimp.findings.sentences import needs_column, where
 from sqlimp.stats.sides import Gap
 
 _MOST_QUOTED = 3
-_WAYS = {1: "higher", -1: "lower"}
 
 
 @dataclass(frozen=True)
@@ -77,9 +75,10 @@ class Comparison:
         if contrast.holds_anywhere:
             return self._on_some()
         first, second = self._sides()
+        own, other = map(contrast.subject.written, self._figures(contrast.together))
         return (
-            f"for the same {by}, {contrast.subject.words} is not clearly different {first} and"
-            f" {second}: {self._pair(contrast.together)} on average"
+            f"for the same {by}, {contrast.subject.words} shows no clear difference:"
+            f" {own} {first}, against {other} {second}"
         )
 
     def _on_all(self, sign: int) -> str:
@@ -88,25 +87,25 @@ class Comparison:
         gaps, by = contrast.by_group, short(self.group_by)
         is_unanimous = all(gap.sign == sign for gap in gaps.values())
         text = f"within each {by}" if is_unanimous else f"for the same {by}"
-        text += f", {contrast.subject.words} is {_WAYS[sign]} {first} than {second}: "
+        text += f", {contrast.subject.compared(sign)} {first} than {second}: "
         if is_unanimous and len(gaps) <= _MOST_QUOTED:
             return text + _listed([f"{self._pair(gaps[k])} {self._in([k])}" for k in sorted(gaps)])
         text += f"{self._pair(contrast.together)} on average"
         if against := contrast.groups_with(-sign):
-            text += f", though it is {_WAYS[-sign]} {self._with_figures(against)}"
+            text += f", but {contrast.subject.way(-sign)} {self._with_figures(against)}"
         return text
 
     def _on_some(self) -> str:
         """Where only single groups go one way or the other."""
         contrast, (first, second) = self.contrast, self._sides()
-        sure = {way: own for sign, way in _WAYS.items() if (own := contrast.groups_with(sign))}
-        (way, groups), *others = sure.items()
-        clauses = [f"{way} {first} than {second} {self._with_figures(groups)}"]
-        clauses += [f"{way} {self._with_figures(groups)}" for way, groups in others]
+        sure = {sign: own for sign in (1, -1) if (own := contrast.groups_with(sign))}
+        subject, ((sign, groups), *others) = contrast.subject, sure.items()
+        clauses = [f"{subject.compared(sign)} {first} than {second} {self._with_figures(groups)}"]
+        clauses += [f"{subject.way(sign)} {self._with_figures(groups)}" for sign, groups in others]
+        text = f"taking each {short(self.group_by)} by itself, {_listed(clauses)}"
         if sum(map(len, sure.values())) < len(contrast.by_group):
-            clauses.append("not clearly different in the other groups")
-        start = f"taking each {short(self.group_by)} by itself"
-        return f"{start}, {contrast.subject.words} is {_listed(clauses)}"
+            text += ", with no clear difference in the other groups"
+        return text
 
     def _sides(self) -> tuple[str, str]:
         whole, bars, subject = self.whole, self.contrast.bars, self.contrast.subject
@@ -117,9 +116,9 @@ class Comparison:
             return f"for high values of {short(name)}", "for low ones"
         if whole.column.is_private:
             return "for some of its values", "for the rest"
-        first = where(name, whole.place(bars, subject))
+        first = whole.place(bars, subject).where(name)
         if other := whole.only_other(bars):
-            second = where(name, whole.place(other, subject))
+            second = whole.place(other, subject).where(name)
             return first, second.replace(f"where {short(name)} is", "where it is", 1)
         return first, "for the rest" if first.startswith("for") else "elsewhere"
 

@@ -46,7 +46,9 @@ def rank(
     source, target = with_target(source, target)
     needs = Needs([target, group_by], wide=True, grouping=True)
     with opened(source, settings, needs=needs) as session:
-        dataset, classes = session.labelled(target, as_amount=sort in AMOUNT_MEASURES)
+        dataset, classes = session.labelled(
+            target, as_amount=sort in AMOUNT_MEASURES, with_scores=True
+        )
         if sort == "information_value" and len(classes.classes) != 2:
             raise SqlimpError(
                 f"Information value needs two classes, but '{classes.name}' has"

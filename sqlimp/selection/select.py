@@ -63,7 +63,7 @@ def select(
     source, target = with_target(source, target)
     needs = Needs([target], wide=True, grouping=True)
     with opened(source, settings, FORMATS, needs=needs) as session:
-        dataset, classes = session.labelled(target)
+        dataset, classes = session.labelled(target, with_scores=True)
         [dataset] = session.with_words(classes, dataset)
         kept, local = _kept(session, dataset, keep, k), session.local
         summary, scored = session.scores(

@@ -33,7 +33,9 @@ def from_source(
     wanted = replace(wanted, drop_missing=settings.scoring.drop_missing)
     needs = Needs([target], grouping=True)
     with opened(source, settings, ["sql"], table_may_name_copy=True, needs=needs) as session:
-        dataset, classes = session.labelled(target, as_amount=wanted.is_about_variance)
+        dataset, classes = session.labelled(
+            target, as_amount=wanted.is_about_variance, with_scores=True
+        )
         [dataset] = session.with_words(classes, dataset)
         _, scored = session.scores(dataset, classes, settings.scoring)
         # Of a column's values, a snippet holds only the cuts.

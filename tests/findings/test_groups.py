@@ -82,7 +82,7 @@ def test_a_reversal_in_the_only_group_that_is_sure_counts():
     ranking = sqlimp.rank(counts(rows), "y", weight="n", group_by="age")
     assert ranking["care"].flags == ["reversed"]
     assert "in a (" in ranking.within[0].text
-    assert ranking.within[0].text.endswith("not clearly different in the other groups")
+    assert ranking.within[0].text.endswith("no clear difference in the other groups")
 
 
 def confounded(random, kind, slope, groups=4, rows=2000):

@@ -1,5 +1,4 @@
 import numpy as np
-import pandas
 import pandas as pd
 import pytest
 from toy_tables import sales
@@ -30,7 +29,7 @@ def test_the_shape_of_a_number(rates, shape, text):
     rows = [
         (x, "yes" if k % 100 < rate else "no") for x, rate in enumerate(rates) for k in range(500)
     ]
-    [found] = sqlimp.rank(pandas.DataFrame(rows, columns=["x", "y"]), "y").directions
+    [found] = sqlimp.rank(pd.DataFrame(rows, columns=["x", "y"]), "y").directions
     assert (found.shape, found.text, found.label) == (shape, f"the rate of yes {text}", "yes")
     assert found.overall_rate == pytest.approx(np.mean(rates) / 100)
 
@@ -38,7 +37,7 @@ def test_the_shape_of_a_number(rates, shape, text):
 def test_a_small_turn_is_told_and_does_not_hide_the_trend_of_a_condition():
     rates = [(0, 60, 100), *((x, 10 * x, 2000) for x in range(1, 10))]
     rows = [(x, k % 100 < rate) for x, rate, n in rates for k in range(n)]
-    table = pandas.DataFrame(rows, columns=["x", "delay"]).astype(int)
+    table = pd.DataFrame(rows, columns=["x", "delay"]).astype(int)
     [found] = sqlimp.rank(table, "delay > 0").directions
     assert found.text == (
         "the rate of delay > 0 falls from 60.0% (at 0) to 10.0% (at 1), then rises to 90.0% (at 9)"
@@ -49,8 +48,18 @@ def test_a_level_stretch_is_named_as_a_whole():
     rates = [5, 20, 41, 39, 40, 40]
     rows = [(x, int(k % 100 < rate)) for x, rate in enumerate(rates) for k in range(500)]
     [found] = sqlimp.rank(pd.DataFrame(rows, columns=["x", "y"]), "y", bins="none").directions
-    assert found.text == (
-        "the share of rows where y is 1 rises from 5.0% (at 0) to about 40.0% (2 or more)"
+    assert found.text == "the rate of y rises from 5.0% (at 0) to about 40.0% (2 or more)"
+
+
+def test_a_class_that_is_a_number_is_said_with_its_column():
+    rows = [(x, int(k >= n), k % 2) for x, n in (("a", 40), ("b", 400)) for k in range(1000)]
+    table = pd.DataFrame(rows, columns=["shop", "paid", "day"])
+    ranking = sqlimp.rank(table, "paid", group_by="day")
+    assert ranking.directions[0].text == (
+        "paid is 0 in 4.0% of the rows where shop is a, against 22.0% overall"
+    )
+    assert ranking.within[0].text.startswith(
+        "within each day, paid is 0 less often for a than for b"
     )
 
 
@@ -78,7 +87,7 @@ def test_positive_chooses_the_class_that_is_rated():
 def test_a_direction_names_a_group_to_trust_and_its_class():
     rows = [("tiny", "rare")] * 12 + [("big", "b")] * 60 + [("big", "a")] * 40
     rows += [("rest", label) for label in "aaac" * 200]
-    [found] = sqlimp.rank(pandas.DataFrame(rows, columns=["x", "y"]), "y").directions
+    [found] = sqlimp.rank(pd.DataFrame(rows, columns=["x", "y"]), "y").directions
     assert (found.group, found.label, found.rate, found.row_count) == ("big", "b", 0.6, 100)
 
 
@@ -93,3 +102,22 @@ def test_a_wild_value_does_not_pass_for_a_steady_mean():
     frame.loc[5, "price"] = 1e9
     [direction] = sqlimp.rank(frame, "price", columns="shop").directions
     assert direction.text == "a few wild values hide what it does to the mean price"
+
+
+def test_a_note_on_bits_is_given_only_where_bits_are_shown():
+    table = pd.DataFrame({"x": np.arange(2000) % 7, "y": np.arange(2000) % 700 == 0})
+    results = {
+        name: getattr(sqlimp, name)(table, "y") for name in ("rank", "select", "tree", "bins")
+    }
+    assert [name for name in results if "in bits" in repr(results[name].notes)] == [
+        "rank",
+        "select",
+    ]
+
+
+def test_a_tree_of_classes_has_no_note_on_wild_amounts():
+    frame = sales(600)
+    frame.loc[5, "price"] = 1e9
+    for method, is_noted in (("regression", True), ("c4.5", False)):
+        notes = sqlimp.tree(frame, "price", method=method, max_depth=1).notes
+        assert any("of the variance" in note for note in notes) == is_noted
