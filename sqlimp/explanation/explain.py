@@ -18,6 +18,8 @@ from sqlimp.explanation.result import Explanation
 from sqlimp.explanation.rows import ClassRow, GroupRow, ValueRow
 from sqlimp.findings.by_group import ByGroup
 from sqlimp.findings.groups import score_groups
+from sqlimp.findings.portrait import Portrait
+from sqlimp.output.document import Means, Shares
 from sqlimp.scoring.breakdowns import Line, count_table, drawing, page_table
 from sqlimp.scoring.columns import Scored, TargetSummary
 from sqlimp.scoring.measures import Measures, measure
@@ -46,7 +48,7 @@ def explain(
     group. Raises `SqlimpError` on bad input.
     """
     settings = Settings.parse(options, RankingOptions)
-    scoring = settings.scoring
+    scoring, with_missing = settings.scoring, not settings.scoring.drop_missing
     if whole_number("--top", top, 1) > NAMED_VALUES:
         raise SqlimpError(f"--top takes at most {NAMED_VALUES:,} here, not {top:,}.")
     source, target = with_target(source, target)
@@ -64,7 +66,7 @@ def explain(
             raise SqlimpError(f"'{column}' is missing in every row. Leave out --missing drop.")
         counts = _with_largest_named(dataset, classes, scored.counted, top)
         listed = count_table(scored.counted, counts, top, scoring.drop_missing)
-        cells = counts.cells(not scoring.drop_missing)
+        cells = counts.cells(with_missing)
         class_n = cells.class_counts(counts.classes)
         per_class = [cells.where(cells.label == k) for k in range(counts.classes)]
         page_lines = partial(page_table, scored.counted, counts, drop_missing=scoring.drop_missing)
@@ -83,7 +85,7 @@ def explain(
         if groups:
             by_group = score_groups(dataset, classes, groups, [scored], scoring, session.local)
         explanation = Explanation(
-            target=_of_rows_listed(summary, scored, classes, not scoring.drop_missing),
+            target=_of_rows_listed(summary, scored, classes, with_missing),
             column=by_group.columns[0].score if by_group else scored.score,
             positive=None if chosen is None else classes.class_names[chosen],
             values=values,
@@ -95,12 +97,20 @@ def explain(
             within=by_group.within()[0] if by_group else None,
             scans=dataset.scans,
             notes=session.notes,
-            _drawing=drawing(scored.counted, page_lines(top), classes, chosen),
+            _drawing=_drawing(Portrait(scored.counted, classes, with_missing), page_lines(top)),
             _page_values=page_values,
             _is_private=scored.counted.is_private,
             _by_group=by_group,
         )
         return session.deliver(explanation)
+
+
+def _drawing(portrait: Portrait, lines: list[Line]) -> Shares | Means:
+    """A number that has no cuts is drawn in a few ranges, as in a ranking."""
+    column, target = portrait.column, portrait.target
+    if column.bins and not column.bins.cuts:
+        return portrait.drawing(with_finding=False)
+    return replace(drawing(column, lines, target, target.chosen), whole=portrait.rows_counted)
 
 
 def _with_largest_named(dataset: Dataset, target: Target, column: Counted, top: int) -> Tally:

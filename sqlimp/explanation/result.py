@@ -18,6 +18,7 @@ from sqlimp.scoring.columns import TargetSummary
 from sqlimp.scoring.layout import flag_legend, row_name, target_heading, written
 
 _MOST_CLASSES_SHOWN = 30
+_UNCUT = "No cut between these ranges was worth making, so the arithmetic takes them as one bin."
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,7 +47,10 @@ class Explanation(Result, Judged):
         return grouped or [*map(_record, self.values)]
 
     def _blocks(self) -> list[Block]:
-        return [*self._overall_blocks(), *self._group_blocks(), flag_legend(self.column.flags)]
+        return [*self._overall_blocks(), *self._group_blocks(), self._legend()]
+
+    def _legend(self) -> Block:
+        return flag_legend(self.column.flags, noise="Chance alone could tell as much.")
 
     def _overall_blocks(self) -> list[Block]:
         heading = target_heading(
@@ -89,8 +93,10 @@ class Explanation(Result, Judged):
         figures = replace(self, values=self._page_values)._overall_blocks()
         title = Heading(f"{visible(self.target.name)}, by {visible(self.column.name)}")
         hidden = [Paragraph("Its values are not shown.")] if self._is_private else []
-        flags, groups = flag_legend(self.column.flags), self._group_blocks(on_page=True)
-        return [title, flags, *hidden, self._drawing, *groups, *figures]
+        is_uncut = self.column.cuts == [] and len(self._drawing.rows) > len(self._page_values)
+        uncut = [Paragraph(_UNCUT)] if is_uncut else []
+        groups = self._group_blocks(on_page=True)
+        return [title, self._legend(), *hidden, self._drawing, *uncut, *groups, *figures]
 
     def _group_blocks(self, on_page: bool = False) -> list[Block]:
         if not (found := self._by_group):

@@ -116,7 +116,7 @@ def short(text: str) -> str:
 
 def needs_column(value: str) -> bool:
     """In "the rate of yes is 30% for yes", nothing would say whose value the second is."""
-    return truth_of(value) is not None or _is_number(value)
+    return truth_of(value) is not None or any(map(str.isdigit, value))
 
 
 def _is_number(text: str) -> bool:

@@ -76,6 +76,13 @@ class Portrait:
         """How many of its bars are a number's ranges."""
         return len(self.bars.values) if has_order(self.column) else 0
 
+    @property
+    def rows_counted(self) -> str:
+        """In words that follow their rate or mean. With --missing drop, it is not the table's."""
+        if self.with_missing or not (self.column.tally.missing.any() and self.bars.value_count()):
+            return self.whole
+        return f"{self.whole.replace('overall', 'in all the rows')} where it is known"
+
     @cached_property
     def pointer(self) -> Pointer | None:
         found = self._point() if self._rows else None
@@ -104,7 +111,6 @@ class Portrait:
             words = self.subject(found.label).words
             return replace(nothing, reason=f"{words} goes up and down from period to period")
         subject, overall = self.subject(found.label), self._moments[0]
-        leaves_rows_out = not self.with_missing and column.tally.missing.any()
         return Pattern(
             column.feature.name,
             found.shape,
@@ -114,7 +120,7 @@ class Portrait:
             found.is_uneven,
             self.place(found.beside, subject) if found.beside else None,
             is_time=column.kind == "temporal",
-            whole=f"{self.whole} where it is known" if leaves_rows_out else self.whole,
+            whole=self.rows_counted,
         )
 
     def direction(self) -> Direction:
@@ -131,7 +137,8 @@ class Portrait:
     def drawing(self, with_finding: bool) -> Shares | Means:
         """A category that the finding names has a bar, even if it is not among the largest."""
         also = self.pointer.main_place.start if with_finding and self.pointer else None
-        return breakdown(self.column, self.bars, self.target, not self.with_missing, also)
+        drawn = breakdown(self.column, self.bars, self.target, not self.with_missing, also)
+        return replace(drawn, whole=self.rows_counted)
 
     def mean_range(self) -> tuple[float, float] | None:
         """The lowest and the highest mean among the values or bins that have rows enough."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 _MOST_OPEN_NODES = 32
@@ -63,19 +64,26 @@ class Grid:
     rows: list[list[Cell]]
     name_width: int = 16  # how far names may be shortened to keep the table in one piece
     widest_cell: int = 24
+    tied: frozenset[int] = frozenset()  # columns that make no sense without the one before
 
     def lines(self) -> list[list[Cell]]:
         return [[*self.header], *self.rows]
 
     def panels(self) -> list[list[int]]:
-        """The columns of each table that a page parts it into, since paper cannot scroll."""
+        """The columns of each table that it is parted into on paper, which cannot scroll."""
         widths = [*map(self._least_width, range(len(self.header)))]
         panels = [[0]]
-        for column in range(1, len(widths)):
-            if panels[-1][1:] and sum(widths[k] for k in [*panels[-1], column]) > _PAPER_WIDTH:
+        for run in self.runs():
+            if panels[-1][1:] and sum(widths[k] for k in [*panels[-1], *run]) > _PAPER_WIDTH:
                 panels.append([0])
-            panels[-1].append(column)
+            panels[-1] += run
         return panels
+
+    def runs(self) -> list[range]:
+        """The columns after the first, in the runs that may not be parted."""
+        count = len(self.header)
+        starts = [column for column in range(1, count) if column not in self.tied]
+        return [range(*ends) for ends in pairwise([*starts, count])]
 
     def _least_width(self, column: int) -> int:
         """With its padding. Names and figures stay whole, and other text may break anywhere."""
@@ -148,6 +156,7 @@ class Shares:
     target: str
     classes: list[str]
     rows: list[SharesRow]
+    whole: str = "overall"  # all its rows together, in words
 
     @property
     def overall_rate(self) -> float:
@@ -170,6 +179,7 @@ class Means:
     overall: float
     rows: list[MeansRow]
     written: Callable[[float], str]
+    whole: str = "overall"
 
     @cached_property
     def ends(self) -> Ends:

@@ -1,5 +1,6 @@
 """Documents as HTML that needs no other file. The templates escape all text."""
 
+import re
 from functools import cache
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from sqlimp.output.document import Block
 
 _COLOURS = 8
 _LEADERS = 5
+_TOO_LONG = re.compile(r"\S{25}")  # for a phone's line
+_JOINT = re.compile(r"(?<=[_./])(?=[^\W\d_])|(?<=[a-z])(?=[A-Z])")
 
 
 class Part(NamedTuple):
@@ -37,6 +40,12 @@ def _shown(value: object) -> str:
     return printable(without_addresses(str(value)))
 
 
+def _breakable(name: str) -> Markup:
+    """A long name may break between its parts, as after an underscore, and so not within one."""
+    shown = _shown(name)
+    return Markup("<wbr>").join(_JOINT.split(shown) if _TOO_LONG.search(shown) else [shown])
+
+
 def whole(blocks: list[Block]) -> str:
     return _templates().get_template("page.html").render(blocks=blocks)
 
@@ -58,6 +67,6 @@ def _templates() -> Environment:
         finalize=lambda value: value if isinstance(value, Markup) else _shown(value),
     )
     templates.globals.update(parts_of=_parts, COLOURS=_COLOURS)
-    templates.filters.update(percent=percent, plural=plural, rate=rate)
+    templates.filters.update(percent=percent, plural=plural, rate=rate, breakable=_breakable)
     templates.filters["kind"] = lambda block: type(block).__name__
     return templates

@@ -91,18 +91,19 @@ def _panels(grid: Grid, width: int) -> Iterator[list[str]]:
     spare = room - _with_gaps(each for each in widths[1:] if each)
     if spare < 0 and grid.align[-1] == "<" and widths[-1] + spare >= _NARROWEST_TEXT:
         widths[-1] += spare  # shortening the last text saves a panel
-    for panel in _columns_by_panel(widths, room):
+    for panel in _columns_by_panel(grid, widths, room):
         widths[0] = min(longest[0], width - _with_gaps(widths[c] for c in panel))
         yield [_line(row, [0, *panel], widths, grid.align) for row in rows]
 
 
-def _columns_by_panel(widths: list[int], room: int) -> list[list[int]]:
+def _columns_by_panel(grid: Grid, widths: list[int], room: int) -> list[list[int]]:
     """Without the first, which has the names, and without those that are empty."""
     panels: list[list[int]] = [[]]
-    for column in filter(widths.__getitem__, range(1, len(widths))):
-        if panels[-1] and _with_gaps(widths[c] for c in [*panels[-1], column]) > room:
+    for run in grid.runs():
+        filled = [column for column in run if widths[column]]
+        if filled and panels[-1] and _with_gaps(widths[c] for c in panels[-1] + filled) > room:
             panels.append([])
-        panels[-1].append(column)
+        panels[-1] += filled
     return panels
 
 

@@ -13,6 +13,7 @@ from sqlimp.profiles.result import ColumnProfile, Profile
 from sqlimp.scoring.measures import Measures, measure
 from sqlimp.session import opened
 from sqlimp.sources.base import Needs
+from sqlimp.sources.descriptions import table_name
 from sqlimp.sql.labels import shown_value
 
 
@@ -32,7 +33,10 @@ def profile(source: object, **options: Unpack[Options]) -> Profile:
         cells = [column.tally.cells(not scoring.drop_missing) for column in counted]
         pairs = zip(counted, measure(session.local, cells), strict=True)
         columns = [_column(column, measures, dataset.row_count) for column, measures in pairs]
-        return session.deliver(Profile(dataset.row_count, columns, dataset.scans, session.notes))
+        name = table_name(source, settings)
+        return session.deliver(
+            Profile(dataset.row_count, columns, dataset.scans, session.notes, name)
+        )
 
 
 def _column(column: Counted, measures: Measures, rows: int) -> ColumnProfile:

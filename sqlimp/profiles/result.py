@@ -1,6 +1,6 @@
 """The result of `profile`."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from sqlimp.common.notes import Note
@@ -39,6 +39,7 @@ class Profile(ByColumn[ColumnProfile]):
     columns: list[ColumnProfile]
     scans: int
     notes: list[Note]
+    _table_name: str = field(compare=False)
 
     def _records(self) -> list[dict[str, Any]]:
         return [asdict(column) for column in self.columns]
@@ -62,15 +63,20 @@ class Profile(ByColumn[ColumnProfile]):
             for flag in ("identifier", "constant")
             if (names := [visible(c.name).replace("\n", r"\n") for c in self if flag in c.flags])
         ]
-        size = f"{plural(self.row_count, 'row')}, {plural(len(self.columns), 'column')}"
-        return [Heading(size), Grid(header, "<>>>>><", rows), Definitions(flagged)]
+        grid = Grid(header, "<>>>>><", rows, tied=frozenset({header.index("most common")}))
+        return [Heading(self._size), grid, Definitions(flagged)]
+
+    @property
+    def _size(self) -> str:
+        return f"{plural(self.row_count, 'row')}, {plural(len(self.columns), 'column')}"
 
     def _page_blocks(self) -> list[Block]:
         columns = [
             replace(c, most_common="(not shown)") if "identifier" in c.flags else c for c in self
         ]
-        heading, *figures = replace(self, columns=columns)._blocks()
-        return [heading, Paragraph(_HOW_TO_READ), *figures]
+        _, *figures = replace(self, columns=columns)._blocks()
+        title = Heading(f"Profile of {self._table_name}: {self._size}")
+        return [title, Paragraph(_HOW_TO_READ), *figures]
 
 
 def _short(value: Value | None) -> str:

@@ -1,5 +1,6 @@
 """The result of `rank`."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -173,8 +174,7 @@ class Ranking(ByColumn[ColumnScore], Judged):
             Heading("How much each column tells"),
             Chart([*map(self._series, measures)], entries),
             flag_legend(flag for column in self.columns for flag in column.flags),
-            *self._group_blocks(on_page=True),
-            *([shares] if self._by_group and self._leading == "explained" else []),
+            *self._group_blocks(True, [shares] if self._leading == "explained" else []),
             Glossary([("target", self._heading.text), *terms], "Technical terms"),
         ]
 
@@ -222,5 +222,6 @@ class Ranking(ByColumn[ColumnScore], Judged):
         grid = Grid(["pair", "together", "apart", "synergy", ""], "<>>><", rows)
         return [Heading("Pairs that explain more together than apart"), grid]
 
-    def _group_blocks(self, on_page: bool) -> list[Block]:
-        return group_blocks(self._by_group, self._leading, on_page) if self._by_group else []
+    def _group_blocks(self, on_page: bool, under_table: Sequence[Block] = ()) -> list[Block]:
+        found = self._by_group
+        return group_blocks(found, self._leading, on_page, under_table) if found else []

@@ -46,6 +46,11 @@ def short_name(source: object) -> str | None:
     return "/".join(parts[max(first_pattern - 1, 0) :])
 
 
+def table_name(source: object, settings: Settings) -> str:
+    """For a page's title."""
+    return settings.table or short_name(settings.init if source is None else source) or "a query"
+
+
 def statement_of(source: object, settings: Settings, hide_values: bool) -> str:
     """A query is not quoted, since it may be long and may hold paths or keys."""
     name = short_name(settings.init if source is None else source) or "none"

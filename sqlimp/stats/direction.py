@@ -63,8 +63,8 @@ def point(
     """`table` ends with the missing rows, and `sure_rows` is what each of its `sizes` is worth.
 
     Its first rows, so many as are `ordered`, are a number's bins. The class `followed` may go up
-    or down. With none, it is the class that gains most. With `variances`, the table's one column has
-    the sums of an amount. Both are in its overall standard deviations.
+    or down. With none, it is the class that gains most. With `variances`, the table's one column
+    has the sums of an amount. Both are in its overall standard deviations.
     """
     divergence = _divergence if variances is None else _squared_gap
     rates = table / np.maximum(sizes, TINY)[:, None]

@@ -14,6 +14,7 @@ import sqlimp
 
 FIGURE = r"(?:about )?[<>]?-?[\d,.]+(?:e[-+]\d+)?%?"
 STOP = rf"({FIGURE}) where it is (.+?)"
+WHOLE = "(?:overall|in all the rows where it is known)"
 UP = ("more often", "higher")
 
 
@@ -61,7 +62,7 @@ def mean_height(bars):
 def overall_of(entry, bars):
     """What the legend says, or else what the bars add up to."""
     legend = re.search(
-        r"(\S+) overall</span>|overall mean, (\S+)\.</p>", entry.replace("</i>", " ")
+        rf"(\S+) {WHOLE}</span>|the mean {WHOLE}, (\S+)\.</p>", entry.replace("</i>", " ")
     )
     return number(html.unescape(legend[1] or legend[2])) if legend else mean_height(bars)
 
@@ -69,7 +70,7 @@ def overall_of(entry, bars):
 def check_group(sentence, bars, ordered, entry):
     place, way, figure, rows, overall = re.fullmatch(
         rf"Where it is (.+), .+ (more often|less often|higher|lower): ({FIGURE}) (?:of|over)"
-        rf" ([\d,]+) rows?, against ({FIGURE}) overall.*",
+        rf" ([\d,]+) rows?, against ({FIGURE}) {WHOLE}.*",
         sentence,
     ).groups()
     named = [bar for bar in bars if bar.name == {"missing": "(missing)"}.get(place, place)]

@@ -22,6 +22,13 @@ LINES = """cell => {
     text.selectNodeContents(cell);
     return text.getClientRects().length;
 }"""
+BROKEN_WORDS = """cells => cells.flatMap(cell => [...cell.childNodes]).flatMap(node =>
+    [...(node.data ?? "").matchAll(/[A-Za-z]+/g)].filter(word => {
+        const text = new Range();
+        text.setStart(node, word.index);
+        text.setEnd(node, word.index + word[0].length);
+        return text.getClientRects().length > 1;
+    }).map(word => word[0]))"""
 
 
 @pytest.fixture
@@ -440,10 +447,10 @@ def test_paper_has_every_column_of_a_wide_table(opened, letters, prefix):
     table = letters.assign(letter=prefix + letters["letter"])
     page = opened(sqlimp.explain(table, "letter", "place").render("html"), viewport=PAPER)
     page.emulate_media(media="print")
-    headers = page.locator(".scrolls thead th")
+    headers = page.locator(".scrolls thead th:visible")
     assert {*table["letter"]} < {*words(headers)}
     assert {*headers.evaluate_all(f"cells => cells.map({LINES})")} == {1}
-    boxes = [each.bounding_box() for each in page.locator("table").all()]
+    boxes = [each.bounding_box() for each in page.locator("table:visible").all()]
     assert max(box["x"] + box["width"] for box in boxes) <= PAPER["width"]
 
 
@@ -455,3 +462,63 @@ def test_paper_has_no_controls_and_keeps_cards_and_names_whole(opened, staff):
     assert page.locator("th", has_text="YearsAtCompany").evaluate(LINES) == 1
     card = page.locator("details[open]")
     assert card.evaluate("card => getComputedStyle(card).breakInside") == "avoid"
+
+
+@pytest.mark.parametrize("command", ["rank", "explain"])
+def test_dropped_rows_are_not_drawn_and_the_rate_says_which_rows_it_is_of(opened, staff, command):
+    table = staff.assign(JobRole=staff["JobRole"].replace("admin", None))[["JobRole", "left"]]
+    column = {"column": "JobRole"} if command == "explain" else {}
+    result = getattr(sqlimp, command)(table, "left", missing="drop", **column)
+    drawn = opened(result.render("html")).locator(".breakdown").text_content()
+    assert "(missing)" not in drawn
+    assert "37.5% in all the rows where it is known" in drawn
+    assert "overall" not in drawn
+
+
+@pytest.mark.parametrize("command", ["rank", "explain"])
+def test_a_weak_number_is_drawn_in_a_few_flat_ranges(command):
+    table = pandas.DataFrame({"x": np.arange(1000) // 2, "y": np.arange(1000) % 2})
+    column = {"column": "x"} if command == "explain" else {}
+    html = getattr(sqlimp, command)(table, "y", **column).render("html")
+    assert "<th>100 to 199</th>" in html
+    assert html.count('<td class="number">50.0%</td>\n    <td class="number faint">200<') == 5
+
+
+def test_a_profile_names_its_table_and_is_parted_only_on_paper(opened, tmp_path):
+    names = ["YearsSinceLastPromotion", "months_since_the_last_major_derogatory_report"]
+    pandas.DataFrame(dict.fromkeys(names, np.arange(20) % 3)).to_csv(tmp_path / "staff.csv")
+    page = opened(sqlimp.profile(tmp_path / "staff.csv", columns=names).render("html"))
+    assert page.title() == "Profile of staff.csv: 20 rows, 2 columns"
+    assert page.locator("table:visible").count() == 1
+    page.emulate_media(media="print")
+    assert words(page.locator("thead:visible"))[1:] == ["column share most common"]
+    page.emulate_media(media="screen")
+    page.set_viewport_size(PHONE)
+    assert page.locator("tbody th:visible").evaluate_all(BROKEN_WORDS) == []
+
+
+def test_many_groups_are_each_drawn_under_their_name(opened):
+    n = np.arange(1800)
+    group, x = n // 200, n % 2
+    table = pandas.DataFrame({"shop": [f"shop {'ABCDEFGHI'[k]}" for k in group], "x": x})
+    table["y"] = np.where(group == 2, x, n // 2 % 2)
+    ranking = sqlimp.rank(table, "y", group_by="shop")
+    assert "shop A to shop I" in ranking.render()
+    rows = opened(ranking.render("html")).locator("tr:has(.bar)")
+    widths = rows.locator(".bar span").evaluate_all("bars => bars.map(bar => bar.offsetWidth)")
+    assert words(rows.locator("th")) == [*table["shop"].unique()]
+    assert np.flatnonzero(widths).tolist() == [2]
+
+
+def test_a_legend_names_no_shade_that_dark_mode_would_turn(letters):
+    html = sqlimp.explain(letters, "letter", "place").render("html")
+    assert "The empty part at its end is all the others." in html
+
+
+def test_open_all_opens_the_columns_that_were_found(opened, staff):
+    page = opened(sqlimp.rank(staff, "left").render("html"))
+    page.get_by_role("searchbox").fill("o")
+    page.click("text=Open all")
+    assert page.locator("details[open] .name > span").count() == len(names(page)) == 2
+    page.click("text=Close all")
+    assert page.locator("details[open]").count() == 0
