@@ -309,12 +309,16 @@ class AllOf(Condition):
         return _joined([test.plain_sql(columns) for test in self.parts])
 
     def text(self, most_values: int | None = None) -> str:
+        return " AND ".join(self.texts(most_values)) or "all rows"
+
+    def texts(self, most_values: int | None = None) -> list[str]:
+        """Of each test, with brackets around an "or" that would be unclear beside the others."""
         texts = []
         for test in self.parts:
             needs_brackets = self.parts[1:] and isinstance(test, IsIn) and test.has_alternatives
             text = test.text(most_values)
             texts.append(f"({text})" if needs_brackets else text)
-        return " AND ".join(texts) or "all rows"
+        return texts
 
 
 def _joined(tests: list[Sql]) -> Sql:

@@ -133,7 +133,7 @@ class Tree(ModelResult[TreeModel]):
             f"{plural(node.rows, 'row')}: {self._contents(node)}",
             [n / node.rows for n in node.counts if model.classes],
             [self._branch((*path, child)) for child in node.children],
-            lambda: [test.text() for test in wording.path_condition(model, path).tests],
+            lambda: wording.path_condition(model, path).texts(),
             bool(node.test and len(node.test.values) > _VALUES_SHOWN),
         )
 

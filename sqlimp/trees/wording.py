@@ -19,7 +19,7 @@ def condition_of(test: Test | None, types: Mapping[str, ColumnType]) -> Conditio
     return test.condition(types[test.column]) if test else AllOf()
 
 
-def path_condition(model: TreeModel, path: Path) -> Condition:
+def path_condition(model: TreeModel, path: Path) -> AllOf:
     """The tests on a path, without what another of them makes needless."""
     last_of_kind = {
         id(test) if test.names_special else (test.column, test.operator): test

@@ -157,11 +157,21 @@ def test_a_bushy_tree_opens_at_its_root_and_gives_each_whole_rule(opened):
     page = opened(sqlimp.tree(table, "y", method="id3", categorical="*").render("html"))
     assert page.locator(".node").first.bounding_box()["y"] < 300
     assert page.locator(".node:visible").count() == 13
+    page.click("text=Open all")
+    page.emulate_media(media="print")
+    assert page.locator(".node:visible").count() == page.locator(".node").count() > 100
+    assert page.locator("button:visible").count() == 0
 
     table = pandas.DataFrame({"city": [f"c{k % 12:02}" for k in number], "y": number % 2})
     page = opened(sqlimp.tree(table, "y", method="cart").render("html"))
     page.locator(".rule summary").first.click()
     assert "{c00, c02, c04, c06, c08, c10}" in page.inner_text(".rule[open]")
+
+
+def test_a_whole_rule_has_brackets_around_its_or():
+    rows = [(a, b, a != 1 and b == 0) for a in (0, 1, None) for b in (0, 1)] * 50
+    html = sqlimp.tree(pandas.DataFrame(rows, columns=[*"aby"]), "y").render("html")
+    assert re.search(r"<div>(and )?\(a &lt;= 0(\.5)? or missing\)</div>", html)
 
 
 def test_a_check_with_many_failures_opens_on_an_overview(opened):
@@ -520,5 +530,5 @@ def test_open_all_opens_the_columns_that_were_found(opened, staff):
     page.get_by_role("searchbox").fill("o")
     page.click("text=Open all")
     assert page.locator("details[open] .name > span").count() == len(names(page)) == 2
-    page.click("text=Close all")
+    page.click("text=Fold again")
     assert page.locator("details[open]").count() == 0
