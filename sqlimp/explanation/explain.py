@@ -83,7 +83,7 @@ def explain(
         ]
         by_group = None
         if groups:
-            by_group = score_groups(dataset, classes, groups, [scored], scoring, session.local)
+            by_group = score_groups(session, dataset, classes, groups, [scored], scoring)
         explanation = Explanation(
             target=_of_rows_listed(summary, scored, classes, with_missing),
             column=by_group.columns[0].score if by_group else scored.score,

@@ -1,7 +1,7 @@
 """Tests within each group what a column says over all the rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,8 @@ import numpy as np
 from sqlimp.counting.columns import Counted
 from sqlimp.findings.pattern import Subject
 from sqlimp.findings.portrait import Portrait
+from sqlimp.stats.design import DesignEffect
+from sqlimp.stats.sample import as_sample
 from sqlimp.stats.sides import FIRST, NEITHER, SECOND, Gap, Sides, two_sides
 from sqlimp.stats.tally import Tally
 
@@ -60,21 +62,26 @@ class Contrast:
         return bool(self.sign or only_against)
 
 
-def contrast(whole: Portrait, is_real: bool, parts: Sequence[Tally], risk: float) -> Contrast:
-    """`parts` has each group's tally before binning. A contrast that is reversed comes first."""
+def contrast(
+    whole: Portrait, is_real: bool, parts: Sequence[Tally], effect: DesignEffect, risk: float
+) -> Contrast:
+    """`parts` has each group's tally before binning, and `effect` holds within them.
+
+    A contrast that is reversed comes first.
+    """
     column, pointer = whole.column, whole.pointer
     subject = whole.subject(pointer.label if pointer else whole.target.followed or 0)
 
     def of_bars(bars: range) -> Contrast:
         tallies = [_bars_against_rest(whole, bars, part, subject.label) for part in parts]
         overall = _sure_sign(column, Tally.sum(tallies)) if is_real else 0
-        return Contrast(subject, bars, _sides(column, tallies), overall, risk)
+        return Contrast(subject, bars, _sides(tallies, effect), overall, risk)
 
     def of_halves() -> Contrast:
         tallies = [_halves(part, subject.label) for part in parts]
         overall = _sure_sign(column, _halves(column.quantiles or column.tally, subject.label))
         is_claimed = is_real and overall == _leaning(whole, subject)
-        return Contrast(subject, None, _sides(column, tallies), overall if is_claimed else 0, risk)
+        return Contrast(subject, None, _sides(tallies, effect), overall if is_claimed else 0, risk)
 
     if whole.ordered < 2:
         largest = int(np.append(whole.bars.sizes, 0).argmax())
@@ -99,12 +106,13 @@ def _leaning(whole: Portrait, subject: Subject) -> int:
     return int(np.sign(moments[0, 1])) if is_close else 0
 
 
-def _sides(column: Counted, tallies: list[Tally]) -> Sides:
-    return Sides.of(tallies, [replace(column, tally=each).sample for each in tallies])
+def _sides(tallies: list[Tally], effect: DesignEffect) -> Sides:
+    """The sides were chosen from the counts, so they may lie just where chance has most room."""
+    return Sides.of(tallies, [as_sample(each, effect.at_worst) for each in tallies])
 
 
 def _sure_sign(column: Counted, sides: Tally) -> int:
-    return _sides(column, [sides]).gap([0]).sure_sign(_RISK_IF_EXPECTED)
+    return _sides([sides], column.effect).gap([0]).sure_sign(_RISK_IF_EXPECTED)
 
 
 def _halves(tally: Tally, label: int | None) -> Tally:

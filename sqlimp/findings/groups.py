@@ -14,21 +14,26 @@ from sqlimp.engines.duck import DuckDB
 from sqlimp.findings.by_group import ByGroup, ColumnByGroup
 from sqlimp.findings.contrasts import contrast
 from sqlimp.findings.portrait import Portrait
+from sqlimp.grouping.grouping import Grouping
 from sqlimp.scoring.columns import Scored, score_columns, target_summaries
+from sqlimp.session import Session
+from sqlimp.stats.design import INDEPENDENT
+from sqlimp.stats.sides import MANY_GROUPS
 from sqlimp.stats.tally import Tally
 
 _RISK = 0.01  # of flagging any column as reversed by chance
 
 
 def score_groups(
+    session: Session,
     dataset: Dataset,
     target: Target,
     groups: Groups,
     best: list[Scored],
     scoring: Scoring,
-    local: DuckDB,
 ) -> ByGroup:
     """Each group as if it were the whole table, with cuts of its own."""
+    local, are_members = session.local, _are_members(groups, session.grouping(dataset, target))
     features = [each.counted.feature for each in best]
     overall = {each.score.name: each for each in best}
     columns: dict[tuple[int, str], Counted] = {}
@@ -41,12 +46,14 @@ def score_groups(
         name, whole = feature.name, overall[feature.name].counted.without_histogram()
         portraits[name] = portrait = Portrait(whole, target, not scoring.drop_missing)
         tallies = [parts[part] for part in range(len(groups.names))]
-        contrasts[name] = contrast(portrait, overall[name].is_real, tallies, risk)
+        effect = INDEPENDENT if are_members else whole.effect
+        contrasts[name] = contrast(portrait, overall[name].is_real, tallies, effect, risk)
         for part, tally in enumerate(tallies):
             own = binned_column(feature, tally, whole.identifier, scoring)
+            own = own.in_groups(effect, whole.is_entity, scoring)
             columns[part, name] = replace(own, personal=whole.personal)
             if whole.bins:
-                in_same_bars[part, name] = _in_bars_of(portrait, tally)
+                in_same_bars[part, name] = replace(_in_bars_of(portrait, tally), effect=effect)
     scored, in_same = (_scored(each, scoring, local) for each in (columns, in_same_bars))
     firsts = [scored[features[0].name][part].counted.tally for part in range(len(groups.names))]
     found = [
@@ -61,6 +68,12 @@ def score_groups(
         for name in overall
     ]
     return ByGroup(groups.column.name, groups.names, target_summaries(target, firsts, local), found)
+
+
+def _are_members(groups: Groups, grouping: Grouping) -> bool:
+    """Whether each group is one entity. Chance between entities then has no part in a group."""
+    is_alone = grouping.entity_names == [groups.column.name] and not grouping.time
+    return is_alone and len(groups.names) >= MANY_GROUPS
 
 
 def _in_bars_of(whole: Portrait, tally: Tally) -> Counted:

@@ -31,25 +31,25 @@ class Subject:
 
     @property
     def words(self) -> str:
-        return self._noun or f"the share of rows where {self._clause}"
+        return self.noun or f"the share of rows where {self.clause}"
 
     def stated(self, figure: str, column: str, place: "Place") -> str:
         """`the rate of yes is 7.5% for pro`, or `grade is 3 in 7.5% of the rows where…`."""
-        if self._noun:
-            return f"{self._noun} is {figure} {place.where(column)}"
-        return f"{self._clause} in {figure} of the rows where {short(column)} is {place.words}"
+        if self.noun:
+            return f"{self.noun} is {figure} {place.where(column)}"
+        return f"{self.clause} in {figure} of the rows where {short(column)} is {place.words}"
 
     def compared(self, sign: int) -> str:
         """`the rate of yes is higher`, or `grade is 3 more often`."""
-        start = f"{self._noun} is" if self._noun else self._clause
+        start = f"{self.noun} is" if self.noun else self.clause
         return f"{start} {self.way(sign)}"
 
     def way(self, sign: int) -> str:
-        up, down = ("higher", "lower") if self._noun else ("more often", "less often")
+        up, down = ("higher", "lower") if self.noun else ("more often", "less often")
         return up if sign > 0 else down
 
     @cached_property
-    def _noun(self) -> str | None:
+    def noun(self) -> str | None:
         """None for a class such as 3 or `false`, which would not read as one by itself."""
         target, name = self.target, short(self.target.name)
         if (label := self.class_name) is None:
@@ -62,7 +62,7 @@ class Subject:
         return None
 
     @property
-    def _clause(self) -> str:
+    def clause(self) -> str:
         return f"{short(self.target.name)} is {short(str(self.class_name))}"
 
 

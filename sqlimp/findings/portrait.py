@@ -103,13 +103,14 @@ class Portrait:
         if self.target.amount and not self._means_differ():
             overall = self._moments[0]
             return replace(nothing, shape="spread", overall=overall, reason=self._on_spread())
-        if found is None:
-            return replace(
-                nothing, reason="it has many rare values, and none has enough rows to stand out"
+        if found is None and not self.ordered:
+            reason = "it has many rare values, and none has enough rows to stand out"
+            return replace(nothing, reason=reason)
+        if found is None or (column.is_finely_cut_time and self._is_one_range(found)):
+            step = (
+                "period to period" if column.kind == "temporal" else "one small range to the next"
             )
-        if column.is_finely_cut_time and found.shape == "group" and self._is_one_range(found):
-            words = self.subject(found.label).words
-            return replace(nothing, reason=f"{words} goes up and down from period to period")
+            return replace(nothing, reason=f"{short(self.target.name)} varies from {step}")
         subject, overall = self.subject(found.label), self._moments[0]
         return Pattern(
             column.feature.name,
@@ -216,7 +217,7 @@ class Portrait:
         total, squares, fitted = self._totals / self._rows
         share = (fitted - total**2) / (squares - total**2) if self._moments[1] else 0
         values = self.bars.value_count() + bool(self._table.sizes[-1])
-        return means_differ(share, values, self._table.sure_rows.sum())
+        return means_differ(share, values, self._table.sure_rows.sum() / self.column.effect.factor)
 
     def _on_spread(self) -> str:
         what = short(self.target.name)
@@ -225,7 +226,8 @@ class Portrait:
         return f"it changes how {what} is spread, but the means differ no more than by chance"
 
     def _is_one_range(self, found: Pointer) -> bool:
-        return len(found.main_place) == 1 and found.main_place.start < self.ordered
+        place = found.main_place
+        return found.shape == "group" and len(place) == 1 and place.start < self.ordered
 
     def _name(self, rows: range) -> str | None:
         column, past = self.column, rows.start - len(self.bars.values)

@@ -9,6 +9,7 @@ _VERBS = {
     "peaks": ["rises", "falls"],
     "dips": ["falls", "rises"],
 }
+_PARTICIPLES = {"rises": "rising", "falls": "falling"}
 # For an amount, and for a class.
 _COMPARATIVES = {"rises": ("higher", "more often"), "falls": ("lower", "less often")}
 
@@ -21,15 +22,23 @@ def line(pattern: Pattern) -> str:
         [place] = pattern.places
         stands_out = subject.stated(_figure(subject, place), pattern.column, place)
         return f"{stands_out}, {_against(pattern, subject)}"
-    start, *stops = (f"{_figure(subject, at)} ({_at(at)})" for at in pattern.places)
-    first, *later = _VERBS[pattern.shape]
-    text = f"{subject.words} {first}{' unevenly' if pattern.is_uneven else ''}"
-    text += f" from {start} to {stops[0]}"
-    if later:
-        text += f", then {later[0]} to {stops[1]}"
+    text = _trend(pattern, subject)
     if beside := pattern.beside:
-        text += f", and is {_figure(subject, beside)} {beside.where(pattern.column)}"
+        verb = "is" if subject.noun else "in"
+        text += f", and {verb} {_figure(subject, beside)} {beside.where(pattern.column)}"
     return text
+
+
+def _trend(pattern: Pattern, subject: Subject) -> str:
+    start, *stops = pattern.places
+    verbs = [verb if subject.noun else _PARTICIPLES[verb] for verb in _VERBS[pattern.shape]]
+    ends = [f"to {_figure(subject, stop)} ({_at(stop)})" for stop in stops]
+    first, figure = verbs[0] + (" unevenly" if pattern.is_uneven else ""), _figure(subject, start)
+    if subject.noun:
+        text = f"{subject.noun} {first} from {figure} ({_at(start)}) {ends[0]}"
+    else:
+        text = f"{subject.clause} in {figure} of the rows ({_at(start)}), {first} {ends[0]}"
+    return f"{text}, then {verbs[1]} {ends[1]}" if verbs[1:] else text
 
 
 def finding(pattern: Pattern) -> str:

@@ -69,7 +69,7 @@ def rank(
         best = shown(scored)
         by_group = None
         if groups:
-            by_group = score_groups(dataset, classes, groups, best, scoring, session.local)
+            by_group = score_groups(session, dataset, classes, groups, best, scoring)
         with_missing = not scoring.drop_missing
         ranking = Ranking(
             target=summary,

@@ -19,6 +19,8 @@ from sqlimp.stats.tally import Tally
 FIRST, SECOND, NEITHER = 0, 1, 2
 # With fewer rows than two sides of ten, a gap is too far from normal to be tested.
 _LEAST_WEIGHT = 5
+# So many groups show by their own gaps what chance can do, however alike their rows are.
+MANY_GROUPS = 30
 
 
 def two_sides(tally: Tally, side: Indices, folded_side: int, label: int | None) -> Tally:
@@ -96,7 +98,16 @@ class Sides:
         found = weights @ gaps
         if weights.sum() < _LEAST_WEIGHT or found * (first - second) <= 0:
             return Gap(first, second, 1.0)
-        return Gap(first, second, math.erfc(abs(found) / math.sqrt(2 * max(shuffled, apart))))
+        variance = max(shuffled, apart, _between_groups(weights, gaps))
+        return Gap(first, second, math.erfc(abs(found) / math.sqrt(2 * variance)))
+
+
+def _between_groups(weights: Floats, gaps: Floats) -> float:
+    """The variance of the weighted sum of the gaps, as a cluster-robust regression has it."""
+    if len(gaps) < MANY_GROUPS:
+        return 0
+    terms = weights * (gaps - np.average(gaps, weights=weights))
+    return float(terms @ terms) * len(gaps) / (len(gaps) - 1)
 
 
 def _weights(rows: Floats) -> Floats:

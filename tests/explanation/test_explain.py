@@ -61,7 +61,7 @@ def test_explain_gives_each_values_mean_and_spread():
         own = frame.price[~frame.shop.isin(named) if row.is_rest else frame.shop == row.value]
         assert (row.mean, row.standard_deviation) == pytest.approx((own.mean(), own.std(ddof=0)))
         assert re.search(rf"{len(own)} +{own.mean():.2f} ", explanation.render())
-    assert f"overall mean, {frame.price.mean():.2f}" in explanation.render("html")
+    assert f"the mean, {frame.price.mean():.2f} overall" in explanation.render("html")
 
 
 def test_explain_writes_no_stray_digits_or_signs():

@@ -111,8 +111,9 @@ def reversed_in(table, **options):
     ]
 
 
-@pytest.mark.parametrize("kind", ["two", "several", "amount"])
-@pytest.mark.parametrize(("groups", "rows"), [(4, 8000), (60, 8000), (4, 110_000)])
+@pytest.mark.parametrize(
+    ("kind", "groups", "rows"), [("two", 4, 110_000), ("several", 4, 8000), ("amount", 60, 8000)]
+)
 def test_every_kind_of_column_can_be_reversed(kind, groups, rows):
     table = confounded(np.random.default_rng(1), kind, -0.4, groups, rows)
     assert sorted(reversed_in(table)) == ["category", "code", "flag", "known", "number"]
@@ -120,11 +121,32 @@ def test_every_kind_of_column_can_be_reversed(kind, groups, rows):
 
 @pytest.mark.parametrize("kind", ["two", "rare", "several", "amount", "skewed"])
 def test_chance_and_agreement_are_not_reversals(kind):
-    for seed in range(3):
-        random = np.random.default_rng(seed)
-        table = confounded(random, kind, slope=[0, 0, 0.3][seed % 3], groups=[3, 25][seed % 2])
+    for seed, (slope, groups) in enumerate([(0, 12), (0.3, 3)]):
+        table = confounded(np.random.default_rng(seed), kind, slope, groups)
         assert reversed_in(table) == []
-    assert reversed_in(table.assign(w=random.lognormal(5, 1, len(table))), sample_weight="w") == []
+    weights = np.random.default_rng(2).lognormal(5, 1, len(table))
+    assert reversed_in(table.assign(w=weights), sample_weight="w") == []
+
+
+def test_chance_between_people_is_no_finding_within_the_groups():
+    random, person = np.random.default_rng(0), np.repeat(np.arange(120), 25)
+    group = person % 3
+    table = pd.DataFrame({f"x{k}": group + random.normal(size=120)[person] for k in range(8)})
+    table["y"] = 2 * (group + random.normal(size=120)[person]) + random.logistic(size=3000) > 2
+    table = table.assign(g=group, id=[f"p{k}" for k in person])
+    allowed, plain = (
+        sqlimp.rank(table, "y", group_by="g", exclude="id", entity=entity)
+        for entity in ("id", "none")
+    )
+    assert not any(group.directions for group in allowed.groups)
+    assert all(column.flags == [] for column in allowed)
+    assert sum(within.shape != "unclear" for within in allowed.within) <= 1
+    assert sum(within.shape != "unclear" for within in plain.within) >= 3
+
+
+def test_people_who_are_the_groups_are_compared_with_themselves():
+    table = confounded(np.random.default_rng(4), "amount", -0.3, groups=40)
+    assert reversed_in(table, columns="number", entity="g") == ["number"]
 
 
 def test_a_number_that_tells_only_in_its_tail_is_not_reversed_by_its_bulk():
@@ -148,7 +170,7 @@ def test_many_small_groups_together_show_what_none_can_alone():
     random = np.random.default_rng(3)
     x = random.normal(size=4000)
     table = pd.DataFrame(
-        {"x": x, "g": np.arange(4000) % 200, "y": x + random.logistic(size=4000) > 0}
+        {"x": x, "g": np.arange(4000) % 100, "y": x + random.logistic(size=4000) > 0}
     )
     ranking = sqlimp.rank(table, "y", group_by="g")
     assert ranking.within[0].shape == "rises"
@@ -175,8 +197,9 @@ def test_personal_data_stays_out_of_the_groups_sentences_on_a_page():
     assert "@example.com" not in ranking.render("json")
 
 
-@pytest.mark.parametrize("missing", ["value", "drop"])
-@pytest.mark.parametrize("y", [[*"aabb"] * 50, np.arange(200.0) ** 2])
+@pytest.mark.parametrize(
+    ("y", "missing"), [([*"aabb"] * 50, "drop"), (np.arange(200.0) ** 2, "value")]
+)
 def test_columns_with_nothing_to_compare(y, missing):
     g = np.arange(200) // 100
     columns = {

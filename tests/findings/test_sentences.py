@@ -63,6 +63,14 @@ def test_a_class_that_is_a_number_is_said_with_its_column():
     )
 
 
+def test_a_trend_in_a_class_that_is_a_number():
+    rows = [(x, int(k >= n)) for x, n in enumerate([50, 400, 200]) for k in range(1000)]
+    [found] = sqlimp.rank(pd.DataFrame(rows, columns=["x", "paid"]), "paid").directions
+    assert found.text == (
+        "paid is 0 in 5.0% of the rows (at 0), rising to 40.0% (at 1), then falling to 20.0% (at 2)"
+    )
+
+
 def test_missing_rows_that_lie_beyond_a_rise_are_told_too():
     counts = [(0, 5, 3000), (1, 30, 3000), (None, 60, 100)]
     rows = [(x, k % 100 < rate) for x, rate, n in counts for k in range(n)]

@@ -119,7 +119,7 @@ def test_the_chart_sorts_and_opens_by_keyboard(opened, tmp_path):
     page.keyboard.press("ArrowDown")
     assert page.input_value("select") == "gain"
     assert names(page) == [column.name for column in sqlimp.rank(CHURN, "churned", sort="gain")]
-    for key in ("Tab", "Tab", "Enter"):
+    for key in ("Tab", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     assert "cannot generalise" in page.inner_text("details[open]")
 
@@ -289,7 +289,7 @@ def test_a_check_says_what_its_bars_and_its_fold_hold():
     ("rates", "said"),
     [
         ([10, 30], "Over time, y is “true” more often"),
-        ([4, 36] * 15, "y goes up and down from period to"),
+        ([4, 36] * 15, "varies from period to period"),
     ],
 )
 def test_a_finding_on_a_date_speaks_of_time(rates, said):
@@ -443,8 +443,8 @@ def test_an_amounts_table_of_means_has_no_note_on_classes():
     assert "quantile classes" not in repr(explanation) + explanation.render("html")
 
 
-def test_a_table_fades_where_there_is_more_to_scroll_to(opened, letters):
-    html = sqlimp.explain(letters, "letter", "place").render("html")
+def test_a_table_fades_where_there_is_more_to_scroll_to(opened, staff):
+    html = sqlimp.profile(staff).render("html")
     page = opened(html, viewport=PHONE)
     mask = "getComputedStyle(document.querySelector('.scrolls')).maskImage"
     page.wait_for_function(f"{mask} != 'none'")
@@ -491,7 +491,7 @@ def test_a_weak_number_is_drawn_in_a_few_flat_ranges(command):
     column = {"column": "x"} if command == "explain" else {}
     html = getattr(sqlimp, command)(table, "y", **column).render("html")
     assert "<th>100 to 199</th>" in html
-    assert html.count('<td class="number">50.0%</td>\n    <td class="number faint">200<') == 5
+    assert len(re.findall(r'>50.0%</td>\s*<td class="number faint">200<', html)) == 5
 
 
 def test_a_profile_names_its_table_and_is_parted_only_on_paper(opened, tmp_path):
