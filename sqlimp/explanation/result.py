@@ -121,7 +121,7 @@ class Explanation(Result, Judged):
                 Heading(f"{by} is {names[position]}: {rows}, {explained} explained{flags}")
             )
             if group.direction:
-                blocks.append(Paragraph(as_sentence(group.direction.text)))
+                blocks.append(Paragraph(f"Here, {group.direction.text}."))
             if group.values:
                 drawn = column.portrait(position).drawing
                 blocks.append(drawn(bool(group.direction)) if on_page else self._table_of(group))

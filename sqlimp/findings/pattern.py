@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+from sqlimp.common.pieces import items_named
 from sqlimp.common.schema import ColumnType, truth_of
 from sqlimp.common.text import amount, rate, visible
 from sqlimp.dataset.target import Target
@@ -37,7 +38,7 @@ class Subject:
         """`the rate of yes is 7.5% for pro`, or `grade is 3 in 7.5% of the rows where…`."""
         if self.noun:
             return f"{self.noun} is {figure} {place.where(column)}"
-        return f"{self.clause} in {figure} of the rows where {short(column)} is {place.words}"
+        return f"{self.clause} in {figure} of the rows where {_called(column)} is {place.words}"
 
     def compared(self, sign: int) -> str:
         """`the rate of yes is higher`, or `grade is 3 more often`."""
@@ -86,7 +87,7 @@ class Place:
     def where(self, column: str) -> str:
         """`for pro`, or `where months is up to 9`."""
         if self.name is None or self.is_range or needs_column(self.name):
-            return f"where {short(column)} is {self.words}"
+            return f"where {_called(column)} is {self.words}"
         return f"for {short(self.name)}"
 
 
@@ -112,6 +113,15 @@ class Pattern:
 def short(text: str) -> str:
     text = visible(text)
     return text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 1] + "…"
+
+
+def is_item(column: str) -> bool:
+    """Whether it is a test such as `note has 'refund'`."""
+    return any(items_named([column]))
+
+
+def _called(column: str) -> str:
+    return "it" if is_item(column) else short(column)
 
 
 def needs_column(value: str) -> bool:

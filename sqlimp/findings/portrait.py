@@ -9,7 +9,7 @@ import numpy as np
 from sqlimp.common.personal import masked
 from sqlimp.counting.columns import Counted
 from sqlimp.dataset.target import Target
-from sqlimp.findings.pattern import Pattern, Place, Subject, short
+from sqlimp.findings.pattern import Pattern, Place, Subject, is_item, short
 from sqlimp.findings.sentences import line
 from sqlimp.output.document import Means, Shares
 from sqlimp.scoring.breakdowns import breakdown, has_order, in_bars
@@ -110,7 +110,8 @@ class Portrait:
             step = (
                 "period to period" if column.kind == "temporal" else "one small range to the next"
             )
-            return replace(nothing, reason=f"{short(self.target.name)} varies from {step}")
+            reason = f"from {step}, {short(self.target.name)} varies in no simple way"
+            return replace(nothing, reason=reason)
         subject, overall = self.subject(found.label), self._moments[0]
         return Pattern(
             column.feature.name,
@@ -204,6 +205,9 @@ class Portrait:
 
     def _point(self) -> Pointer | None:
         (sizes, sure_rows, sums), usual = self._table, self._totals / self._rows
+        if is_item(self.column.feature.name) and "true" in (values := self.bars.values):
+            # The rows without a word or an item say little.
+            sure_rows = np.where(np.append(values == "true", False), sure_rows, 0)
         if not (amount := self.target.amount):
             return point(sums, sizes, sure_rows, usual, self.ordered, self.target.followed)
         unit = (self._moments[1] or 1) / amount.unit

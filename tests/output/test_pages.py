@@ -289,13 +289,14 @@ def test_a_check_says_what_its_bars_and_its_fold_hold():
     ("rates", "said"),
     [
         ([10, 30], "Over time, y is “true” more often"),
-        ([4, 36] * 15, "varies from period to period"),
+        ([4, 36] * 15, "From period to period, y varies"),
     ],
 )
 def test_a_finding_on_a_date_speaks_of_time(rates, said):
     days = pandas.date_range("2024-01-01", periods=len(rates)).repeat(100)
     label = np.arange(len(days)) % 100 < np.repeat(rates, 100) * 2
-    assert said in sqlimp.rank(pandas.DataFrame({"day": days, "y": label}), "y").render("html")
+    table = pandas.DataFrame({"day": days, "y": label})
+    assert said in sqlimp.rank(table, "y", time="none", entity="none").render("html")
 
 
 def test_a_profile_says_how_to_read_its_table():
