@@ -11,7 +11,8 @@ from sqlimp.sql.values import ColumnSql
 from sqlimp.stats.arrays import Flags, Values
 
 # Seconds that are read as milliseconds land in January 1970.
-_SPANS = (("0001-01-01", "1900-01-02"), ("1969-12-31", "1970-02-01"), ("9000-01-01", None))
+_END_OF_EARLY = "1970-02-01"
+_SPANS = (("0001-01-01", "1900-01-02"), ("1969-12-31", _END_OF_EARLY), ("9000-01-01", None))
 _DAY = 86_400_000_000
 UNITS_IN_A_DAY = {T.DATE: 1, T.TIMESTAMP: _DAY, T.INSTANT: _DAY}
 
@@ -36,6 +37,12 @@ def is_placeholder(column: ColumnSql, column_type: ColumnType) -> Sql:
         for low, high in _spans(column_type)
     )
     return join(tests, " OR ")
+
+
+def is_early(time: ColumnSql) -> Sql:
+    """On the stored column itself. It holds for every placeholder that lies in the past."""
+    days = (date.fromisoformat(_END_OF_EARLY) - date(1970, 1, 1)).days
+    return time.compared("<", days * UNITS_IN_A_DAY[time.type])
 
 
 def _spans(column_type: ColumnType) -> list[tuple[Value, Value | None]]:

@@ -12,7 +12,7 @@ from sqlimp.dataset.choice import Choice, choose
 from sqlimp.dataset.feature import Extent, Key
 from sqlimp.dataset.survey import survey
 from sqlimp.quality.every import Every
-from sqlimp.quality.placeholders import is_placeholder
+from sqlimp.quality.placeholders import is_early, is_placeholder
 from sqlimp.sources.base import Source
 from sqlimp.sql.text import Sql, compose
 from sqlimp.sql.values import ColumnSql, sql_for
@@ -54,7 +54,9 @@ def rows_by_period(
     is_undated = compose("({a} OR {b})", a=time.missing, b=is_placeholder(time, time.type))
     rows = replace(choice.rows, sampled=False)
     for recent in every.condition(time, first):
-        rows = rows.where(compose("({recent} OR {undated})", recent=recent, undated=is_undated))
+        # The first condition leaves out no more than the second, but an index can serve it.
+        for also in (compose("{a} OR {b}", a=time.missing, b=is_early(time)), is_undated):
+            rows = rows.where(compose("({recent} OR {also})", recent=recent, also=also))
     weight = None if choice.rows.sampled else choice.weight
     try:
         dataset, _ = survey(

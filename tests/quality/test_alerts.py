@@ -2,10 +2,13 @@
 
 import json
 import shutil
+import sqlite3
 import threading
 import time
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pandas
 import pytest
 from made_up_days import blanked, label, orders
 
@@ -103,6 +106,16 @@ def test_a_fault_is_told_when_it_begins_and_when_it_ends(night, inbox):
     assert "amount passes again in 2024-01-06, after failing since 2024-01-03" in ended["message"]
 
 
+def test_a_fault_that_came_and_went_between_runs_is_told_once(past, inbox, tmp_path):
+    table = pandas.concat([day(0), day(1), day(2, "amount"), day(3, "amount"), day(4)])
+    shutil.copy(past, tmp_path)
+    for _ in range(2):
+        sqlimp.monitor(table, time="at", history=tmp_path / "history.json", notify=inbox.url())
+    [told] = inbox.take()
+    assert told["message"].count("FAIL") == 1
+    assert "failed in 2024-01-03, but not in 2024-01-05" in told["message"]
+
+
 def test_an_empty_day_does_not_end_a_fault(night, inbox):
     night(2, "amount")
     night(3, rows=day(3)[:0], fail_on="warn")  # so young a history only warns of it
@@ -172,7 +185,25 @@ def test_many_tables_make_one_message_and_an_error_is_told_once(past, inbox, tmp
     day(2).to_parquet(tmp_path / "b.parquet")
     sqlimp.monitor(rules=rules, period=label(2))
     [told] = inbox.take()
-    assert "rules.toml, b: is checked again" in told["message"]
+    assert "rules.toml, b: can be checked again" in told["message"]
+
+
+def test_a_vanished_table_is_a_fault_and_one_acceptance_is_no_all_clear(inbox, tmp_path):
+    def run(table, **options):
+        options |= {"history": f"{tmp_path}/state/", "notify": inbox.url()}
+        sqlimp.monitor(tmp_path / "shop.db", table=table, **options)
+        return [(each["type"], each["message"]) for each in inbox.take()]
+
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as shop:
+        shop.executescript("".join(f"CREATE TABLE {n} AS SELECT 1 AS x;" for n in "abc"))
+        assert run("*") == []
+        shop.executescript("DROP TABLE a; DROP TABLE b")
+    [(kind, message)] = run("*")
+    assert (kind, message.count("The table has gone.")) == ("failure", 2)
+    [(kind, message)] = run("a", accept="today")
+    assert (kind, "Still open: 1 fault." in message) == ("info", True)
+    assert [kind for kind, _ in run("b", accept="today")] == ["success"]
+    assert run("*") == []
 
 
 def test_users_text_stays_text(night, inbox):

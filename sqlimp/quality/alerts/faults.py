@@ -1,7 +1,7 @@
 """Decides what is news. A fault is news when it begins and when it ends, and not in between."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import takewhile
@@ -36,30 +36,28 @@ class Faults:
         failing_now = self._failing(verdicts_now)
         for period, verdicts in judged.verdicts.items():
             if period.number in judged.deciding:
-                self._take_in_period(period.number, verdicts, now, failing_now.keys())
+                self._take_in_period(period.number, verdicts, now, failing_now)
         for name, verdicts in self._failing(judged.on_the_run).items():
             self._open(name, verdicts, max(kept, default=now), since=now + 1 if latest else now)
         for name, incident in [*incidents.open.items()]:
-            if name not in failing_now and _is_over(name, incident, latest, verdicts_now):
+            is_over = name not in failing_now and _is_over(name, incident, latest, verdicts_now)
+            if is_over or self.history.loads.is_retired:
                 self._end(name, now)
         incidents.known = {n: each for n, each in incidents.known.items() if each and n in kept}
 
     def _take_in_period(
-        self, number: int, verdicts: list[Verdict], now: int, failing_now: Iterable[str]
+        self, number: int, verdicts: list[Verdict], now: int, failing_now: Container[str]
     ) -> None:
         incidents, label = self.history.incidents, self.history.every.label
         known, failing = incidents.known.get(number, {}), self._failing(verdicts)
         incidents.known[number] = {name: _checks(own) for name, own in failing.items()}
         for name, own in failing.items():
-            if _are_among(_checks(own), known.get(name, set())):
+            checks, incident = _checks(own), incidents.open.get(name)
+            if _are_among(checks, known.get(name, set())):
                 continue  # as on a retry
-            since = self._failing_since(number, name)
-            is_told = name in incidents.open and _are_among(
-                _checks(own), incidents.open[name].checks
-            )
-            if name in failing_now or is_told:
-                self._open(name, own, number, since)
-            elif not _are_among(_checks(own), incidents.known.get(number - 1, {}).get(name, set())):
+            if name in failing_now or (incident and _are_among(checks, incident.checks)):
+                self._open(name, own, number, self._failing_since(number, name))
+            elif not _are_among(checks, incidents.known.get(number - 1, {}).get(name, set())):
                 self._tell(own, f"failed in {label(number)}, but not in {label(now)}")
 
     def _open(self, name: str, verdicts: list[Verdict], number: int, since: int) -> None:
@@ -77,12 +75,17 @@ class Faults:
 
     def _end(self, name: str, now: int) -> None:
         incident, label = self.history.incidents.open.pop(name), self.history.every.label
-        is_accepted = any(
+        is_accepted = self.history.loads.is_retired or any(
             name in period.accepted and number >= incident.since
             for number, period in self.history.periods.items()
         )
-        outcome = "was accepted" if is_accepted else f"passes again in {label(now)}"
-        heading = f"{name or 'the table'} {outcome}, after failing since {label(incident.since)}"
+        subject = name or "the table"
+        if is_accepted:
+            heading = f"the change in {subject} was accepted"
+        else:
+            heading = f"{subject} passes again in {label(now)}"
+        if is_accepted or incident.since < now:
+            heading += f", after failing since {label(incident.since)}"
         self.history.incidents.add(News(False, heading))
 
     def _failing(self, verdicts: list[Verdict]) -> dict[str, list[Verdict]]:
@@ -105,7 +108,7 @@ def note_error(incidents: Incidents, subject: str, error: str | None) -> None:
     if error is None and subject in incidents.errors:
         since = incidents.errors.pop(subject)
         incidents.add(
-            News(False, f"is checked again, for the first time since {since}", about=subject)
+            News(False, f"can be checked again, after errors since {since}", about=subject)
         )
     elif error is not None and subject not in incidents.errors:
         since = incidents.errors[subject] = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"

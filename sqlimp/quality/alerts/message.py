@@ -24,9 +24,10 @@ class Message(NamedTuple):
 
 
 def message_of(items: Sequence[Item], still_open: int) -> Message:
-    """Bad news comes first. What many tables share, such as a lost connection, is said once."""
+    """Failing tables come first. What many share, such as a lost connection, is said once."""
     shared: dict[tuple[object, ...], list[Item]] = defaultdict(list)
-    for item in sorted(items, key=lambda each: not each.news.is_bad):
+    failing = {item.table for item in items if item.news.is_bad}
+    for item in sorted(items, key=lambda each: each.table not in failing):  # and else as it came
         shared[item.news.heading, *item.news.lines].append(item)
     entries = [_entry(alike, k < _MOST_IN_FULL) for k, alike in enumerate(shared.values())]
     paragraphs = entries[:_MOST_LISTED]

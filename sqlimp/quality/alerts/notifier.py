@@ -15,6 +15,7 @@ from sqlimp.quality.request import Request
 from sqlimp.quality.stored.rules_file import reports_named_in
 from sqlimp.quality.stored.store import THE_RUN, Store
 from sqlimp.sources.descriptions import short_name
+from sqlimp.sources.table_patterns import is_pattern
 
 
 class Notifier:
@@ -28,6 +29,7 @@ class Notifier:
         self._stores = stores
         self._request = request.over(reports_named_in(rules).request) if rules else request
         self._title = options.get("table") or short_name(rules or request.source) or "sqlimp"
+        self._picks_one = bool(options.get("table")) and not is_pattern(options["table"])
         self._destinations: list[Destination] = []
         self._tables: dict[str | None, Watched] = {}  # by the name under which each is listed
 
@@ -53,11 +55,20 @@ class Notifier:
         if self._request.accept or self._request.since:
             # Whoever gives these is at the keyboard, and sees a typing error there.
             done = [each for name, each in self._tables.items() if name not in errors]
-            return Outbox(self._destinations).send(done)
+            return Outbox(self._destinations).send(done, self._open_elsewhere)
         for name, watched in self._tables.items():
             watched.errors = {"": errors.pop(name, None)}
         run = self._the_run({name or self._title: errors.get(name) for name in reports})
-        return Outbox(self._destinations).send([run, *self._tables.values()])
+        return Outbox(self._destinations).send([run, *self._tables.values()], self._open_elsewhere)
+
+    def _open_elsewhere(self) -> int:
+        """A run on one table must not sound the all-clear for those that share its store."""
+        own = next(iter(self._tables.values()), None)
+        if self._picks_one and own and own.store:
+            with suppress(SqlimpError):
+                others = map(own.store.load, {*own.store.names()} - {own.name})
+                return sum(h.incidents.count for h in others if h and not h.loads.is_retired)
+        return 0
 
     def _the_run(self, errors: dict[str, str | None]) -> Watched:
         """It keeps the errors that came before a table's history was found, as in listing them."""

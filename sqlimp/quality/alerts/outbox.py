@@ -5,7 +5,7 @@ off. So a failure or a crash leaves it for the next run, and two runs at once do
 """
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from time import time
@@ -38,12 +38,13 @@ class Outbox:
     def __init__(self, destinations: Sequence[Destination]) -> None:
         self._destinations, self._id = destinations, secrets.token_hex(8)
 
-    def send(self, watched: Sequence[Watched]) -> list[Note]:
-        """The notes say what went wrong."""
+    def send(self, watched: Sequence[Watched], open_elsewhere: Callable[[], int]) -> list[Note]:
+        """The notes say what went wrong. `open_elsewhere` counts the faults of other tables."""
         claimed = [(each, self._claim(each)) for each in watched]
         items = [Item(news.about or each.title, news) for each, own in claimed for news in own]
-        states = [each.incidents for each in watched if each.incidents]
-        still_open = sum(len(each.open) + len(each.errors) for each in states)
+        still_open = sum(each.incidents.count for each in watched if each.incidents)
+        if not still_open and any(not item.news.is_bad for item in items):
+            still_open = open_elsewhere()
         notes = []
         try:
             for destination in self._destinations:

@@ -34,5 +34,9 @@ class Incidents(msgspec.Struct, omit_defaults=True):
     errors: dict[str, str] = {}  # by what could not be checked, the time since which
     unsent: list[News] = []
 
+    @property
+    def count(self) -> int:
+        return len(self.open) + len(self.errors)
+
     def add(self, news: News) -> None:
         self.unsent = [*self.unsent, news][-_MOST_UNSENT:]

@@ -1,0 +1,23 @@
+"""A night need not read the table's past."""
+
+import sqlimp
+
+
+def test_a_night_finds_its_rows_and_the_undated_by_the_index(postgres, tmp_path, capsys):
+    postgres.rows(
+        "CREATE TABLE indexed AS SELECT TIMESTAMP '2024-03-01' - n * INTERVAL '1 hour' AS at, n"
+        " FROM generate_series(1, 30000) AS n; CREATE INDEX ON indexed (at); ANALYZE indexed"
+    )
+    options = {"table": "indexed", "time": "at", "history": tmp_path / "history.json"}
+    sqlimp.monitor(postgres.source, since="2024-02-28", **options)
+    undated = "(NULL), ('1970-01-31'), ('1900-01-01'), ('9999-12-31')"
+    postgres.rows(f"INSERT INTO indexed VALUES {undated}")
+    result = sqlimp.monitor(postgres.source, show_sql=True, **options)
+    assert any("Left out 4 rows" in note for note in result.notes)
+    statements = capsys.readouterr().err.split(";")
+    filtered = [each for each in statements if "2024-" in each and "EXPLAIN" not in each]
+    assert filtered
+    for statement in filtered:
+        plan = str(postgres.rows(f"EXPLAIN {statement}"))
+        assert "Index Cond" in plan
+        assert "Seq Scan" not in plan
