@@ -39,6 +39,7 @@ from sqlimp.counting.groups import Groups, find_groups
 from sqlimp.dataset.choice import Choice, choose, narrowed
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
+from sqlimp.dataset.sample import sampled
 from sqlimp.dataset.survey import survey
 from sqlimp.dataset.target import Target
 from sqlimp.dataset.unscored import named_columns, with_unscored
@@ -49,7 +50,7 @@ from sqlimp.grouping.grouping import Grouping
 from sqlimp.grouping.lookout import Lookout
 from sqlimp.grouping.search import find_grouping
 from sqlimp.output import files
-from sqlimp.output.result import Judged, Result
+from sqlimp.output.result import Drawn, Judged, Result
 from sqlimp.scoring.advice import advice, prose_notes, reading_notes
 from sqlimp.scoring.columns import Scored, TargetSummary, score_columns, target_summaries
 from sqlimp.sources.added_inputs import Unmade
@@ -101,6 +102,7 @@ class Session:
     origin: object  # the source as it was given
     wide: bool  # whether it takes as many columns as `rank` does
     supervision: Supervision
+    sample: Drawn | None = None
     notes: list[Note] = field(default_factory=list)
     _grouping: Grouping | None = None  # once it has been looked for
 
@@ -348,10 +350,15 @@ class Session:
             about += " Each column is scored only on the rows where it has a value."
         if shown and shown.kept < shown.among:
             about += f" Only the top {shown.kept:,} of {shown.among:,} columns are shown."
+        if self.sample:
+            about += f" The rows are a sample of {self.sample.of_rows:,}."
         fields: dict[str, Any] = {"_about": about}
         if isinstance(result, Judged) and (grouping := self._grouping):
             time = grouping.time.name if grouping.time else None
             fields |= {"entities": grouping.entity_names, "time": time, "_grouping": grouping.words}
+        if isinstance(result, Judged) and self.sample:
+            words = f"{fields.get('_grouping', '')} (a sample of {self.sample.of_rows:,})"
+            fields |= {"sample": self.sample, "_grouping": words}
         result = replace(result, **fields)
         output = self.settings.output
         files.write_all(
@@ -394,6 +401,10 @@ def opened(
             files.require_writable(output, found.files)
         if settings.where or settings.query:  # a subquery may read other files
             local.expect_nan()
-        session = Session(found, local, settings, chosen, source, needs.wide, supervision)
+        drawn = None
+        if settings.sample:
+            target = needs.named[0] if needs.named else None
+            found, drawn = sampled(found, settings, target, found.engine is local)
+        session = Session(found, local, settings, chosen, source, needs.wide, supervision, drawn)
         session.add_columns(settings, needs=needs)
         yield session

@@ -18,6 +18,7 @@ from sqlimp.common.options import (
     PlainOptions,
     PredictOptions,
     RankingOptions,
+    SampledOptions,
 )
 from sqlimp.common.text import printable
 from sqlimp.output.files import STANDARD_OUTPUT
@@ -48,7 +49,7 @@ _Dialect = Annotated[
 
 
 @with_flags(
-    RankingOptions,
+    SampledOptions,
     target=_Target,
     sort=Annotated[
         str, Flag("Order by gain, gain_ratio, gini_gain...", "MEASURE", None, "adjusted_gain")
@@ -67,7 +68,7 @@ def rank(source: SourceArgument = None, **options: Any) -> None:
 
 
 @with_flags(
-    RankingOptions,
+    SampledOptions,
     without=["missing"],
     more_formats=["names"],
     target=_Target,
@@ -87,7 +88,7 @@ def select(source: SourceArgument = None, **options: Any) -> None:
 
 
 @with_flags(
-    RankingOptions,
+    SampledOptions,
     without=["columns", "exclude"],
     target=_Target,
     column=Annotated[str, Flag("The column to explain.", "COLUMN", "-c", ...)],

@@ -136,6 +136,12 @@ class RankingOptions(Options, GroupingOptions, total=False):
     """For the analyses that judge each column against chance."""
 
 
+class SampledOptions(RankingOptions, total=False):
+    """For those of them that can take a quick first look."""
+
+    sample: Annotated[int | None, Flag("Use a repeatable sample of about so many rows.", "ROWS")]
+
+
 class ModelOptions(PlainOptions, GroupingOptions, total=False):
     """For the analyses that make a model."""
 

@@ -213,6 +213,10 @@ def _memory_limit(size: str) -> str:
     return size
 
 
+def _sample(rows: object) -> int:
+    return whole_number("--sample", rows, 100)
+
+
 def _timeout(seconds: object) -> float:
     if not (isinstance(seconds, int | float) and 0 < seconds < 1e9):
         raise SqlimpError(f"--timeout takes a number of seconds above 0, not {seconds!r}.")
@@ -243,6 +247,7 @@ class Settings:
     columns: Annotated[tuple[str, ...] | None, _names] = None  # None is all of them
     exclude: Annotated[tuple[str, ...], _names] = ()
     where: str | None = None
+    sample: Annotated[int | None, _sample] = None
     weight: Annotated[str | None, str] = None
     sample_weight: Annotated[str | None, str] = None
     categorical: Annotated[tuple[str, ...], _names] = ()

@@ -23,6 +23,7 @@ from sqlimp.engines.type_names import type_named
 from sqlimp.engines.urls import Url
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.rows import Rows
+from sqlimp.sql.sampling import Sampling
 from sqlimp.sql.text import Sql
 from sqlimp.sql.values import WireType
 
@@ -64,6 +65,7 @@ class Engine(ABC):
     # A statement that gives each table's `name`, its schema as `place`, and whether that is the
     # session's `own`, as 1 or 0.
     listing: str | None = None
+    sampling: Sampling | None = None  # of a table
     planning: str | None = None  # asks for a plan, for `_is_cheap` to read
     scans_to_describe = 0
     tls_advice = "Check the URL"  # for a certificate that is refused

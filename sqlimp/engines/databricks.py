@@ -20,6 +20,7 @@ class Databricks(DbApi):
     title = "Databricks"
     schemes = packages = ("databricks",)
     listing = Spark.listing
+    sampling = Spark.sampling
     # A cast from one string to another keeps the collation, and older runtimes have no COLLATE.
     dialect = replace(
         Spark.dialect,

@@ -25,6 +25,7 @@ from sqlimp.engines.urls import Url
 from sqlimp.sql.dialect import DAYS, Dialect, or_infinite
 from sqlimp.sql.insides import JsonSql, StructSql, WordSql, json_pointer
 from sqlimp.sql.rows import Rows
+from sqlimp.sql.sampling import BY_ROW_ID
 
 if TYPE_CHECKING:
     import pandas
@@ -249,6 +250,7 @@ class DuckDBConnection(_Duck):
     packages = ("duckdb",)
     # Unlike a file's, a database's columns can have collations such as NOCASE.
     dialect = replace(DUCKDB, exact_text='({x} COLLATE "binary")')
+    sampling = BY_ROW_ID
     listing = (
         "SELECT coalesce(nullif(path, ''), 'main') AS place, name, path = '' AS own FROM (SELECT"
         " concat_ws('.', nullif(nullif(database, current_database()), 'temp'),"

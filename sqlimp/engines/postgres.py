@@ -15,6 +15,7 @@ from sqlimp.engines.urls import CONNECT_SECONDS, Url, driver
 from sqlimp.sql.dialect import DAYS, NUMERAL, Dialect, or_infinite
 from sqlimp.sql.insides import JsonSql, WordSql
 from sqlimp.sql.rows import Rows
+from sqlimp.sql.sampling import Sampling
 
 _SNAPSHOT = "ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _SETTINGS = (
@@ -88,6 +89,13 @@ class Postgres(DbApi):
     packages = ("psycopg", "psycopg2")
     any_driver = False
     planning = "EXPLAIN"
+    sampling = Sampling(
+        "SELECT * FROM {table} TABLESAMPLE BERNOULLI ({percent}) REPEATABLE (1)",
+        "SELECT *, (CAST(CAST(ctid AS TEXT) AS POINT))[0] AS sqlimp_block"
+        " FROM {table} TABLESAMPLE SYSTEM ({percent}) REPEATABLE (1)"
+        " WHERE (hashtext(CAST(ctid AS TEXT)) & 16777215) < {kept}",
+        block_rows=100,
+    )
     # The information schema would list each partition, and no materialized view.
     listing = (
         "SELECT nspname AS place, relname AS name, pg_table_is_visible(pg_class.oid) AS own"

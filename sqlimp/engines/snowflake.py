@@ -11,6 +11,7 @@ from sqlimp.engines.dbapi import TAG, DbApi
 from sqlimp.engines.type_names import DECIMAL
 from sqlimp.engines.urls import Url, driver
 from sqlimp.sql.dialect import Dialect, backslashed
+from sqlimp.sql.sampling import Sampling
 
 _TIME_LIMIT = "STATEMENT_TIMEOUT_IN_SECONDS"
 
@@ -19,6 +20,7 @@ class Snowflake(DbApi):
     title = "Snowflake"
     schemes = packages = ("snowflake",)
     any_driver = False
+    sampling = Sampling("SELECT * FROM {table} SAMPLE BERNOULLI ({percent}) SEED (1)")
     listing = (
         "SELECT table_schema AS place, table_name AS name, table_schema = CURRENT_SCHEMA() AS own"
         " FROM information_schema.tables WHERE table_schema <> 'INFORMATION_SCHEMA'"

@@ -12,6 +12,7 @@ from sqlimp.engines.base import BATCH_ROWS, Answer, Batch, Engine, Listed, Types
 from sqlimp.engines.urls import Url, driver, is_on
 from sqlimp.sql.dialect import Dialect, backslashed
 from sqlimp.sql.insides import StructSql, WordSql
+from sqlimp.sql.sampling import Sampling
 from sqlimp.sql.text import Sql
 
 _STRUCTS = StructSql(
@@ -43,6 +44,7 @@ class Spark(Engine):
     packages = ("pyspark",)
     cursorless = True
     listing = "SHOW TABLES"
+    sampling = Sampling("SELECT * FROM {table} TABLESAMPLE ({percent} PERCENT) REPEATABLE (1)")
     dialect = Dialect(
         "spark",
         name_quote="`",

@@ -13,6 +13,7 @@ from sqlimp.common.settings import Settings
 from sqlimp.engines.base import Types
 from sqlimp.engines.dbapi import DbApi
 from sqlimp.sql.dialect import Dialect
+from sqlimp.sql.sampling import Sampling
 
 _COLUMNS_AT_ONCE = 1000
 _STEPS_BETWEEN_CHECKS = 100_000
@@ -37,6 +38,11 @@ class SQLite(DbApi):
     title = "SQLite"
     packages = ("sqlite3",)
     any_driver = False
+    # It has no hash. Steps of the golden ratio spread the rows evenly.
+    sampling = Sampling(
+        "SELECT * FROM {table}"
+        " WHERE ABS(rowid % 2147483647) * 1327217885 % 2147483647 / 128 < {share}"
+    )
     listing = (
         "SELECT 'main' AS place, name, 1 AS own FROM sqlite_master"
         " WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"

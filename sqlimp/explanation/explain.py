@@ -7,7 +7,7 @@ from typing import Unpack
 import numpy as np
 
 from sqlimp.common.errors import SqlimpError
-from sqlimp.common.options import RankingOptions, whole_number
+from sqlimp.common.options import SampledOptions, whole_number
 from sqlimp.common.settings import Settings
 from sqlimp.counting.columns import NAMED_VALUES, Counted
 from sqlimp.counting.core import count
@@ -39,7 +39,7 @@ def explain(
     positive: object = None,
     top: int = 20,
     group_by: str | None = None,
-    **options: Unpack[RankingOptions],
+    **options: Unpack[SampledOptions],
 ) -> Explanation:
     """The count table of `column` against `target`, and each formula with its numbers.
 
@@ -47,7 +47,7 @@ def explain(
     largest values are listed and the rest summed. `group_by` also counts the column in each
     group. Raises `SqlimpError` on bad input.
     """
-    settings = Settings.parse(options, RankingOptions)
+    settings = Settings.parse(options, SampledOptions)
     scoring, with_missing = settings.scoring, not settings.scoring.drop_missing
     if whole_number("--top", top, 1) > NAMED_VALUES:
         raise SqlimpError(f"--top takes at most {NAMED_VALUES:,} here, not {top:,}.")

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
 from sqlimp.common.errors import SqlimpError, unknown
 from sqlimp.common.notes import Note, NoteKind
@@ -22,12 +22,21 @@ class _Delivered:
     _about: str = field(default="", compare=False)  # for a page: the source, and the rows used
 
 
+@dataclass(frozen=True)
+class Drawn:
+    """How a sample was drawn."""
+
+    of_rows: int
+    by: Literal["rows", "blocks", "entities"]
+
+
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Judged(_Delivered):
     """Of a result that allowed for chance: the columns that group its rows, and that order them."""
 
     entities: list[str] = field(default_factory=list)
     time: str | None = None
+    sample: Drawn | None = None
     _grouping: str = field(default="", compare=False)  # the same for a heading, after its rows
 
 

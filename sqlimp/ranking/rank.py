@@ -4,7 +4,7 @@ from functools import partial
 from typing import Unpack
 
 from sqlimp.common.errors import SqlimpError, unknown
-from sqlimp.common.options import RankingOptions, whole_number
+from sqlimp.common.options import SampledOptions, whole_number
 from sqlimp.common.settings import Settings
 from sqlimp.findings.groups import score_groups
 from sqlimp.findings.portrait import Portrait
@@ -28,7 +28,7 @@ def rank(
     group_by: str | None = None,
     pairs: bool = False,
     positive: object = None,
-    **options: Unpack[RankingOptions],
+    **options: Unpack[SampledOptions],
 ) -> Ranking:
     """Score every column of `source` against `target`, best first.
 
@@ -37,7 +37,7 @@ def rank(
     `pairs` lists the pairs that tell more together than apart. Of two classes, `positive` is the
     one whose rate is given. Raises `SqlimpError` on bad input.
     """
-    settings = Settings.parse(options, RankingOptions)
+    settings = Settings.parse(options, SampledOptions)
     scoring, sort = settings.scoring, _measure_named(sort)
     if top is not None:
         whole_number("--top", top, 1)

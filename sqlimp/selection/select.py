@@ -4,7 +4,7 @@ from typing import NamedTuple, Unpack, get_args
 
 from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.names import find_columns
-from sqlimp.common.options import Names, RankingOptions, as_list, one_of, whole_number
+from sqlimp.common.options import Names, SampledOptions, as_list, one_of, whole_number
 from sqlimp.common.settings import Settings
 from sqlimp.common.text import plural
 from sqlimp.counting.pairs import PairCounter
@@ -46,14 +46,14 @@ def select(
     method: str = "cmim",
     keep: Names = None,
     adjust: bool = True,
-    **options: Unpack[RankingOptions],
+    **options: Unpack[SampledOptions],
 ) -> Selection:
     """Pick `k` columns, each for what it adds to those before, by `cmim`, `jmi` or `mrmr`.
 
     The columns in `keep` come first. `adjust=False` gives the textbook method, which neither
     corrects for chance nor passes over leaks. Raises `SqlimpError` on bad input.
     """
-    settings = Settings.parse(options, RankingOptions)
+    settings = Settings.parse(options, SampledOptions)
     scoring = settings.scoring
     scoring.require_all_rows("select")
     chosen: Method = one_of("method", method, get_args(Method))

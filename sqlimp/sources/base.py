@@ -11,6 +11,7 @@ from sqlimp.common.writing import Writing
 from sqlimp.engines.base import Engine
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.rows import Rows
+from sqlimp.sql.sampling import Sampling
 from sqlimp.sql.text import Sql, compose
 
 
@@ -48,6 +49,7 @@ class Source:
     # For a source that can skip files. Given conditions, it makes a view to read in place of
     # `source`, which has at least the rows that meet them. It gives None if they skip nothing.
     view_for: Callable[[Sequence[Sql]], Sql | None] | None = None
+    sampling: Sampling | None = None  # where its rows keep their places from one scan to the next
 
     @property
     def dialect(self) -> Dialect:

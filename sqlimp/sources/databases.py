@@ -28,7 +28,7 @@ def rows_in(engine: Engine, settings: Settings, supervision: Supervision) -> Sou
     advice = "holds both numbers and text, so it counts as categories. Try --numeric."
     mixed = (column.name for column in found.columns if column.type_name == "mixed")
     notes = [Note(f"'{name}' {advice}", NoteKind.READING, name) for name in mixed]
-    return replace(found, notes=notes)
+    return replace(found, notes=notes, sampling=engine.sampling if settings.table else None)
 
 
 def _require_named_rows(engine: Engine, is_named: bool) -> None:

@@ -21,6 +21,7 @@ from sqlimp.sources.base import Needs, Source
 from sqlimp.sources.frames import open_frame
 from sqlimp.sources.parquet import open_parquet
 from sqlimp.sources.table_patterns import TablePattern
+from sqlimp.sql.sampling import IN_ORDER
 
 _DISK = lakehouses.Place()
 _SUBQUERY = re.compile(r"(?i)\b(select|from|table|(un)?pivot\w*|summarize|describe|show)\b")
@@ -116,7 +117,8 @@ def _open_object(table: object, settings: Settings, local: DuckDB) -> Source:
     _refuse_text_options(settings)
     if lakehouses.is_table(table):
         return lakehouses.open_table(table, local)
-    return open_frame(table, local, settings.plain_categories, is_queried=bool(settings.query))
+    found = open_frame(table, local, settings.plain_categories, is_queried=bool(settings.query))
+    return replace(found, sampling=IN_ORDER)
 
 
 def _open_name(name: str, settings: Settings, local: DuckDB, needs: Needs) -> Source:
@@ -142,7 +144,7 @@ def _open_name(name: str, settings: Settings, local: DuckDB, needs: Needs) -> So
         return open_parquet([*readable.values()], paths.root_of(name), local, filtered)
     if any(parquet):
         raise SqlimpError(f"'{name}' matches both Parquet and other files. Narrow the glob.")
-    return replace(_load(readable, settings, local, needs), files=files)
+    return replace(_load(readable, settings, local, needs), files=files, sampling=IN_ORDER)
 
 
 def _load(files: dict[str, Path], settings: Settings, local: DuckDB, needs: Needs) -> Source:

@@ -51,6 +51,7 @@ def queried(source: Source, query: str, names: list[str]) -> Source:
         columns=columns,
         doubts={name: doubt for name, doubt in source.doubts.items() if name in kept},
         view_for=None,  # later conditions are on the query's columns, not the source's
+        sampling=None,
     )
 
 

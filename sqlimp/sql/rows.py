@@ -21,6 +21,13 @@ class Rows:
     def weighted(self, weight: Sql) -> "Rows":
         return replace(self.where(compose("{w} > 0", w=weight)), weight=weight)
 
+    def select_all(self) -> Sql:
+        where = " WHERE {conditions}" if self.conditions else ""
+        conditions = join(self.conditions, " AND ")
+        return compose(
+            f"SELECT * FROM {{table}}{where}", table=self.relation, conditions=conditions
+        )
+
     def select(self, outputs: dict[str, Sql], groups: Sequence[Sql] = ()) -> Sql:
         if clashes := self.hidden_by_alias.intersection(outputs):
             suffix = "_" * max(map(len, self.hidden_by_alias))

@@ -292,3 +292,19 @@ def _with_moments(stack: Stack, statistic: Floats, values: _Spread) -> _Test:
     # Where no shuffle changes the statistic, as with an identifier, there is nothing to test.
     free = (variance > _ROUNDING * np.maximum(mean, 1)) & (stack.rows >= 4)
     return _Test(statistic * free, mean * free, variance * free, of_rare_cells * free)
+
+
+def blocks_differ(sizes: Floats, totals: Floats, squares: Floats, kept: float) -> bool:
+    """Whether a sample of the share `kept` of each block's rows is worth less than single rows.
+
+    It is, where the blocks' means differ beyond chance and enough to add a tenth to its variance.
+    """
+    blocks, rows = len(sizes), sizes.sum()
+    with np.errstate(all="ignore"):
+        fitted = (totals**2 / sizes).sum()
+        between = (fitted - totals.sum() ** 2 / rows) / (blocks - 1)
+        ratio = float(between / ((squares.sum() - fitted) / (rows - blocks)))
+    if not 0 < ratio < math.inf:
+        return True
+    is_sure = log_f_tail(ratio, blocks - 1, rows - blocks) < math.log(0.01)
+    return is_sure and (ratio - 1) * kept > 0.1

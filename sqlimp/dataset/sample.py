@@ -1,0 +1,121 @@
+"""Puts a sample in the place of a source's rows, for `--sample`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sqlimp.common.errors import SqlimpError
+from sqlimp.common.names import find_column
+from sqlimp.common.schema import CATEGORIES, Column, T
+from sqlimp.common.settings import Settings
+from sqlimp.dataset.choice import narrowed
+from sqlimp.output.result import Drawn
+from sqlimp.sources.base import Source
+from sqlimp.sql.sampling import BLOCK, Sampling
+from sqlimp.sql.scatter import SCATTERED, scattered
+from sqlimp.sql.text import Sql, compose
+from sqlimp.sql.values import sql_for
+from sqlimp.stats.significance import blocks_differ
+
+_STAGE = "Sampling"
+_FEWEST_BLOCKS = 80
+_MOST_KEPT = 0.25  # of a block's rows
+_MOST_READ = 0.5  # of the blocks; beyond it, they save too little
+_MOST_HASHED = 30
+
+
+def sampled(
+    source: Source, settings: Settings, target: object, is_own: bool
+) -> tuple[Source, Drawn | None]:
+    """`is_own` says that the engine is sqlimp's DuckDB, which then keeps the sample."""
+    if settings.weight is not None:
+        raise SqlimpError("With --weight, a row stands for many, so leave out --sample.")
+    counting = narrowed(source, settings, source.relation).select({"n": Sql("COUNT(*)")})
+    total = int(source.engine.row(counting, _STAGE)["n"])
+    if total <= (settings.sample or total):
+        return source, None
+    share = (settings.sample or total) / total
+    if settings.entity:
+        relation, drawn = _of_entities(source, settings.entity[0], share), Drawn(total, "entities")
+    else:
+        sampling = _sampling_of(source)
+        blocks = _of_blocks(source, sampling, settings, target, share, total)
+        relation = blocks or _relation(source, sampling.rows, share)
+        drawn = Drawn(total, "blocks" if blocks else "rows")
+    if is_own:
+        rows = narrowed(source, settings, relation)
+        kept = compose("CREATE TABLE sqlimp_sample AS {x}", x=rows.select_all())
+        source.engine.answer(kept, _STAGE)
+        return replace(source, relation=Sql("sqlimp_sample AS source"), view_for=None), drawn
+    return replace(source, relation=relation), drawn
+
+
+def _sampling_of(source: Source) -> Sampling:
+    refusal = SqlimpError(
+        "These rows cannot be sampled in the same way twice. Name an id with --entity, to sample"
+        " by its values, or leave out --sample."
+    )
+    if source.sampling is None:
+        raise refusal
+    try:
+        source.engine.describe(_relation(source, source.sampling.rows, 0.001))
+    except SqlimpError:  # as for a view
+        raise refusal from None
+    return source.sampling
+
+
+def _relation(source: Source, template: str, share: float, kept: float = 1) -> Sql:
+    table = (source.sampling and source.sampling.table) or source.relation
+    return compose(
+        f"({template}) AS source",
+        table=table,
+        percent=Sql(f"{100 * share:.10f}"),
+        share=_limit(share),
+        kept=_limit(kept),
+    )
+
+
+def _limit(share: float) -> int:
+    return int(share * SCATTERED) + 1
+
+
+def _of_entities(source: Source, name: str, share: float) -> Sql:
+    """A row that belongs to none is drawn by its other values."""
+    columns = {each.name: each for each in source.columns if each.type is not T.UNSUPPORTED}
+    entity = sql_for(columns[find_column(name, [*columns])], source.dialect)
+    others = [sql_for(each, source.dialect) for each in [*columns.values()][:_MOST_HASHED]]
+    return compose(
+        "(SELECT * FROM {table} WHERE CASE WHEN {none} THEN {row} ELSE {own} END < {limit})"
+        " AS source",
+        table=source.relation,
+        none=entity.missing,
+        row=scattered(others),
+        own=scattered([entity]),
+        limit=_limit(share),
+    )
+
+
+def _of_blocks(
+    source: Source, sampling: Sampling, settings: Settings, target: object, share: float, total: int
+) -> Sql | None:
+    """Only where the target is alike in all of them, as it is not in a table sorted by it."""
+    column = next((each for each in source.columns if each.name == target), None)
+    read = max(share / _MOST_KEPT, _FEWEST_BLOCKS * sampling.block_rows / total)
+    if not sampling.blocks or read > _MOST_READ or not column or column.type is T.UNSUPPORTED:
+        return None
+    value = _as_number(source, column)
+    sums = {"n": "COUNT(*)", "total": "SUM({x})", "squares": "SUM({x} * {x})"}
+    rows = narrowed(source, settings, _relation(source, sampling.blocks, read))
+    statement = rows.select({k: compose(sql, x=value) for k, sql in sums.items()}, [Sql(BLOCK)])
+    answer = source.engine.answer(statement, _STAGE)
+    sizes, totals, squares = (np.asarray(answer[name], dtype=float) for name in sums)
+    kept = share * total / max(sizes.sum(), 1)
+    if len(sizes) < _FEWEST_BLOCKS / 2 or kept > 1 or blocks_differ(sizes, totals, squares, kept):
+        return None
+    return _relation(source, sampling.blocks, read, kept)
+
+
+def _as_number(source: Source, column: Column) -> Sql:
+    sql = sql_for(column, source.dialect)
+    number = scattered([sql]) if sql.type in CATEGORIES else sql.value
+    return compose("COALESCE({x}, 0)", x=source.dialect.as_double(number))
