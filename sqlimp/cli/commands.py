@@ -115,7 +115,7 @@ _SEARCH: dict[str, Any] = {
 
 
 @with_flags(
-    PlainOptions,
+    ModelOptions,
     target=_Target,
     lowest=Annotated[bool, Flag("Look for the lowest rate or mean.")],
     **_SEARCH,
@@ -129,7 +129,7 @@ def segments(source: SourceArgument = None, **options: Any) -> None:
 
 
 @with_flags(
-    PlainOptions,
+    ModelOptions,
     target=Annotated[str, Flag("A column or SQL expression. Default: count rows.", "COLUMN", "-t")],
     before=Annotated[str, Flag("The first side: a condition, or else a table or file.", "SQL")],
     after=Annotated[str, Flag("The second side, given in the same way.", "SQL")],

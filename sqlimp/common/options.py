@@ -143,7 +143,7 @@ class SampledOptions(RankingOptions, total=False):
 
 
 class ModelOptions(PlainOptions, GroupingOptions, total=False):
-    """For the analyses that make a model."""
+    """For the analyses that make a model, or that search for segments."""
 
 
 class BaselineOptions(RowOptions, SourceOptions, total=False):

@@ -46,13 +46,18 @@ def count_parts(
 
 
 def count_parted(
-    dataset: Dataset, keys: Sequence[Key], target: Target, part: Sql, parts: int
+    dataset: Dataset,
+    keys: Sequence[Key],
+    target: Target,
+    part: Sql,
+    parts: int,
+    is_part_slow: bool = False,
 ) -> Iterator[tuple[int, Values, PartedTally]]:
     """As `count_parts`, in one tally that spans the parts, which may be thousands and of any type.
 
     The tally has each value as its position among the key's ascending values, which come with it.
     """
-    scan = Scan(dataset.dialect, dataset.rows, target, part, parts)
+    scan = Scan(dataset.dialect, dataset.rows, target, part, parts, is_part_slow)
     for positions, answer in run_counts(dataset, scan, keys, None):
         decoded = decode_parted(answer, [keys[position] for position in positions], target)
         answer.clear()  # it may have millions of cells, and each step up to here would hold them

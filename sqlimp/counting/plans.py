@@ -122,7 +122,7 @@ def _tuned(
 ) -> Iterator[Answered]:
     """Keys that were expected to be small, and are not, are counted again with folding."""
     small = dataset.stored_rows <= _SMALL_TABLE
-    batches = _side_by_side(keys) if small else _packed(dataset, scan, keys)
+    batches = _side_by_side(keys) if small or scan.is_part_slow else _packed(dataset, scan, keys)
     while batches:
         statements = [_tuned_statement(scan, keys, batch, limit) for batch in batches]
         for batch in batches:

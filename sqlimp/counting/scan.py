@@ -19,6 +19,7 @@ class Scan:
     target: Target | None = None
     part: Sql | None = None
     parts: int = 1  # how many to plan for
+    is_part_slow: bool = False  # so it is worked out in as few statements as can be
 
     @property
     def classes(self) -> int:

@@ -44,6 +44,7 @@ class ClickHouse(Engine):
     planning = "EXPLAIN"
     dialect = Dialect(
         "clickhouse",
+        bit_or="bitOr({a}, {b})",
         name_escapes={"\\": "\\\\"},
         string_escapes=backslashed(numbered=r"\x{:02x}") | _STRAY_BYTES,
         double="toFloat64({x})",

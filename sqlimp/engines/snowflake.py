@@ -27,6 +27,7 @@ class Snowflake(DbApi):
     )
     dialect = Dialect(
         "snowflake",
+        bit_or="BITOR({a}, {b})",
         string_escapes=backslashed("'", r"\x{:02x}"),
         parse_number="TRY_TO_DOUBLE({x})",
         not_nan="NULLIF({x}, CAST('NaN' AS DOUBLE))",

@@ -42,6 +42,7 @@ class Trino(DbApi):
     )
     dialect = Dialect(
         "trino",
+        bit_or="bitwise_or({a}, {b})",
         not_nan="CASE WHEN NOT is_nan({x}) THEN {x} END",
         infinity="infinity()",
         exact_text="CAST({x} AS VARCHAR)",

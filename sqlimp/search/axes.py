@@ -10,6 +10,7 @@ from sqlimp.common.personal import is_personal
 from sqlimp.common.schema import TEMPORAL, Number, T, Value
 from sqlimp.counting.columns import Counted
 from sqlimp.dataset.feature import Feature, Key
+from sqlimp.search.chance import NONE, of_column, of_members
 from sqlimp.search.edges import cuts_in_gaps, round_cuts
 from sqlimp.search.moments import Moments, moments_by_value
 from sqlimp.sql.conditions import Categories, ColumnTest, IsIn, IsKnown, IsMissing, Range
@@ -18,10 +19,11 @@ from sqlimp.sql.text import compose
 from sqlimp.sql.values import comparable
 from sqlimp.stats.arrays import Flags, Indices, Values, total_by
 from sqlimp.stats.bins import Bins
+from sqlimp.stats.design import Correction
 from sqlimp.stats.tally import Tally
 
 MOST_LISTED = 8  # values in one condition
-_MOST_NAMED = 120
+MOST_NAMED = 120
 _FEW_VALUES = 40  # up to here, a number has a position for each value
 _COARSE_STEPS = 24
 _MOST_SHARP_CUTS = 20
@@ -43,7 +45,7 @@ class Axis:
     rest: Value | None = None  # one of the categories that are too small, or unfit, to be named
     has_missing: bool = False
     place: int = 0  # among the table's columns
-    inflation: float = 1  # how many rows are worth one, where they come in groups
+    correction: Correction = NONE  # where rows come in groups
 
     @property
     def name(self) -> str:
@@ -156,12 +158,14 @@ def axis_of(column: Counted, place: int, steps: int) -> tuple[Axis, Moments]:
     axis = replace(axis, has_missing=bool(tally.missing.any()), place=place)
     places = np.append(places, [axis.size - 1, len(axis.named)]).clip(0, max(axis.size - 1, 0))
     sums = [total_by(places, each, axis.size) for each in moments_by_value(tally).sums]
-    return axis, Moments(np.array(sums))
+    moments = Moments(np.array(sums))
+    correction = of_members(moments) if column.is_entity else of_column(column.effect)
+    return replace(axis, correction=correction), moments
 
 
 def _of_categories(feature: Feature, tally: Tally) -> tuple[Axis, Indices]:
     values = tally.values.tolist()
-    largest = np.argsort(-tally.sizes.round(6), kind="stable")[:_MOST_NAMED].tolist()
+    largest = np.argsort(-tally.sizes.round(6), kind="stable")[:MOST_NAMED].tolist()
     kept = sorted(k for k in largest if is_writable(values[k]) and not is_personal(str(values[k])))
     places = np.full(len(values), len(kept))
     places[kept] = range(len(kept))

@@ -1,18 +1,22 @@
 """The goals of a comparison between two sides, and what some rows add to its change."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from sqlimp.search.goals import Contrast, Goal, gap_of_means
-from sqlimp.search.moments import Moments
+from sqlimp.search.chance import between_sides, by_jackknife, is_beyond_doubt, log_p, strictest
+from sqlimp.search.counts import Counts, Table
+from sqlimp.search.goals import Goal
+from sqlimp.search.moments import Contrast, Moments, gap_of_means
 from sqlimp.stats.arrays import Flags, Floats
 
 _FEWEST_ON_A_SIDE = 5
 _LEAST_PART = 0.05  # of the change, for a segment to be worth telling
 _SURE_GAP = 3  # standard errors
 _TIE = 1e-4
+_UNEVEN_MEMBERS = 3  # how much more room than their mean size they may give to chance
 
 
 class Parts(NamedTuple):
@@ -36,12 +40,30 @@ class Change:
 
     @property
     def overall(self) -> Contrast:
-        before, after = self.whole[0], self.whole[1]
+        return self.contrast(self.whole)
+
+    def contrast(self, rows: Moments) -> Contrast:
+        before, after = rows[0], rows[1]
         if not self.is_sum:
             return gap_of_means(after, before, self.is_rate)
         # Rows arrive by chance too, so each one's whole value is uncertain.
-        variance = self.whole.scatter(self.zero).sum(axis=0)
+        variance = rows.scatter(self.zero).sum(axis=0)
         return Contrast(self.figure(after) - self.figure(before), variance)
+
+    def p_value(self, table: Table, counts: Counts | None) -> float:
+        """Where rows come in groups, it takes a scan unless it is given `counts` by block."""
+        corrections = []
+        for k, blocks in enumerate(table.groupings):
+            counts = counts or table.count_sides()
+            rows = counts.blocks_of(k, np.ones(1, np.bool_))
+            corrections.append(between_sides(rows, self.is_rate))
+            if self.is_sum and not blocks.is_time:
+                own = by_jackknife(self.contrast, rows.rows.sum(axis=0), rows)
+                # Members that are numbered in order of time put whole blocks on one side.
+                most = _UNEVEN_MEMBERS * rows.rows.sum() / blocks.values
+                corrections.append(own._replace(factor=min(own.factor, most)))
+        correction = strictest(filter(is_beyond_doubt, corrections))
+        return math.exp(log_p(self.overall.z.item(), correction))
 
     def parts(self, inside: Moments, others: Moments) -> Parts:
         """Kitagawa's, from the midpoints of the two sides. What is new or gone is all mix.

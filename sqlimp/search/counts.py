@@ -1,5 +1,6 @@
-"""Counts every axis within many segments at once. A row's part has a bit for each that it is in."""
+"""Counts every axis within many segments at once. A row's part has a bit for each it is outside."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -12,10 +13,11 @@ from sqlimp.counting.core import count_parted
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Key
 from sqlimp.dataset.target import Target
+from sqlimp.grouping.grouping import Blocks
 from sqlimp.search.axes import Axis
 from sqlimp.search.moments import Moments, moments_by_value
 from sqlimp.search.segment import Segment
-from sqlimp.sql.text import Sql, compose, join
+from sqlimp.sql.text import Sql, compose
 from sqlimp.stats.arrays import Flags, Indices, Values, total_by
 
 MOST_BITS = 50
@@ -30,6 +32,7 @@ class Table:
     dataset: Dataset
     target: Target | None
     side: Sql | None = None  # 0 before and 1 after, or 2 for a row that is on both sides
+    groupings: Sequence[Blocks] = ()  # by which chance is judged between the sides
 
     @property
     def sides(self) -> int:
@@ -39,26 +42,43 @@ class Table:
         self, keys: Sequence[Key], watched: Sequence[Segment], parts: int
     ) -> Iterator[tuple[int, "Cells"]]:
         """Each key's position and cells, as they arrive."""
-        bits = [
-            compose("CASE WHEN {x} THEN {bit} ELSE 0 END", x=each.sql(), bit=1 << k)
-            for k, each in enumerate(watched, _SIDE_BITS)
-        ]
-        # The cast comes first, or some engines would add up in 32 bits.
-        side = compose(self.dataset.dialect.whole, x=self.side or Sql("0"))
-        part = join([side, *bits], "\n      + ")
-        for position, values, tally in count_parted(self.dataset, keys, self._plain, part, parts):
+        part, is_slow = self._part(watched), bool(watched)
+        counted = count_parted(self.dataset, keys, self._plain, part, parts, is_slow)
+        for position, values, tally in counted:
             masks = np.asarray(tally.part_values, np.int64)
             moments = moments_by_value(tally)[: len(tally.values)]
             yield position, Cells(values, masks, tally.part, tally.values, moments)
 
     def count_parts(self, key: Key, watched: Sequence[Segment]) -> tuple["Counts", Values]:
-        """With no axis, and with the values that the key took."""
-        [(_, cells)] = self.count([key], watched, 2 ** min(len(watched) + 1, _PLANNED_BITS))
+        """With no axis but by block, and with the values that the key took."""
+        keys = [key, *map(_key_of, self.groupings)]
+        found = dict(self.count(keys, watched, 2 ** min(len(watched) + 1, _PLANNED_BITS)))
+        cells = found[0]
+        if any(len(each.masks) != len(cells.masks) for each in found.values()):
+            raise SqlimpError(CHANGED)
         by_part = Moments(np.array([total_by(cells.part, each) for each in cells.moments.sums]))
-        return Counts([], by_part, cells.sides, cells.members(watched)), cells.values
+        by_block = [
+            found[k].dense(found[k].values[found[k].value], blocks.count + 1)
+            for k, blocks in enumerate(self.groupings, 1)
+        ]
+        return Counts([], by_part, cells.sides, cells.members(watched), by_block), cells.values
 
     def count_sides(self) -> "Counts":
         return self.count_parts(Key("", Sql("0"), "whole"), [])[0]
+
+    def _part(self, watched: Sequence[Segment]) -> Sql:
+        """Segments share most of their tests, and each test is made once."""
+        bits: dict[Sql, int] = defaultdict(int)
+        for k, segment in enumerate(watched, _SIDE_BITS):
+            for test in segment.in_order:
+                bits[test.sql] |= 1 << k
+        dialect = self.dataset.dialect
+        # The cast comes first, or some engines would work in 32 bits.
+        terms = [compose(dialect.whole, x=self.side or Sql("0"))]
+        terms += [compose("CASE WHEN {x} THEN 0 ELSE {bits} END", x=x, bits=bits[x]) for x in bits]
+        while len(terms) > 1:  # in pairs, since parsers limit how deep brackets go
+            terms = [*terms[2:], compose(dialect.bit_or, a=terms[0], b=terms[1])]
+        return terms[0]
 
     @property
     def _plain(self) -> Target:
@@ -85,7 +105,13 @@ class Cells(NamedTuple):
 
     def members(self, watched: Sequence[Segment]) -> dict[Segment, Flags]:
         """The parts that each has."""
-        return {each: self.masks >> k & 1 == 1 for k, each in enumerate(watched, _SIDE_BITS)}
+        return {each: self.masks >> k & 1 == 0 for k, each in enumerate(watched, _SIDE_BITS)}
+
+    def dense(self, places: Indices, width: int) -> Moments:
+        """By part and place, from the place of each cell."""
+        shape, flat = (len(self.masks), width), self.part * width + places.astype(np.intp)
+        sums = [np.bincount(flat, each, shape[0] * width) for each in self.moments.sums]
+        return Moments(np.reshape(sums, (-1, *shape)))
 
 
 class Stretches(NamedTuple):
@@ -106,6 +132,7 @@ class Counts:
     by_part: Moments
     side: Indices  # of each part
     members: Mapping[Segment, Flags]  # the parts that each watched segment has
+    by_block: Sequence[Moments] = ()  # for each of the table's groupings: by part and block
 
     @classmethod
     def of_whole(cls, axes: Mapping[Axis, Moments]) -> "Counts":
@@ -122,6 +149,10 @@ class Counts:
     def sum_by_side(self, by_part: Moments) -> Moments:
         """As one set of rows."""
         return by_part.map(self.by_side(np.ones(1, np.bool_))[:, 0].T)[:, None]
+
+    def blocks_of(self, grouping: int, parts: Flags) -> Moments:
+        """By side and block."""
+        return Moments(self.by_side(parts)[:, 0] @ self.by_block[grouping].sums)
 
     def by_side(self, members: Flags) -> Flags:
         """From the parts of several sets of rows: their parts by side and set."""
@@ -147,7 +178,10 @@ def _dense(axis: Axis, starts: Indices, cells: Cells) -> Moments:
     stretch = axis.stretches_of(cells.values, starts)[cells.value]
     if (stretch < 0).any():
         raise SqlimpError(CHANGED)
-    shape = len(cells.masks), len(starts)
-    place = cells.part * shape[1] + stretch
-    sums = [np.bincount(place, each, shape[0] * shape[1]) for each in cells.moments.sums]
-    return Moments(np.reshape(sums, (-1, *shape)))
+    return cells.dense(stretch, len(starts))
+
+
+def _key_of(blocks: Blocks) -> Key:
+    """The rows that are in no group come last."""
+    sql = compose("COALESCE({x}, {last})", x=blocks.sql, last=blocks.count)
+    return Key(blocks.name, sql, "whole", most_values=blocks.count + 1)

@@ -7,42 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlimp.search.moments import Moments
+from sqlimp.search.moments import Contrast, Moments, gap_of_means
 from sqlimp.stats.arrays import Flags, Floats
 
-_TINY = 1e-200
-_ROUNDING = 1e-9  # of a mean
 _FEWEST_ROWS = 5
 _AS_IMPORTANT = 0.4  # of the most that any segment has
-
-
-class Contrast(NamedTuple):
-    """A difference between some rows and others, and the variance that chance would give it."""
-
-    gap: Floats
-    variance: Floats
-
-    @property
-    def z(self) -> Floats:
-        return np.asarray(self.gap / np.sqrt(self.variance + _TINY))
-
-
-def gap_of_means(own: Moments, other: Moments, is_rate: bool) -> Contrast:
-    """Its variance keeps a few wild values, or a few rows of a rare class, from passing for a find.
-
-    For amounts it is the larger of Student's and Welch's. A rate's spread is taken a third of the
-    way from the common rate to its own, which stays just short of the likelihood ratio.
-    """
-    both = Moments(own.sums + other.sums)
-    common, variance, sides = both.mean, both.variance, (own, other)
-    if is_rate:
-        rates = [common + (each.mean - common) / 3 for each in sides]
-        spread = sum(p * (1 - p) * each.uncertainty for p, each in zip(rates, sides, strict=True))
-        variance = spread * variance / np.maximum(common * (1 - common), _TINY)
-    else:
-        apart = sum(each.variance * each.uncertainty for each in sides)
-        variance = np.maximum(apart, variance * (own.uncertainty + other.uncertainty))
-    return Contrast(own.mean - other.mean, np.maximum(variance, (_ROUNDING * common) ** 2))
 
 
 @dataclass(frozen=True)

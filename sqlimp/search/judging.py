@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlimp.dataset.feature import Key
+from sqlimp.search.chance import between_sides, by_jackknife, is_beyond_doubt, log_p, strictest
 from sqlimp.search.counts import Counts, Table
 from sqlimp.search.goals import Goal, Merit, foremost
 from sqlimp.search.moments import Moments
@@ -16,7 +17,7 @@ from sqlimp.search.picks import Aim
 from sqlimp.search.segment import Segment, Test
 from sqlimp.sql.text import Sql, compose, join
 from sqlimp.stats.arrays import Flags
-from sqlimp.stats.tails import log_tail
+from sqlimp.stats.design import Correction
 
 RISK = 0.05
 _LEAST_NEW = 0.4  # of a find's rows, or it would mostly repeat the earlier ones
@@ -42,9 +43,14 @@ class _Passed(NamedTuple):
     p_value: float
 
 
-def choose(table: Table, finalists: Sequence[Segment], aim: Aim) -> list[Find]:
+class Found(NamedTuple):
+    finds: list[Find]
+    counts: Counts | None = None  # the last, where one was needed
+
+
+def choose(table: Table, finalists: Sequence[Segment], aim: Aim) -> Found:
     if not finalists:
-        return []
+        return Found([])
     singles = [*dict.fromkeys(each for own in finalists for each in own.singles())]
     tests = [each.in_order[0] for each in singles]
     counts, disagreements = table.count_parts(_disagreements(tests), singles)
@@ -58,7 +64,8 @@ def choose(table: Table, finalists: Sequence[Segment], aim: Aim) -> list[Find]:
     finds: list[Find] = []
     is_open = np.ones(len(counts.side), np.bool_)
     while len(finds) < aim.top:
-        found = [each for goal in aim.goals for each in _passing(counts, is_open, goal, aim)]
+        judge = _Judge(table, counts, is_open, aim)
+        found = [each for goal in aim.goals for each in judge.passing(goal)]
         if not found:
             break
         _, segment, goal, p_value = found[foremost([each.merit for each in found])]
@@ -67,7 +74,7 @@ def choose(table: Table, finalists: Sequence[Segment], aim: Aim) -> list[Find]:
         overlaps = [k for k, each in enumerate(finds) if (own & members[each.segment]).any()]
         finds.append(Find(segment, goal, sums[:, 0], sums[:, 1], overlaps, p_value, unplain))
         is_open &= ~own
-    return finds
+    return Found(finds, counts)
 
 
 def _disagreements(tests: Sequence[Test]) -> Key:
@@ -83,22 +90,47 @@ def _disagreements(tests: Sequence[Test]) -> Key:
     return Key(tests[0].axis.name, join([zero, *bits], "\n      + "), "whole", most_values=2)
 
 
-def _passing(counts: Counts, is_open: Flags, goal: Goal, aim: Aim) -> Iterator[_Passed]:
-    """Those that are beyond chance, and better than they are without any one condition."""
-    segments, members = [*counts.members], np.array([*counts.members.values()])
-    inside, whole = (
-        counts.sum_over(members & is_open),
-        counts.sum_over(is_open[None] | goal.keeps_whole),
-    )
-    costs, hurdles = np.array([(each.cost, each.hurdle) for each in segments]).T
-    scores = score(goal.evidence(inside, whole), costs, hurdles)
-    by_segment = dict(zip(segments, scores.tolist(), strict=True))
-    z, importance = goal.contrast(inside, whole - inside).z, goal.importance(inside, whole)
-    is_new = inside.rows.sum(axis=0) >= _LEAST_NEW * (members @ counts.by_part.rows)
-    tries = sum(each.directions for each in aim.goals)
-    for k in np.flatnonzero(goal.is_worth_telling(inside, whole) & is_new):
-        segment = segments[k]
-        is_earned = all(scores[k] > by_segment.get(each, -np.inf) for each in segment.wider())
-        log_p = log_tail(z[k] ** 2, 1, 2) + math.log(tries / 2) + segment.cost / 2
-        if is_earned and log_p < math.log(RISK):
-            yield _Passed(Merit(importance[k], scores[k]), segment, goal, math.exp(log_p))
+@dataclass(frozen=True)
+class _Judge:
+    table: Table
+    counts: Counts
+    is_open: Flags  # the parts that no earlier find has
+    aim: Aim
+
+    def passing(self, goal: Goal) -> Iterator[_Passed]:
+        """Those that are beyond chance, and better than they are without any one condition."""
+        counts, segments = self.counts, [*self.counts.members]
+        members = np.array([*counts.members.values()])
+        inside = counts.sum_over(members & self.is_open)
+        whole = counts.sum_over(self.is_open[None] | goal.keeps_whole)
+        costs, hurdles = np.array([(each.cost, each.hurdle) for each in segments]).T
+        scores = score(goal.evidence(inside, whole), costs, hurdles)
+        by_segment = dict(zip(segments, scores.tolist(), strict=True))
+        z, importance = goal.contrast(inside, whole - inside).z, goal.importance(inside, whole)
+        is_new = inside.rows.sum(axis=0) >= _LEAST_NEW * (members @ counts.by_part.rows)
+        tries = sum(each.directions for each in self.aim.goals)
+        for k in np.flatnonzero(goal.is_worth_telling(inside, whole) & is_new & (scores > -np.inf)):
+            segment = segments[k]
+            between = self._between_blocks(segment, goal)
+            is_earned = all(
+                scores[k] - (between.factor - 1) * (segment.cost - each.cost)
+                > by_segment.get(each, -np.inf)
+                for each in segment.wider()
+            )
+            correction = strictest([between, *(each.axis.correction for each in segment.in_order)])
+            chance = log_p(z[k], correction) + math.log(tries / 2) + segment.cost / 2
+            if is_earned and chance < math.log(RISK):
+                yield _Passed(Merit(importance[k], scores[k]), segment, goal, math.exp(chance))
+
+    def _between_blocks(self, segment: Segment, goal: Goal) -> Correction:
+        """A segment of few blocks cannot show that they differ, so all the rows are asked too."""
+        own, found = self.counts.members[segment], []
+        for k, blocks in enumerate(self.table.groupings):
+            if not blocks.is_time and any(axis.name == blocks.name for axis in segment.axes):
+                continue  # it names its members, and claims nothing of others
+            inside, outside = (self.counts.blocks_of(k, x & self.is_open) for x in (own, ~own))
+            correction = by_jackknife(goal.contrast, inside.rows.sum(axis=0), inside, outside)
+            overall = between_sides(Moments(inside.sums + outside.sums), goal.is_rate)
+            if is_beyond_doubt(correction) or is_beyond_doubt(overall):
+                found.append(correction)
+        return strictest(found)

@@ -1,7 +1,7 @@
 """What the search keeps of any rows: enough for their mean, and for how sure that is."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from sqlimp.stats.arrays import Floats, Values
 from sqlimp.stats.tally import Tally
 
 _LEAST = 1e-9  # rows, so that an empty set divides by something
+_TINY = 1e-200
+_ROUNDING = 1e-9  # of a mean
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,35 @@ class Moments:
     @property
     def _is_weighted(self) -> bool:
         return len(self.sums) > 3
+
+
+class Contrast(NamedTuple):
+    """A difference between some rows and others, and the variance that chance would give it."""
+
+    gap: Floats
+    variance: Floats
+
+    @property
+    def z(self) -> Floats:
+        return np.asarray(self.gap / np.sqrt(self.variance + _TINY))
+
+
+def gap_of_means(own: Moments, other: Moments, is_rate: bool) -> Contrast:
+    """Its variance keeps a few wild values, or a few rows of a rare class, from passing for a find.
+
+    For amounts it is the larger of Student's and Welch's. A rate's spread is taken a third of the
+    way from the common rate to its own, which stays just short of the likelihood ratio.
+    """
+    both = Moments(own.sums + other.sums)
+    common, variance, sides = both.mean, both.variance, (own, other)
+    if is_rate:
+        rates = [common + (each.mean - common) / 3 for each in sides]
+        spread = sum(p * (1 - p) * each.uncertainty for p, each in zip(rates, sides, strict=True))
+        variance = spread * variance / np.maximum(common * (1 - common), _TINY)
+    else:
+        apart = sum(each.variance * each.uncertainty for each in sides)
+        variance = np.maximum(apart, variance * (own.uncertainty + other.uncertainty))
+    return Contrast(own.mean - other.mean, np.maximum(variance, (_ROUNDING * common) ** 2))
 
 
 def moments_by_value(tally: Tally) -> Moments:

@@ -58,7 +58,7 @@ class Narrowing:
 
     def _scores(self, inside: Moments, costs: Floats) -> Floats:
         costs = costs + self.least_cost
-        hurdles = self.hurdles[:, None] + costs * self.column.axis.inflation
+        hurdles = self.hurdles[:, None] + costs * self.column.axis.correction.factor
         return score(self.goal.evidence(inside, self.whole), self.costs[:, None] + costs, hurdles)
 
     def _among(self, sets: Flags, costs: Floats) -> Best:

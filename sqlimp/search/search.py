@@ -1,14 +1,16 @@
 """The steps of a search, from counted columns to the segments that stand out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from sqlimp.counting.columns import Counted
 from sqlimp.search.axes import Axis, axis_of
 from sqlimp.search.beam import finalists
+from sqlimp.search.chance import NONE
 from sqlimp.search.counts import Counts, Table, count_within
-from sqlimp.search.judging import Find, choose
+from sqlimp.search.judging import Found, choose
 from sqlimp.search.moments import Moments
 from sqlimp.search.picks import Aim
 
@@ -21,7 +23,7 @@ def first_counts(table: Table, columns: Sequence[Counted]) -> Counts | None:
 
     They need their histograms. Those know no sides, so two sides take a scan.
     """
-    columns = [each for each in columns if not (each.flags or each.is_private)]
+    columns = [each for each in columns if each.can_tell and not each.is_private]
     steps = min(max(_STEPS_IN_ALL // (len(columns) or 1), _FEWEST_STEPS), _MOST_STEPS)
     made = (axis_of(column, place, steps) for place, column in enumerate(columns))
     axes: dict[Axis, Moments] = {axis: moments for axis, moments in made if axis.size > 1}
@@ -29,10 +31,12 @@ def first_counts(table: Table, columns: Sequence[Counted]) -> Counts | None:
         return None
     if not table.side:
         return Counts.of_whole(axes)
-    return count_within(table, {axis: np.arange(axis.size) for axis in axes}, [], 2)
+    # A column's own design effect would take a real change between the sides for chance.
+    starts = {replace(axis, correction=NONE): np.arange(axis.size) for axis in axes}
+    return count_within(table, starts, [], 2)
 
 
-def search(table: Table, first: Counts, aim: Aim) -> list[Find]:
+def search(table: Table, first: Counts, aim: Aim) -> Found:
     """Best first. Together with the `first` counts it takes at most `MOST_SCANS`."""
     rounds = MOST_SCANS - table.sides
     return choose(table, finalists(table, first, aim, rounds), aim)

@@ -35,7 +35,7 @@ class Test:
     def condition(self) -> ColumnTest:
         return self.axis.test(self.taken)
 
-    @property
+    @cached_property
     def sql(self) -> Sql:
         return self.condition.sql({self.axis.name: self.axis.feature.sql})
 
@@ -71,7 +71,7 @@ class Segment:
     def in_order(self) -> list[Test]:
         return sorted(self.tests, key=lambda test: (test.axis.place, test.flags))
 
-    @property
+    @cached_property
     def cost(self) -> float:
         """Twice the logarithm of the number of segments that are as simple."""
         return sum(test.cost for test in self.in_order)
@@ -79,7 +79,7 @@ class Segment:
     @property
     def hurdle(self) -> float:
         """The same, raised where rows that come in groups give chance more room."""
-        return sum(test.cost * test.axis.inflation for test in self.in_order)
+        return sum(test.cost * test.axis.correction.factor for test in self.in_order)
 
     def wider(self) -> list["Segment"]:
         """Without each of its tests in turn."""
@@ -95,9 +95,6 @@ class Segment:
 
     def condition(self) -> AllOf:
         return AllOf(tuple(test.condition for test in self.in_order))
-
-    def sql(self) -> Sql:
-        return self.condition().sql({axis.name: axis.feature.sql for axis in self.axes})
 
 
 def cost_of_columns(columns: int) -> float:

@@ -1,19 +1,18 @@
 """Why did the number move?"""
 
-import math
 from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 
 from sqlimp.common.errors import NoRows, SqlimpError, some
-from sqlimp.common.options import PlainOptions
+from sqlimp.common.options import ModelOptions
 from sqlimp.common.settings import Settings
 from sqlimp.common.text import plural
 from sqlimp.search.changes import Change, RateMoved, ShareMoved
 from sqlimp.search.counts import Counts, Stretches, Table
 from sqlimp.search.goals import Goal
-from sqlimp.search.judging import Find
+from sqlimp.search.judging import Find, Found
 from sqlimp.search.moments import Moments
 from sqlimp.search.picks import Aim
 from sqlimp.search.search import first_counts, search
@@ -23,7 +22,6 @@ from sqlimp.segmentation.question import Limits, Question, asked, searchable, su
 from sqlimp.segmentation.sides import OPTIONS, Sides, opened_sides
 from sqlimp.segmentation.where import where_writer
 from sqlimp.sources.arrays import with_target
-from sqlimp.stats.tails import log_tail
 
 # A column tells the sides apart if so many of the rows would have to move to make them alike.
 _APART, _APART_IF_LIKELY = 0.9, 0.5
@@ -40,7 +38,7 @@ def compare(
     top: int = 5,
     max_conditions: int = 3,
     min_share: float = 0.01,
-    **options: Unpack[PlainOptions],
+    **options: Unpack[ModelOptions],
 ) -> Comparison:
     """Explain the change in a rate, a mean, a `total` or, with no target, the number of rows.
 
@@ -48,7 +46,7 @@ def compare(
     two tables, and with no `source` they are two files or frames. The other arguments are those
     of `segments`. Raises `SqlimpError` on bad input.
     """
-    settings, limits = Settings.parse(options, PlainOptions), Limits(top, max_conditions, min_share)
+    settings, limits = Settings.parse(options, ModelOptions), Limits(top, max_conditions, min_share)
     source, name = _with_target(source, target, positive)
     if settings.sample_weight and (total or name is None):
         raise SqlimpError(
@@ -59,15 +57,17 @@ def compare(
         session = sides.session
         question = _on_both_sides(sides, name, positive, bool(total))
         figure, found = question.figure, searchable(session, question)
-        table = Table(question.dataset, question.outcome, sides.number)
+        groupings = [*filter(None, [*found.grouping.entities, found.grouping.time])]
+        table = Table(question.dataset, question.outcome, sides.number, groupings)
         first = first_counts(table, found.columns)
         whole = _whole(first or table.count_sides(), question)
         change = Change(whole, not figure.amount, figure.is_sum, figure.zero)
-        columns, finds = _not_defining(first, sides) if first else [], []
+        columns, searched = _not_defining(first, sides) if first else [], Found([])
         if first and columns:
             goals = _goals(change, figure, limits.min_share)
             aim = Aim(goals, limits.top, limits.max_conditions, len(columns))
-            finds = search(table, replace(first, columns=columns), aim)
+            searched = search(table, replace(first, columns=columns), aim)
+        finds = searched.finds
         used = [test.axis.name for find in finds for test in find.segment.in_order]
         session.note(*suspect_notes(used, found.suspects))
 
@@ -93,7 +93,7 @@ def compare(
             before=ends[0],
             after=ends[1],
             change=figure.value(change.overall.gap.item()),
-            p_value=math.exp(log_tail(change.overall.z.item() ** 2, 1, 2)),
+            p_value=change.p_value(table, searched.counts),
             rows_before=round(whole.rows[0]),
             rows_after=round(whole.rows[1]),
             segments=steps,

@@ -9,7 +9,7 @@ from typing import Any
 from sqlimp.common.notes import Note
 from sqlimp.common.text import percent, plural, rate, visible
 from sqlimp.output.document import Block, Cell, Definitions, Grid, Heading, Paragraph, Span, Spans
-from sqlimp.output.result import Result
+from sqlimp.output.result import Judged, Result
 from sqlimp.search.judging import RISK
 from sqlimp.segmentation.figures import Figure, as_sentence, p_text
 
@@ -46,7 +46,7 @@ class ColumnChange:
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison(Result):
+class Comparison(Result, Judged):
     """It iterates over its segments. Their contributions and the `rest`'s add up to `change`."""
 
     target: str | None
@@ -133,9 +133,10 @@ class Comparison(Result):
         return [f"{name}: {plural(n, 'row')}" for name, n in zip(self._sides, rows, strict=True)]
 
     def _on_chance(self) -> str:
+        rows = f", for rows{self._grouping}" if self._grouping else ""
         if self.p_value < RISK:
-            return "That is more than chance would explain"
-        return "Chance alone could explain a difference of that size"
+            return f"That is more than chance would explain{rows}"
+        return f"Chance alone could explain a difference of that size{rows}"
 
     def _on_segments(self) -> str:
         if not self.segments:

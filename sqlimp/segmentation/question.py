@@ -15,6 +15,8 @@ from sqlimp.counting.classes import count_classes
 from sqlimp.counting.columns import Counted
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.target import Target
+from sqlimp.grouping.grouping import Grouping
+from sqlimp.search.axes import MOST_NAMED
 from sqlimp.search.moments import Moments, moments_by_value
 from sqlimp.segmentation.figures import Figure
 from sqlimp.session import Session
@@ -54,7 +56,8 @@ class Question:
 def asked(session: Session, name: str | None, positive: object, total: bool = False) -> Question:
     """A number has a mean unless it is a label, as 0 and 1 are, or `positive` picks a value."""
     if name is None:
-        [dataset] = session.with_words(None, session.survey(session.choose()).dataset)
+        dataset = session.survey(session.with_unscored(session.choose())).dataset
+        [dataset] = session.with_words(None, dataset)
         return Question(dataset, None, None, Figure("rows"))
     dataset, target = session.labelled(name, by_means=True)
     [dataset] = session.with_words(target, dataset)
@@ -102,6 +105,7 @@ class Searchable:
     columns: list[Counted]
     suspects: set[str]
     whole: Moments
+    grouping: Grouping
 
 
 def searchable(session: Session, question: Question) -> Searchable:
@@ -125,14 +129,19 @@ def searchable(session: Session, question: Question) -> Searchable:
     if leaks:
         text = f"Left out, as they nearly give the target away: {some(leaks)}."
         session.note(Note(f"{text} To use one, name it in --columns.", NoteKind.LEAK))
-    if private := [each.feature.name for each in columns if each.is_private]:
+    grouping = session.grouping(dataset, outcome)
+    # Ranges of a customer's number mean nothing, and nor do a few customers among thousands.
+    ids = {e.name for e in grouping.entities if e.values > MOST_NAMED or not e.feature.categorical}
+    ids = {name for name in ids if name.casefold() not in named}
+    if private := [c.feature.name for c in columns if c.is_private or c.feature.name in ids]:
         text = f"Left out, as they look like identifiers or personal data: {some(private)}."
         session.note(Note(text, NoteKind.PERSONAL))
-    kept = [each for each in columns if each.feature.name not in leaks]
+    kept = [each for each in columns if each.feature.name not in {*leaks, *ids}]
     return Searchable(
         kept,
         {name for name, own in flags.items() if "suspect" in own},
         moments_by_value(columns[0].tally).summed(),
+        grouping,
     )
 
 

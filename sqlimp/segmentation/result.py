@@ -7,7 +7,7 @@ from typing import Any
 from sqlimp.common.notes import Note
 from sqlimp.common.text import percent, plural
 from sqlimp.output.document import Block, Definitions, Heading, Paragraph, Span, Spans
-from sqlimp.output.result import Result
+from sqlimp.output.result import Judged, Result
 from sqlimp.segmentation.figures import Figure, p_text
 
 
@@ -26,7 +26,7 @@ class Segment:
 
 
 @dataclass(frozen=True, repr=False)
-class Segments(Result):
+class Segments(Result, Judged):
     """It iterates over its segments, best first. `rate` or `mean` is that of all the rows."""
 
     target: str
@@ -105,7 +105,8 @@ class Segments(Result):
 
     def _opening(self) -> list[Block]:
         name, end = self._figure.name, "lowest" if self.lowest else "highest"
-        text = f"Over all {plural(self.row_count, 'row')}, it is {self._written(self)}."
+        rows = plural(self.row_count, "row") + self._grouping
+        text = f"Over all {rows}, it is {self._written(self)}."
         if not self.segments:
             text += " No group of rows stands out by more than chance would explain."
         return [Heading(f"Where {name} is {end}"), Paragraph(text)]

@@ -2,7 +2,7 @@
 
 from typing import Any, Unpack
 
-from sqlimp.common.options import PlainOptions
+from sqlimp.common.options import ModelOptions
 from sqlimp.common.settings import Settings
 from sqlimp.search.counts import Table
 from sqlimp.search.goals import Extreme
@@ -27,16 +27,16 @@ def segments(
     top: int = 5,
     max_conditions: int = 3,
     min_share: float = 0.01,
-    **options: Unpack[PlainOptions],
+    **options: Unpack[ModelOptions],
 ) -> Segments:
     """The groups of rows where the rate of the class `positive`, or an amount's mean, is highest.
 
     Each of at most `top` segments has up to `max_conditions` conditions, and at least `min_share`
     of the rows beside those of earlier ones. Raises `SqlimpError` on bad input.
     """
-    settings, limits = Settings.parse(options, PlainOptions), Limits(top, max_conditions, min_share)
+    settings, limits = Settings.parse(options, ModelOptions), Limits(top, max_conditions, min_share)
     source, name = with_target(source, target)
-    with opened(source, settings, needs=Needs([name])) as session:
+    with opened(source, settings, needs=Needs([name], grouping=True)) as session:
         question = asked(session, name, positive)
         dataset, figure = question.dataset, question.figure
         found = searchable(session, question)
@@ -47,7 +47,7 @@ def segments(
             )
             finds = search(
                 table, first, Aim([goal], limits.top, limits.max_conditions, len(first.columns))
-            )
+            ).finds
         used = [test.axis.name for find in finds for test in find.segment.in_order]
         session.note(*suspect_notes(used, found.suspects))
         writer = where_writer(session, question)

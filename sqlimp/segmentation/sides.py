@@ -50,7 +50,9 @@ def opened_sides(
         else:
             # The reader must know of every column and subquery that the conditions use.
             every = " AND ".join(filter(None, [settings.where, before, after]))
-            opening = opened(source, replace(settings, where=every), needs=Needs([target]))
+            opening = opened(
+                source, replace(settings, where=every), needs=Needs([target], grouping=True)
+            )
             yield _of_conditions(cleanup.enter_context(opening), before, after, settings)
 
 

@@ -84,6 +84,7 @@ class Dialect:
     # Counts the values of a whole number {x} from {low} to {high}, where that range is small.
     count_dense: str = "COUNT(DISTINCT {x})"
     count_values: str = "COUNT(DISTINCT {x})"  # among a few thousand rows
+    bit_or: str = "({a} | {b})"
     count_if: str = "COUNT(*) FILTER (WHERE {x})"
     unestimated: str = "{x}"  # a SELECT whose values the planner must not expect to be many
     materialized: str = ""  # keeps the planner from merging a step into the next

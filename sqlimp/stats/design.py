@@ -112,8 +112,8 @@ def design_effects(tables: BlockTables) -> list[DesignEffect]:
     factor, evenness, ways = (np.array(each).T for each in zip(*found, strict=True))
     freedom = ways * np.maximum(blocks - 1, 1)[:, None]
     shares, share_ways = _of_shares(tables)
-    is_grouped = _is_above_one(shares, share_ways)
-    is_grouped |= _is_above_one(factor, freedom).any(axis=1)
+    is_grouped = is_above_one(shares, share_ways)
+    is_grouped |= is_above_one(factor, freedom).any(axis=1)
     is_grouped &= (sizes > 0).sum(axis=1) > 1
     effects = [INDEPENDENT] * len(sizes)
     for k in np.flatnonzero(is_grouped):
@@ -207,7 +207,7 @@ def _of_shares(tables: BlockTables) -> tuple[Floats, Floats]:
     return factor, np.maximum(bins - 1, 1) * (1 / concentration - 1)
 
 
-def _is_above_one(ratio: Floats, freedom: Floats) -> Flags:
+def is_above_one(ratio: Floats | float, freedom: Floats | float) -> Flags:
     """The cube root of a ratio of variances is close to normal."""
     variance = 2 / (9 * freedom)
     return np.asarray(np.cbrt(ratio) - 1 + variance > _DEVIATIONS * np.sqrt(variance))

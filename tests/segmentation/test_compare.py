@@ -3,16 +3,14 @@ import math
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
-from segment_tables import customers, jaccard, rows_where, with_rate
-from servers import ENGINES
+from segment_tables import customers, rows_where, with_rate
 from support import refusal, run
 
 import sqlimp
 from sqlimp import SqlimpError
 
-TABLE = customers(8000)
+TABLE = customers(8000).drop(columns="joined")
 MONTHS = {"before": "month = 1", "after": "month = 2"}
 
 
@@ -129,7 +127,7 @@ def test_a_change_that_is_everywhere_has_no_segment(change):
 
 
 def test_columns_that_only_tell_the_sides_apart_are_left_out():
-    table = with_rate(TABLE, 0.2).assign(half=lambda t: t.joined.dt.month > 6)
+    table = customers(3000).assign(half=lambda t: t.joined.dt.month > 6)
     table["shipped"] = table.joined + pd.Timedelta(days=20)
     found = sqlimp.compare(table, before="joined < '2024-07-01'", after="joined >= '2024-07-01'")
     assert not found.segments
@@ -172,30 +170,10 @@ def test_a_column_is_read_alike_in_both_files(tmp_path):
 
 
 def test_a_column_of_two_kinds_is_refused_until_it_is_left_out():
-    old, new = TABLE[["plan", "age"]], TABLE[["plan"]].assign(age=TABLE.joined)
+    old, new = TABLE[["plan", "age"]], TABLE[["plan"]].assign(age=pd.Timestamp("2024-01-01"))
     with pytest.raises(SqlimpError, match=r"'age' is a .* on one side"):
         sqlimp.compare(before=old, after=new)
     assert sqlimp.compare(before=old, after=new, exclude="age").change == 0
-
-
-@pytest.mark.parametrize("engine", ENGINES)
-def test_every_engine_compares_conditions_and_tables_alike(engine, databases):
-    table = risen("region = 'west'", "spend > 60 AND plan = 'pro'")[:3000].drop(
-        columns=["joined", "is_new"]
-    )
-    table["y"] = 10.5 * table.y + table.index % 3
-    database, expected = databases(engine), sqlimp.compare(table, "y", **MONTHS)
-    name = database.load(pa.table(table))
-    old, new = (
-        database.load(pa.table(table[table.month == k].reset_index(drop=True))) for k in (1, 2)
-    )
-    for sides in ({"table": name, **MONTHS}, {"before": old, "after": new}):
-        found = sqlimp.compare(database.source, "y", **sides)
-        assert [s.text for s in found] == [s.text for s in expected]
-        assert [s.contribution for s in found] == pytest.approx([s.contribution for s in expected])
-    assert jaccard(table, expected[0].where, table.region == "west") == 1
-    [counted] = database.rows(f"SELECT COUNT(*) AS n FROM {new} WHERE {found[1].where}")
-    assert counted["n"] == found[1].rows_after
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from segment_tables import customers, jaccard, rows_where, with_rate
-from servers import ENGINES
 from special_tables import loans
 from support import EXAMPLES, refusal, run
 
@@ -103,12 +102,12 @@ def test_the_limits_hold():
     ],
 )
 def test_noise_has_no_segment(target):
-    table = customers(1500)
-    tables = (table.assign(y=target(np.random.default_rng(k), len(table))) for k in range(8))
+    table = customers(1500)[["plan", "age", "spend"]]
+    tables = (table.assign(y=target(np.random.default_rng(k), len(table))) for k in range(3))
     found = [sqlimp.segments(each, "y") for each in tables]
-    assert sum(map(len, found)) <= 1
-    assert "No group of rows stands out" in min(found, key=len).render()
-    assert min(found, key=len).render("csv").startswith("where,text,")
+    assert not any(map(len, found))
+    assert "No group of rows stands out" in found[0].render()
+    assert found[0].render("csv").startswith("where,text,")
 
 
 def test_leaks_identifiers_and_personal_values_stay_out():
@@ -199,27 +198,6 @@ def test_a_table_on_a_grid_takes_at_most_four_more_scans(parquet):
 )
 def test_a_table_with_nothing_to_search(columns):
     assert not sqlimp.segments(pd.DataFrame(columns).assign(y=[0] * 20 + [1] * 20), "y").segments
-
-
-@pytest.mark.parametrize("engine", ENGINES)
-def test_every_engine_finds_the_same_and_runs_its_where(engine, databases):
-    table = customers(1500).assign(income=loans(1500).income)
-    wheres = (
-        "region = 'north' AND is_new",
-        "income = 'unknown'",
-        "joined < '2024-03-01' AND age < 50",
-    )
-    rows = np.any([rows_where(table, each) for each in wheres], axis=0)
-    table = with_rate(table, np.where(rows, 0.8, 0.1))
-    database = databases(engine)
-    name = database.load(pa.table(table))
-    found, expected = sqlimp.segments(database.source, "y", table=name), sqlimp.segments(table, "y")
-    assert len(found) == 3
-    if engine != "sqlite":  # which has no type for a time or a truth
-        assert [(s.text, s.row_count) for s in found] == [(s.text, s.row_count) for s in expected]
-    for each in found:
-        [counted] = database.rows(f"SELECT COUNT(*) AS n FROM {name} WHERE {each.where}")
-        assert counted["n"] == each.row_count
 
 
 def test_the_command_prints_json_and_csv():

@@ -1,0 +1,68 @@
+"""How much room chance has where rows come in groups, as a `Correction` to a test."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from sqlimp.search.moments import Contrast, Moments, gap_of_means
+from sqlimp.stats.arrays import Floats
+from sqlimp.stats.design import Correction, DesignEffect, is_above_one
+from sqlimp.stats.tails import log_f_tail, log_tail
+
+NONE = Correction()
+_TINY = 1e-100
+
+
+def log_p(z: float, correction: Correction) -> float:
+    """On both tails. Groups never make a find surer than independent rows would."""
+    plain = log_tail(z**2, 1, 2)
+    if correction == NONE:
+        return plain
+    return max(plain, log_f_tail(z**2 / correction.factor, 1, correction.freedom))
+
+
+def strictest(corrections: Iterable[Correction]) -> Correction:
+    own = [each for each in corrections if each != NONE]
+    return max(own, key=lambda each: each.factor, default=NONE)
+
+
+def is_beyond_doubt(correction: Correction) -> bool:
+    """Whether the groups differ by more than independent rows would."""
+    return correction != NONE and bool(is_above_one(correction.factor, correction.freedom))
+
+
+def of_column(effect: DesignEffect) -> Correction:
+    """For the way in which chance has most room, since a search finds that way."""
+    return strictest(
+        Correction(each.factor / each.evenness, 1, each.freedom)
+        for each in effect.corrections
+        if is_beyond_doubt(each)
+    )
+
+
+def of_members(members: Moments) -> Correction:
+    """For an entity's own column: a member must stand out from how its members usually differ."""
+    rows, whole = members.rows, members.summed()
+    z_squared = (members.mean - whole.mean) ** 2 / (members.uncertainty * whole.variance)
+    return Correction(max(z_squared[rows > 0].mean(), 1))
+
+
+def by_jackknife(contrast: Callable[..., Contrast], rows: Floats, *sets: Moments) -> Correction:
+    """From how much the contrast between some sets of rows moves when a block is left out.
+
+    Each set is by side and block, and the last block has the rows that are in no group. `rows`
+    has the rows at stake in each block.
+    """
+    gap, variance = contrast(*(each.summed() for each in sets))
+    without = contrast(*(each.summed() - each[..., :-1] for each in sets)).gap
+    grouped = ((without - gap) ** 2).sum() / max(variance.item(), _TINY)
+    blocks = rows[:-1].sum() ** 2 / max(np.square(rows[:-1]).sum(), 1e-9)
+    factor = grouped + rows[-1] / rows.sum()
+    if rows[-1] > rows[:-1].sum():  # most of its rows are independent
+        blocks = max(blocks, len(rows))
+    return Correction(max(factor, 1), 1, max(blocks - 2, 1))
+
+
+def between_sides(rows: Moments, is_rate: bool) -> Correction:
+    """For the gap between the two sides' means."""
+    return by_jackknife(lambda x: gap_of_means(x[1], x[0], is_rate), rows.rows.sum(axis=0), rows)
