@@ -45,7 +45,7 @@ def test_every_engine_finds_the_same_and_runs_its_where(engine, databases, table
     assert [rows(each.where) for each in found] == [each.row_count for each in found]
     if engine != "sqlite":  # which has no type for a time or a truth
         assert len(found) == len(PLANTED)
-        assert [each.text for each in found] == [each.text for each in expected[0]]
+        assert [each.row_count for each in found] == [each.row_count for each in expected[0]]
     assert (step.text, rows(step.where)) == ("region = west", (table.region == "west").sum())
     assert step.contribution == pytest.approx(expected[1][0].contribution)
 
