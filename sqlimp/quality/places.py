@@ -1,34 +1,31 @@
-"""Finds the rows that a fault is confined to, by ranking the other columns against it."""
+"""Finds the rows that a fault is confined to, by a search for the segment that holds it."""
 
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sqlimp.common.personal import is_personal
-from sqlimp.common.schema import TEMPORAL, Value
-from sqlimp.counting.columns import folding_limit
+from sqlimp.common.settings import Scoring
+from sqlimp.counting.columns import Counted, binned_column, folding_limit
 from sqlimp.counting.histograms import distributions
 from sqlimp.counting.identifiers import is_identifier
 from sqlimp.counting.personal import personal_share
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.dataset.target import Target
-from sqlimp.sql.conditions import Categories, ColumnTest, IsIn, IsMissing, Range
-from sqlimp.sql.dialect import is_writable
+from sqlimp.search.counts import Table
+from sqlimp.search.goals import Extreme
+from sqlimp.search.judging import choose
+from sqlimp.search.moments import Moments
+from sqlimp.search.picks import Aim, Candidate, best_by_column
+from sqlimp.search.search import first_counts
+from sqlimp.sql.conditions import ColumnTest
 from sqlimp.sql.text import Sql, compose
 from sqlimp.sql.values import sql_for
-from sqlimp.stats.arrays import Floats
-from sqlimp.stats.sample import as_sample
-from sqlimp.stats.significance import differ
-from sqlimp.stats.tally import Tally
+from sqlimp.stats.arrays import Flags
 
 # A place holds at least this share of the fault, in at most this share of the rows.
 _CONFINED, _WIDEST = 0.9, 0.6
-_MOST_LISTED = 3
-_FEW_VALUES = 50
-_RISK = 1e-6  # small, since every value of every column is tried
+_LEAST_Z = 4.5
 # A missing value, or one number among many, is more often a second symptom than the cause.
 _SYMPTOM = 0.25
 
@@ -38,32 +35,61 @@ class Place:
     feature: Feature
     test: ColumnTest
     share: float  # of the affected rows
+    where: str  # as a person would write it, where that selects the same rows
 
 
 @dataclass(frozen=True)
-class _Candidate:
-    test: ColumnTest
-    inside: Floats  # its sound and its affected rows
-    worth: float
+class _Confined(Extreme):
+    """It holds nearly all the affected rows beyond their usual share."""
+
+    usual_share: float = 0
+
+    def _can_be_chosen(self, inside: Moments, outside: Moments) -> Flags:
+        own, others = inside[0], outside[0]
+        here, elsewhere = (each.total - self.usual_share * each.rows for each in (own, others))
+        holds = (here > 0) & (here >= _CONFINED * (here + elsewhere)) & (own.total > others.total)
+        is_narrow = own.rows <= _WIDEST * (own.rows + others.rows)
+        return np.asarray(holds & is_narrow & (self.contrast(inside, outside).z > _LEAST_Z))
 
 
 def find_place(dataset: Dataset, column: str, affected: Sql, usual_share: float) -> Place | None:
     """Where the rows that meet `affected` are, or None unless they are confined."""
     features = [*filter(None, (as_stored(f) for f in dataset.features if f.name != column))]
-    target, found = Target.meeting(affected, dataset.dialect), []
+    target = Target.meeting(affected, dataset.dialect)
+    table = Table(dataset, target)
+    if not (first := first_counts(table, _counted(dataset, features, target), by_outcome=True)):
+        return None
+    goal = _Confined(least_rows=0, is_rate=True, usual_share=usual_share)
+    aim = Aim([goal], top=1, max_conditions=1, columns=len(first.columns))
+    if not (candidates := best_by_column(first, goal, aim)):
+        return None
+    if not (finds := choose(table, [max(candidates, key=_as_cause).segment], aim).finds):
+        return None
+    [test] = finds[0].segment.tests
+    share = finds[0].moments.total.item() / first.by_part.total.item()
+    where = test.sql if test in finds[0].unplain else test.plain_sql
+    return Place(test.axis.feature, test.condition, share, str(where))
+
+
+def _counted(dataset: Dataset, features: list[Feature], target: Target) -> list[Counted]:
+    """In the table's order. Nothing is guessed anew of how a column is read."""
+    by_name = {}
     for feature, parts in distributions(dataset, features, target, None, folding_limit(dataset)):
-        if not parts or is_identifier(feature, parts[0], dataset.row_count) is True:
+        if not parts:
             continue
-        if personal_share(feature, parts[0]) > 0.5:
-            continue
-        tally = as_sample(parts[0]).counts
-        whole = tally.cells().class_counts(2)
-        simplicity = 1 / (10 + math.log2(tally.value_count() + 1))
-        for each in _candidates(feature, tally, whole):
-            if _is_confined(each.inside, whole, usual_share):
-                rank = _fit(each.inside, whole) * each.worth * simplicity, -features.index(feature)
-                found.append((rank, Place(feature, each.test, each.inside[1] / whole[1])))
-    return max(found, key=lambda each: each[0])[1] if found else None
+        identifier = is_identifier(feature, parts[0], dataset.row_count) is True
+        column = binned_column(feature, parts[0], identifier, Scoring("mdl"))
+        personal = personal_share(feature, parts[0])
+        by_name[feature.name] = replace(column, histogram=parts[0], personal=personal)
+    return [by_name[each.name] for each in features if each.name in by_name]
+
+
+def _as_cause(candidate: Candidate) -> float:
+    [test] = candidate.segment.tests
+    axis, taken = test.axis, test.taken
+    is_one_of_many = axis.ranges > len(axis.numbers) and taken.sum() == 1
+    is_symptom = is_one_of_many or (axis.has_missing and taken[-1])
+    return candidate.score * (_SYMPTOM if is_symptom else 1)
 
 
 def as_stored(feature: Feature) -> Feature | None:
@@ -82,48 +108,3 @@ def where_sql(dataset: Dataset, feature: Feature, test: ColumnTest) -> str:
     counts = {"n0": compose(template, x=plain), "n1": compose(template, x=exact)}
     is_same = len({*dataset.aggregate(counts, [], "Locating").values()}) == 1
     return str(plain if is_same else exact)
-
-
-def _candidates(feature: Feature, tally: Tally, whole: Floats) -> Iterator[_Candidate]:
-    table, values = tally.table(), tally.values.tolist()
-    name, column_type = feature.name, feature.sql.type
-    yield _Candidate(IsMissing(name), table[-1], _SYMPTOM)
-    excess = table[:-1, 1] - table[:-1].sum(axis=1) * whole[1] / whole.sum()
-    if not (excess > 0).any():
-        return
-    is_code = feature.categorical or len(values) <= _FEW_VALUES
-    if tally.exact and is_code and column_type not in TEMPORAL:
-        largest = np.argsort(-excess)[:_MOST_LISTED].tolist()
-        best = [k for k in largest if excess[k] > 0 and _can_be_shown(values[k])]
-        for listed in (sorted(best[:n]) for n in range(1, len(best) + 1)):
-            test = IsIn(name, Categories(column_type, tuple(values[k] for k in listed)))
-            yield _Candidate(test, table[listed].sum(axis=0), 0.9 ** (len(listed) - 1))
-    if not feature.categorical:
-        start, stop = _largest_run(excess)
-        low, high = values[start], tally.highs.item(stop - 1)
-        worth = _SYMPTOM if low == high and not is_code else 0.85
-        test = IsIn(name, Range.closed(column_type, low, high))
-        yield _Candidate(test, table[start:stop].sum(axis=0), worth)
-
-
-def _can_be_shown(value: Value) -> bool:
-    return is_writable(value) and not is_personal(str(value))
-
-
-def _largest_run(excess: Floats) -> tuple[int, int]:
-    running = np.append(0, excess.cumsum())
-    stop = int((running - np.minimum.accumulate(running)).argmax())
-    return int(running[:stop].argmin()), stop
-
-
-def _is_confined(inside: Floats, whole: Floats, usual_share: float) -> bool:
-    outside = whole - inside
-    here, elsewhere = (side[1] - usual_share * side.sum() for side in (inside, outside))
-    narrow = inside.sum() <= _WIDEST * whole.sum()
-    holds = here > 0 and here >= _CONFINED * (here + elsewhere) and inside[1] > outside[1]
-    return bool(narrow and holds) and differ(inside, outside.clip(0), _RISK)
-
-
-def _fit(inside: Floats, whole: Floats) -> float:
-    """The F-score: 1 where the place has the affected rows and no others."""
-    return float(2 * inside[1] / (inside.sum() + whole[1]))

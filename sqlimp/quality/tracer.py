@@ -70,7 +70,7 @@ class Tracer:
             return None
         many = "all" if place.share > 1 - 1e-9 else percent(place.share)
         start = f". {affected.shift}, " if affected.shift else ", "
-        where = None if salt else where_sql(dataset, place.feature, place.test)
+        where = None if salt else place.where
         return _Location(where, f"{start}{many} of them where {where or _hidden(place, salt)}")
 
     def _is_sound_elsewhere(
@@ -109,7 +109,9 @@ def _hidden(place: Place, salt: str | None) -> str:
     test = place.test
     if not isinstance(test, IsIn):
         return test.text()
+    missing = " or missing" if test.or_missing else ""
     if not isinstance(test.values, Categories):
-        return f"{test.column} is in one range"
+        return f"{test.column} is in one range{missing}"
     names = (disguised(value_name(value, test.values.type), salt) for value in test.values.values)
-    return f"{test.column} is {' or '.join(names)}"
+    listed = f"not {' or '.join(names)}" if test.values.negated else " or ".join(names)
+    return f"{test.column} is {listed}{missing}"

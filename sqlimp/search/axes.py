@@ -43,6 +43,7 @@ class Axis:
     ranges: int = 0
     named: tuple[Value, ...] = ()  # categories, or a number's words and codes
     rest: Value | None = None  # one of the categories that are too small, or unfit, to be named
+    passed_over: int = 0  # categories that the outcome kept from being named: chance had them too
     has_missing: bool = False
     place: int = 0  # among the table's columns
     correction: Correction = NONE  # where rows come in groups
@@ -147,11 +148,11 @@ def _holds(values: Range, special: Value) -> bool:
     )
 
 
-def axis_of(column: Counted, place: int, steps: int) -> tuple[Axis, Moments]:
+def axis_of(column: Counted, place: int, steps: int, by_outcome: bool) -> tuple[Axis, Moments]:
     """With the moments of each position. They are rough where a cut parts a bucket of a grid."""
     feature, tally = column.feature, column.histogram or column.tally
     if feature.categorical:
-        axis, places = _of_categories(feature, tally)
+        axis, places = _of_categories(feature, tally, by_outcome)
     else:
         sharp = column.bins.cuts if column.bins else ()
         axis, places = _of_numbers(feature, tally, steps, sharp[:_MOST_SHARP_CUTS])
@@ -163,16 +164,18 @@ def axis_of(column: Counted, place: int, steps: int) -> tuple[Axis, Moments]:
     return replace(axis, correction=correction), moments
 
 
-def _of_categories(feature: Feature, tally: Tally) -> tuple[Axis, Indices]:
+def _of_categories(feature: Feature, tally: Tally, by_outcome: bool) -> tuple[Axis, Indices]:
     values = tally.values.tolist()
-    largest = np.argsort(-tally.sizes.round(6), kind="stable")[:MOST_NAMED].tolist()
+    sizes = tally.table()[:-1, 1] if by_outcome else tally.sizes
+    largest = np.argsort(-sizes.round(6), kind="stable")[:MOST_NAMED].tolist()
     kept = sorted(k for k in largest if is_writable(values[k]) and not is_personal(str(values[k])))
     places = np.full(len(values), len(kept))
     places[kept] = range(len(kept))
     named = tuple(values[k] for k in kept)
     if len(kept) == len(values) and not len(tally.folded.n):
         return Axis(feature, named=named), places
-    return Axis(feature, named=named, rest=_unlike(named, feature)), places
+    passed_over = len(values) - len(kept) if by_outcome else 0
+    return Axis(feature, named=named, rest=_unlike(named, feature), passed_over=passed_over), places
 
 
 def _unlike(named: Sequence[Value], feature: Feature) -> Value:

@@ -85,7 +85,7 @@ class Narrowing:
         lengths = np.arange(1, min(size - 1, MOST_LISTED) + 1)
         lists = (order.argsort()[:, :, None] < lengths[:, None]) & can_be_named[:, None]
         lists = np.concatenate([*lists], axis=1)
-        costs = costs_of_lists(size)[lists.sum(axis=2)]
+        costs = costs_of_lists(size + axis.passed_over)[lists.sum(axis=2)]
         return self._among(np.hstack([lists, ~lists]), np.hstack([costs, costs]))
 
     def _of_ranges(self) -> Best:

@@ -65,6 +65,12 @@ def steps(counts: Counts, aim: Aim) -> Iterator[Step]:
         is_open = is_open & ~is_taken
 
 
+def best_by_column(first: Counts, goal: Goal, aim: Aim) -> list[Candidate]:
+    """Of one condition each, from counts that watch no segment."""
+    view = _View(first, _known(first, 1), np.ones(len(first.side), np.bool_), aim)
+    return view.ranked(goal, first.columns)
+
+
 def in_turn(lists: Sequence[Sequence[Segment]]) -> list[Segment]:
     """The first of each, then the second of each, and so on, without repeats."""
     places = sorted((k, n) for n, own in enumerate(lists) for k in range(len(own)))

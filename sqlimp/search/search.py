@@ -18,14 +18,17 @@ MOST_SCANS = 4
 _MOST_STEPS, _FEWEST_STEPS, _STEPS_IN_ALL = 160, 24, 8000
 
 
-def first_counts(table: Table, columns: Sequence[Counted]) -> Counts | None:
+def first_counts(
+    table: Table, columns: Sequence[Counted], by_outcome: bool = False
+) -> Counts | None:
     """Of the columns that a condition can be put on, if there are any.
 
-    They need their histograms. Those know no sides, so two sides take a scan.
+    They need their histograms. Those know no sides, so two sides take a scan. Of very many
+    categories the largest can be named or, `by_outcome`, those with most rows of class 1.
     """
     columns = [each for each in columns if each.can_tell and not each.is_private]
     steps = min(max(_STEPS_IN_ALL // (len(columns) or 1), _FEWEST_STEPS), _MOST_STEPS)
-    made = (axis_of(column, place, steps) for place, column in enumerate(columns))
+    made = (axis_of(column, place, steps, by_outcome) for place, column in enumerate(columns))
     axes: dict[Axis, Moments] = {axis: moments for axis, moments in made if axis.size > 1}
     if not axes:
         return None
