@@ -28,6 +28,7 @@ class Term(NamedTuple):
 @dataclass(frozen=True)
 class Heading:
     text: str
+    anchor: str = ""  # for a page's links to it
 
 
 @dataclass(frozen=True)
@@ -233,12 +234,35 @@ class Chart:
 
 
 @dataclass(frozen=True)
+class Changes:
+    """Figures before and after, as pairs of bars."""
+
+    caption: str
+    rows: list[tuple[str, float, float]]
+    written: Callable[[float], str]
+    ends: tuple[float, float] = (0, 1)  # of the bars
+
+    def length(self, value: float) -> float:
+        low, high = self.ends
+        return (value - low) / ((high - low) or 1)
+
+
+@dataclass(frozen=True)
+class Passage:
+    """What an alarm says of one group. It has a title if there are several."""
+
+    title: str
+    sentences: list[str]
+    changes: list[Changes] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class Alarm:
     status: str
     subject: str
-    text: str
-    moves: list[tuple[str, float, float]]  # a value, and its share before and after
+    passages: list[Passage]
     advice: list[str] = field(default_factory=list)
+    since: str = ""
 
 
 @dataclass(frozen=True)
@@ -249,12 +273,48 @@ class Alarms(Definitions):
     others: Callable[[], Grid]
 
 
+class Mark(NamedTuple):
+    label: str
+    status: str  # fail, warn, pass or unchecked
+
+
+@dataclass(frozen=True)
+class Strip:
+    """How the latest periods went. Only a page draws it."""
+
+    caption: str
+    marks: list[Mark]
+
+
+class Standing(NamedTuple):
+    name: str
+    anchor: str
+    outcome: str
+    gist: str
+    strip: Strip | None
+
+
+@dataclass(frozen=True)
+class Roster(Definitions):
+    """On a page, each table has a row, with a link to its report."""
+
+    tables: list[Standing]
+
+
 @dataclass(frozen=True)
 class Point:
     label: str
     value: float | None
-    band: tuple[float, float] | None
-    is_alarm: bool
+    limits: tuple[float | None, float | None] | None = None  # None stands for no limit
+    status: str = "pass"
+
+
+class Line(NamedTuple):
+    """Level, between the positions of two points."""
+
+    height: float
+    start: int
+    stop: int
 
 
 @dataclass(frozen=True)
@@ -262,11 +322,13 @@ class Plot:
     title: str
     points: list[Point]
     written: Callable[[float], str]
+    note: str = ""
+    limit: Line | None = None  # the one that was last broken
 
     @cached_property
     def ends(self) -> Ends:
-        """Of the values and the bands."""
-        heights = [y for p in self.points for y in (p.value, *(p.band or ())) if y is not None]
+        """Of the values and the limits."""
+        heights = [y for p in self.points for y in (p.value, *(p.limits or ())) if y is not None]
         return Ends(min(heights, default=0), max(heights, default=0))
 
     def drop(self, value: float) -> float:
@@ -275,11 +337,17 @@ class Plot:
         return round(100 * (high - value) / (high - low), 2) if high > low else 50
 
 
+class Drawn(NamedTuple):
+    shown: list[Plot]
+    folded: list[Plot]
+    scope: str  # says what is left out
+
+
 @dataclass(frozen=True)
 class Plots:
     """Figures over time. Only a page draws them."""
 
-    drawn: Callable[[], list[Plot]]
+    drawn: Callable[[], Drawn]
 
 
 class Span(NamedTuple):
@@ -307,5 +375,5 @@ class Spans:
         return Ends(min(reach), max(reach))
 
 
-Drawing = Shares | Means | Chart | Plots | Spans
+Drawing = Shares | Means | Chart | Plots | Spans | Strip
 Block = Heading | Paragraph | Findings | Grid | Definitions | Outline | Drawing

@@ -10,6 +10,7 @@ from sqlimp.common.text import plural
 from sqlimp.quality.period import THE_TABLE, Lost, Period, Undated
 from sqlimp.quality.period_counter import PeriodCounter
 from sqlimp.quality.stored.history import History
+from sqlimp.quality.summary import Summary
 from sqlimp.quality.time_column import RowsByPeriod, main_span, rows_by_period, without_far_future
 from sqlimp.sql.values import ColumnSql
 
@@ -56,16 +57,12 @@ class ByTime:
             raise SqlimpError(f"There are no rows since {every.label(self.since)}. Check --since.")
         current = every.number(every.now(self.time))
         found = without_far_future(found, current, every)
-        stored = {n: each.row_count for n, each in history.periods.items()}
-        ended = {n: rows for n, rows in found.rows.items() if n < current}
-        span = main_span(ended if self.since is not None else stored | ended, every)
-        if span and current in found.rows and current - span.stop <= every.recounted:
-            span = range(span.start, current)  # the rows have gone on, so a gap before them is real
+        span = self._span(found, current)
         arrivals = Arrivals(latest=self._latest(found, span, current))
         ready = range(span.start, min(span.stop, self._first_to_wait(arrivals.latest, current)))
         self._note_left_out(found, span, ready, current)
         had = {
-            n: period.lost.has if period.lost else stored[n]
+            n: period.lost.has if period.lost else period.row_count
             for n, period in history.periods.items()
         }
         self._take_in(found, self._to_count(found, ready, had, first), had, arrivals)
@@ -73,9 +70,19 @@ class ByTime:
         came = sum(
             max(found.rows.get(n, 0) - had.get(n, 0), 0) for n in arrivals.new | arrivals.changed
         )
-        strays = sum(rows for n, rows in ended.items() if n >= span.stop)
+        strays = sum(rows for n, rows in found.rows.items() if span.stop <= n < current)
         self._track_undated(found.undated, came, strays, arrivals)
         return arrivals
+
+    def _span(self, found: RowsByPeriod, current: int) -> range:
+        """The periods that have ended, from the first with rows to the last."""
+        every = self.counter.every
+        stored = {n: each.row_count for n, each in self.history.periods.items()}
+        ended = {n: rows for n, rows in found.rows.items() if n < current}
+        span = main_span(ended if self.since is not None else stored | ended, every)
+        if span and current in found.rows and current - span.stop <= every.recounted:
+            return range(span.start, current)  # the rows have gone on, so a gap before them is real
+        return span
 
     @property
     def _looks_back(self) -> int:
@@ -152,10 +159,8 @@ class ByTime:
         if not now.row_count:
             was.lost = Lost(was.row_count, 0) if was.row_count else None
             return bool(had)
-        # A column that has come or gone since is news of the latest period, and not of this one.
-        both = {name: now.columns[name] for name in now.columns if name in was.columns}
-        is_alike = all(summary.is_like(was.columns[name]) for name, summary in both.items())
-        if now.row_count == had and is_alike and (both or not now.columns):
+        both = _alike_columns(was, now)
+        if now.row_count == had and (both or not now.columns):
             was.columns, was.copies = was.columns | both, now.copies  # they may have more detail
             return False
         most = was.lost.had if was.lost else was.row_count
@@ -204,6 +209,12 @@ class ByTime:
         latest.undated = replace(before, rows=rows, among=among, strays=strays)
         if latest.undated != before:
             arrivals.changed.add(latest.number)
+
+
+def _alike_columns(was: Period, now: Period) -> dict[str, Summary]:
+    """Those that both have, unless one differs. A column comes or goes in a later period."""
+    both = {name: now.columns[name] for name in now.columns if name in was.columns}
+    return both if all(both[name].is_like(was.columns[name]) for name in both) else {}
 
 
 def _store(history: History, period: Period) -> None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from sqlimp.quality.cases import ColumnCase, TableCase
 from sqlimp.quality.finding import Affected, Finding
+from sqlimp.quality.reading import Reading
 from sqlimp.quality.rules import Rule, Rulebook
 from sqlimp.quality.rulings import Ruling, verdict_on
 from sqlimp.scoring.catalogue import AMOUNT_MEASURES
@@ -103,4 +104,5 @@ def _held(rule: Rule, value: float, expected: str) -> Finding:
         value,
         limit,
         f"needs a {rule.measure} of {expected}, but has {found}",
+        reading=Reading(str(rule.measure), value, rule.min, rule.max),
     )

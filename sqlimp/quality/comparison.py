@@ -13,6 +13,7 @@ from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.quality import bounds
 from sqlimp.quality.cases import ColumnCase, TableCase, Turnover
+from sqlimp.quality.close_ups import CloseUps
 from sqlimp.quality.condensed import Detail
 from sqlimp.quality.labels import Labels, find_labels
 from sqlimp.quality.match import Match
@@ -113,7 +114,8 @@ class Comparison:
         cases = self._cases(today, was, counter)
         table = TableCase(self.rules, dataset.row_count, cases, None, match.changes, today, [was])
         found = [*self._on(table, is_known=self.record is not None)]
-        return Tracer(counter).traced(found, lambda: dataset)
+        found = Tracer(counter).traced(found, lambda: dataset)
+        return CloseUps(counter, lambda: dataset).added_to(found)
 
     def _by_group(
         self,

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
+from sqlimp.quality.reading import Reading
+from sqlimp.quality.summary import Summary
 from sqlimp.sql.text import Sql
 
 
@@ -27,6 +29,7 @@ class Affected:
     # For a shift in a mix of values: what the rows are, as a clause. The other rows must then be
     # shown not to have shifted too.
     shift: str | None = None
+    share: Callable[[Summary], float] | None = None  # theirs, among any rows
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Finding:
     column: str | None = None
     group: str | None = None
     why_unsure: str | None = None  # a sentence
+    reading: Reading | None = None  # for plots, whether it is sound or not
 
 
 def needs(what: str, has: str) -> Finding:

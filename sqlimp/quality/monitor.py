@@ -22,8 +22,8 @@ from sqlimp.quality.period import THE_TABLE, Period
 from sqlimp.quality.plan import Plan, new_history, require_fit
 from sqlimp.quality.reports.listing import Listing
 from sqlimp.quality.reports.monitor import Monitor, PeriodReport
-from sqlimp.quality.reports.plots import plots
 from sqlimp.quality.reports.report import Tables
+from sqlimp.quality.reports.track import Track
 from sqlimp.quality.request import Presence, Request
 from sqlimp.quality.rulings import rulings
 from sqlimp.quality.stored.history import History
@@ -31,7 +31,6 @@ from sqlimp.quality.stored.locations import name_in, open_store
 from sqlimp.quality.stored.store import Draft, Store
 from sqlimp.quality.stored.verdict_rows import changed_verdicts, outlines, stored_alarms
 from sqlimp.quality.time_choice import with_time_chosen
-from sqlimp.quality.timeline import Timeline
 from sqlimp.quality.vanished import has_vanished, judge_vanished
 
 
@@ -182,6 +181,7 @@ def _judged(job: Job, history: History, plan: Plan) -> tuple[Judged, list[Note]]
     rows = None if plan.period in plan.days_off else 0
     verdicts = [each.verdict for each in rulings(TableCase(job.rulebook(None), rows))]
     empty.failed = {THE_TABLE for each in verdicts if each.status == "fail"}
+    empty.alarms = [each for each in verdicts if each.is_alarm]
     return Judged({empty: verdicts}, {plan.period}, []), []
 
 
@@ -195,7 +195,6 @@ def _result(job: Job, history: History, plan: Plan, judged: Judged) -> Monitor:
         passed = Listing(verdicts, job.fail_on).passed
         label = every.label(period.number)
         periods.append(PeriodReport(label, period.row_count, passed, verdicts, is_deciding))
-    timeline = Timeline(history.periods, every, history.schema, plan.days_off)
     return Monitor(
         periods,
         on_the_run,
@@ -204,7 +203,7 @@ def _result(job: Job, history: History, plan: Plan, judged: Judged) -> Monitor:
         job.fail_on,
         judged.scans,
         [],
-        partial(plots, timeline),
+        Track(history, job.fail_on),
         time=history.subject.time if history.subject else None,
         is_new=job.presence is Presence.NEW and bool(history.periods),
         _hides_values=bool(plan.salt or (history.schema and history.schema.salt)),

@@ -1,13 +1,16 @@
 """One run of `monitor` on one table: bring the history up to date, and judge what has changed."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from functools import partial
+from functools import cache, partial
 
-from sqlimp.common.errors import SqlimpError
+from sqlimp.common.errors import NoRows, SqlimpError
+from sqlimp.dataset.dataset import Dataset
 from sqlimp.quality.arrivals import Arrivals, ByTime, whole_source
 from sqlimp.quality.cases import Age, Changes, TableCase
+from sqlimp.quality.close_ups import CloseUps, Earlier
 from sqlimp.quality.history_columns import first_match, later_match
 from sqlimp.quality.jobs import Job
 from sqlimp.quality.period import Period
@@ -107,16 +110,32 @@ class Night:
         self, found: dict[int, list[Ruling]], deciding: set[int]
     ) -> dict[Period, list[Verdict]]:
         counter = self._counter
-        tracer = Tracer(counter.counter)
+        tracer, dataset_of = Tracer(counter.counter), cache(counter.dataset_of)
         for number in sorted(deciding, reverse=True):
-            rows = partial(counter.dataset_of, number)
-            found[number] = tracer.traced(found[number], rows)
+            rows = partial(dataset_of, number)
+            close_ups = CloseUps(counter.counter, rows, partial(self._earlier, dataset_of, number))
+            # The search is of all rows, and a group's alarm has its place already.
+            of_all = [each for each in found[number] if each.verdict.group is None]
+            of_groups = [each for each in found[number] if each.verdict.group is not None]
+            found[number] = close_ups.added_to(tracer.traced(of_all, rows)) + of_groups
         for number in sorted(deciding)[-1:] if counter.group_by and not counter.schema.salt else ():
             if any(each.verdict.is_alarm and each.verdict.group for each in found[number]):
                 dataset, groups = counter.groups_in(counter.dataset_of(number))
                 found[number] = in_their_groups(found[number], dataset, groups)
         periods = self._history.periods
         return {periods[n]: [each.verdict for each in own] for n, own in found.items()}
+
+    def _earlier(
+        self, dataset_of: Callable[[int], Dataset], today: int, name: str
+    ) -> Earlier | None:
+        """The latest period in which that column was normal, if the table still has its rows."""
+        every, periods = self._history.every, self._history.periods
+        alike = (p for n, p in periods.items() if n < today and not (today - n) % every.stride)
+        normal = [each.number for each in alike if name in each.columns and each.is_normal(name)]
+        if self._counter.time and normal:
+            with suppress(NoRows):
+                return Earlier(dataset_of(max(normal)), every.label(max(normal)))
+        return None
 
     def _on_the_run(self, arrivals: Arrivals) -> list[Verdict]:
         changes = Changes(shortened_by=arrivals.shortened_by)

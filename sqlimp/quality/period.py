@@ -2,6 +2,7 @@
 
 import msgspec
 
+from sqlimp.quality.reading import Reading
 from sqlimp.quality.summary import Slice
 from sqlimp.quality.verdict import Verdict
 
@@ -34,6 +35,8 @@ class Period(Slice, kw_only=True, omit_defaults=True):
     accepted: set[str] = msgspec.field(default_factory=set)
     provisional: set[str] = msgspec.field(default_factory=set)
     alarms: list[Verdict] = msgspec.field(default_factory=list)  # as they were last reported
+    # By column and check, as they were last judged.
+    readings: dict[str, dict[str, Reading]] = msgspec.field(default_factory=dict)
     # What later runs found, which its own counts do not show.
     lost: Lost | None = None
     undated: Undated | None = None

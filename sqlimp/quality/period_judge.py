@@ -10,6 +10,7 @@ from sqlimp.quality.jobs import Job
 from sqlimp.quality.match import Match
 from sqlimp.quality.period import THE_TABLE, Period
 from sqlimp.quality.plan import ROWS, Plan
+from sqlimp.quality.reading import Reading
 from sqlimp.quality.rules import Rulebook
 from sqlimp.quality.rulings import Ruling, advice_on
 from sqlimp.quality.stored.history import History
@@ -56,7 +57,9 @@ class PeriodJudge:
         found = timeline.judged(
             period, case, accept, () if changes else period.failed - judged_again
         )
-        return [*found, *bounds.on_size(case), *bounds.on_columns(case)]
+        found = [*found, *bounds.on_size(case), *bounds.on_columns(case)]
+        period.readings = _readings(found)
+        return found
 
     def _changes_in(self, period: Period) -> Changes:
         """A column is new in the first period that has it, however often that is counted."""
@@ -90,3 +93,12 @@ class PeriodJudge:
         if self._job.listed_as:
             words[:0] = "--table", self._job.listed_as
         return ruling.amended(advice=advice_on(verdict, f"run again with {shlex.join(words)},"))
+
+
+def _readings(found: list[Ruling]) -> dict[str, dict[str, Reading]]:
+    """Of two rules on one measure, that which raised an alarm is kept."""
+    readings: dict[str, dict[str, Reading]] = {}
+    for each in sorted(found, key=lambda ruling: ruling.verdict.is_alarm):
+        if (reading := each.finding.reading) and reading.is_finite:
+            readings.setdefault(subject_of(each), {})[each.verdict.rule] = reading.to_store()
+    return readings

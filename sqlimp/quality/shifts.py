@@ -11,24 +11,30 @@ from sqlimp.dataset.feature import Feature
 from sqlimp.quality.cases import ColumnCase
 from sqlimp.quality.finding import Affected, Finding, Move
 from sqlimp.quality.references.mix import Mix
-from sqlimp.quality.summary import MISSING
+from sqlimp.quality.summary import MISSING, Summary
 from sqlimp.sql.dialect import is_writable
 from sqlimp.sql.text import Sql, compose, join
 from sqlimp.sql.values import comparable
 from sqlimp.stats.bins import Bins
+from sqlimp.stats.impurity import TINY
 
 _GROWTH = 3
 
 
 def with_shift(found: Finding, case: ColumnCase, mix: Mix, first: int | None = None) -> Finding:
-    """`first` is the one bin to speak of, if the finding is not about them all."""
+    """`first` is the one bin to speak of, if the finding is not about them all.
+
+    The `mix` that was judged may leave out the missing rows. The moves that are shown never do.
+    """
     if found.sound is not False:
         return found
-    moves, change = mix.moves(first), _overall(case)
+    whole, change, [largest, *_] = case.reference.mix, _overall(case), mix.moves(first)
     if first is not None:
-        now, then = percent(moves[0].after), percent(moves[0].before)
-        change = f"{mix.in_words(first)} in {now} of rows, against {then} {case.reference.when}"
-    return replace(found, change=change, moved=moves, affected=_grown(mix, moves[0]))
+        among = "its values" if whole.before[MISSING] or whole.after[MISSING] else "rows"
+        now, then = percent(largest.after), percent(largest.before)
+        change = f"{mix.in_words(first)} in {now} of {among}, against {then} {case.reference.when}"
+    affected = _grown(mix, largest, case.now)
+    return replace(found, change=change, moved=whole.moves(first), affected=affected)
 
 
 def _overall(case: ColumnCase) -> str:
@@ -44,7 +50,7 @@ def _short(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:z.4g}"
 
 
-def _grown(mix: Mix, largest: Move) -> Affected | None:
+def _grown(mix: Mix, largest: Move, today: Summary) -> Affected | None:
     """The rows in the bins that grew severalfold, or else in the one that grew most."""
     then, now = (shares[:MISSING] for shares in mix.shares)
     grown = np.flatnonzero(now > _GROWTH * then).tolist()
@@ -52,8 +58,12 @@ def _grown(mix: Mix, largest: Move) -> Affected | None:
         if mix.bins.groups is not None and largest.after < largest.before:
             return None
         grown = [int((now - then).argmax())]
-    lead = f"The values that grew are in {percent(now[grown].sum())} of rows"
-    return Affected(partial(_among, mix.bins, grown), float(then[grown].sum()), lead)
+
+    def share(summary: Summary) -> float:
+        return float(summary.by_bin(mix.bins)[grown].sum() / max(summary.rows, TINY))
+
+    lead = f"The values that grew are in {percent(share(today))} of rows"
+    return Affected(partial(_among, mix.bins, grown), float(then[grown].sum()), lead, share)
 
 
 def _among(bins: Bins, chosen: list[int], _: Dataset, feature: Feature) -> Sql | None:

@@ -134,6 +134,10 @@ class Summary(msgspec.Struct, frozen=True, eq=False, dict=True, omit_defaults=Tr
             np.add.at(own, places or np.full(len(self.lows), UNNAMED), self.counts[:UNNAMED])
         return table
 
+    def by_bin(self, bins: Bins) -> Floats:
+        """The rows of each bin, and last the missing ones."""
+        return np.asarray(self.in_bins(bins, self.counts.shape[1] - 1).sum(axis=1))
+
     def _shares_in(self, bins: Bins) -> Floats:
         """By bin and bucket. A bucket that spans a cut is taken to be evenly filled."""
         past_low = np.array(bins.thresholds(), np.float64)[:, None] - self.lows

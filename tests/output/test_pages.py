@@ -324,7 +324,7 @@ def test_an_unnamed_table_of_a_rules_file_has_no_folders_on_the_page(tmp_path):
     rules = tmp_path / "rules.toml"
     rules.write_text(f"[[tables]]\nsource = '{CHURN}'\n[[rules]]\nmeasure = 'row_count'\nmin = 1")
     html = sqlimp.check(rules=rules).render("html")
-    assert "<h2>churn.csv: PASS" in html
+    assert ">churn.csv: PASS" in html
     assert str(EXAMPLES) not in html
 
 
@@ -372,7 +372,7 @@ def test_each_table_of_a_rules_file_names_its_own_source(opened, tmp_path):
         f"[[tables]]\nname = 'a'\nsource = '{CHURN}'\nbaseline = 'usual.json'\nwhere = 'true'\n"
         "[[tables]]\nname = 'b'\nsource = 'lost.csv'\nbaseline = 'usual.json'\n"
     )
-    first, second = words(opened(sqlimp.check(rules=rules).render("html")).locator("h2 + p"))
+    second, first = words(opened(sqlimp.check(rules=rules).render("html")).locator("h2 + p"))
     assert first.startswith("Source: churn.csv. Only the rows where true are counted. Baseline:")
     assert second.startswith("Source: lost.csv. Baseline: usual.json. Run at 2")
 

@@ -370,7 +370,8 @@ def test_runs_side_by_side_lose_no_period(history, parquet):
 def test_the_page_plots_columns_with_their_alarms(history):
     today = day(DAYS).rename(columns={"luck": "<b>"}).assign(amount=1e6)
     page = sqlimp.monitor(today, period=label(DAYS), history=history).render("html")
-    assert f'aria-label="amount: typical value. Failed: {label(DAYS)}."' in page
+    assert f'in usual spreads. Failed: {label(DAYS)}."' in page
+    assert 'aria-label="amount: typical value. Failed: never."' in page
     assert 'aria-label="Rows. Failed: never."' in page
     assert "&lt;b&gt;: typical" in page
 

@@ -7,6 +7,7 @@ from sqlimp.common.text import percent
 from sqlimp.quality.cases import Check, ColumnCase
 from sqlimp.quality.finding import Affected, Finding
 from sqlimp.quality.placeholders import UNITS_IN_A_DAY, is_placeholder
+from sqlimp.quality.reading import Reading
 from sqlimp.quality.references.learned import LEAST_RISE, Learned
 from sqlimp.quality.references.pinned import Pinned
 
@@ -30,7 +31,7 @@ def _placeholders(case: ColumnCase) -> Finding:
     if isinstance(reference, Pinned):
         sound = reference.share_holds(now > limit, then, now)
     return replace(
-        _within(sound, "a date such as 1970-01-01", now, limit),
+        _within(sound, "placeholders", "a date such as 1970-01-01", now, limit),
         affected=Affected(lambda _, feature: is_placeholder(feature.sql, column_type)),
     )
 
@@ -48,13 +49,14 @@ def _far_older(learned: Learned) -> Finding | None:
     first = value_name(int(max(now.lows[0], _EARLIEST)), column_type)
     what = f"a date over a year older than any before, such as {first},"
     affected = Affected(lambda _, feature: feature.sql.at_most(cut))
-    return replace(_within(False, what, share, LEAST_RISE), affected=affected)
+    return replace(_within(False, "far older", what, share, LEAST_RISE), affected=affected)
 
 
-def _within(sound: bool | None, what: str, share: float, limit: float) -> Finding:
+def _within(sound: bool | None, kind: str, what: str, share: float, limit: float) -> Finding:
     expected = f"{what} in at most {percent(min(limit, 1))} of rows"
     change = f"has {what} in {percent(share)} of rows"
-    return Finding(sound, expected, percent(share), share, limit, change)
+    reading = Reading(kind, share, None, limit)
+    return Finding(sound, expected, percent(share), share, limit, change, reading=reading)
 
 
 CHECK = Check.on_each_column("dates", "the feed behind those rows, and at its date format", judge)

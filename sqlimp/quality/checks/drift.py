@@ -5,6 +5,7 @@ import numpy as np
 from sqlimp.quality.cases import Check, ColumnCase
 from sqlimp.quality.finding import Finding
 from sqlimp.quality.period import Period
+from sqlimp.quality.reading import Reading
 from sqlimp.quality.references.learned import LARGE_MOVE, Learned
 from sqlimp.quality.references.mix import MOST_PSI, Mix
 from sqlimp.quality.references.past import SPREADS
@@ -44,7 +45,8 @@ def _against_baseline(case: ColumnCase, pinned: Pinned) -> Finding:
     found = f"{index:.3f}"
     if sound is None and index > most:
         found += ", within sampling noise"
-    return with_shift(Finding(sound, expected, found, index, most), case, mix)
+    reading = Reading("psi", index, None, most)
+    return with_shift(Finding(sound, expected, found, index, most, reading=reading), case, mix)
 
 
 def _unfit(case: ColumnCase, pinned: Pinned, mix: Mix) -> str | None:
@@ -68,6 +70,7 @@ def _against_past(case: ColumnCase, learned: Learned) -> Finding:
         spreads,
         SPREADS,
         mild=not sound and (rows_moved < LARGE_MOVE or learned.wanders()),
+        reading=Reading("spreads", spreads, None, SPREADS),
     )
     return with_shift(found, case, mix)
 

@@ -8,6 +8,7 @@ import numpy as np
 from sqlimp.quality.cases import Check, TableCase
 from sqlimp.quality.finding import Finding
 from sqlimp.quality.period import THE_TABLE, Period
+from sqlimp.quality.reading import Reading
 
 _LOOKED_AT = 56
 _FEWEST_ROWS = 20  # fewer may have the same counts by chance
@@ -43,7 +44,8 @@ def _by_its_pace(unchanged: list[bool], was_normal: bool) -> Finding:
         )
     longest = max((length for is_same, length in runs[:-1] if is_same), default=0)
     limit = 0 if 1 - np.mean(before) >= _ALWAYS else 2 * longest + 1
-    return Finding(found <= limit, "new counts", "the same", found, limit, change)
+    reading = Reading("unchanged", found, None, limit)
+    return Finding(found <= limit, "new counts", "the same", found, limit, change, reading=reading)
 
 
 def _same(first: Period, second: Period, stamps: set[str]) -> bool:

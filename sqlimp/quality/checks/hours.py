@@ -5,6 +5,7 @@ import numpy as np
 from sqlimp.common.text import percent, plural
 from sqlimp.quality.cases import Check, ColumnCase
 from sqlimp.quality.finding import Finding
+from sqlimp.quality.reading import Reading
 from sqlimp.quality.references.learned import FEWEST_ROWS, LARGE_MOVE, Learned
 from sqlimp.quality.references.shares import limits, moved_by_chance
 from sqlimp.quality.summary import Share
@@ -29,7 +30,16 @@ def judge(case: ColumnCase) -> Finding | None:
         found = f"{plural(abs(shift), 'hour')} {'later' if shift > 0 else 'earlier'}"
         change = f"is about {found} in the day than {when}"
         # One hour is what a change of the clocks gives.
-        return Finding(False, "its usual hours", found, shift, 0, change, mild=abs(shift) == 1)
+        return Finding(
+            False,
+            "its usual hours",
+            found,
+            shift,
+            0,
+            change,
+            mild=abs(shift) == 1,
+            reading=Reading("shift", shift, 0, 0),
+        )
     distances = [*map(Share, abs(mixes - usual).sum(axis=1) / 2, past.sum(axis=1))]
     least = LARGE_MOVE + moved_by_chance(usual, fewest)
     moved, limit = _moved(usual, now), max(limits(distances, rows, _SPREADS).high, least)
@@ -39,7 +49,14 @@ def judge(case: ColumnCase) -> Finding | None:
         change, is_grave = "has lost its time of day, and is at midnight in every row", True
     expected = f"at most {percent(limit)} of rows at other hours"
     return Finding(
-        moved <= limit, expected, percent(moved), moved, limit, change, mild=not is_grave
+        moved <= limit,
+        expected,
+        percent(moved),
+        moved,
+        limit,
+        change,
+        mild=not is_grave,
+        reading=Reading("hours", moved, None, limit),
     )
 
 

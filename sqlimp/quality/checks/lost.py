@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sqlimp.common.text import percent, plural
 from sqlimp.quality.cases import Check, TableCase
 from sqlimp.quality.finding import Finding
+from sqlimp.quality.reading import Reading
 
 # A few rows may be cancelled or merged in any table.
 _MOST_LOST, _WORTH_A_WARNING, _FEWEST_ROWS = 0.1, 0.02, 3
@@ -26,6 +27,9 @@ def judge(table: TableCase) -> Iterator[Finding]:
         _MOST_LOST,
         f"had {plural(lost.had, 'row')} of this period, and has lost {percent(share)} of them",
         mild=share <= _MOST_LOST,
+        reading=Reading(
+            "lost", share, None, _WORTH_A_WARNING if share <= _MOST_LOST else _MOST_LOST
+        ),
     )
 
 

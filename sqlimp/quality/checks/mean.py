@@ -10,6 +10,7 @@ from sqlimp.quality.amounts import Moments
 from sqlimp.quality.cases import Check, ColumnCase
 from sqlimp.quality.finding import Finding, needs
 from sqlimp.quality.period import Period
+from sqlimp.quality.reading import Reading
 from sqlimp.quality.references.learned import FEWEST_ROWS, Learned
 from sqlimp.quality.references.past import SPREADS
 from sqlimp.quality.references.pinned import RISK, Pinned
@@ -78,7 +79,9 @@ def _compared(case: ColumnCase, now: Moments, allowed: Allowed) -> Finding:
     after, before = _spelled_apart(now.mean, then.mean)
     limit = low if now.mean < then.mean else high
     expected = "a mean from {} to {}".format(*_spelled_apart(low, high))
-    found = Finding(True, expected, after, now.mean, limit)
+    found = Finding(
+        True, expected, after, now.mean, limit, reading=Reading("mean", now.mean, low, high)
+    )
     move = abs(now.mean - then.mean) / max(_scale(case, then), TINY)
     if low <= now.mean <= high or move <= (case.allowed("mean") or 0):
         return found

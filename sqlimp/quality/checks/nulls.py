@@ -8,6 +8,7 @@ import numpy as np
 from sqlimp.common.text import percent
 from sqlimp.quality.cases import Check, ColumnCase
 from sqlimp.quality.finding import Affected, Finding, Move
+from sqlimp.quality.reading import Reading
 from sqlimp.quality.references.learned import LARGE_MOVE, LEAST_RISE, Learned
 from sqlimp.quality.references.past import SPREADS
 from sqlimp.quality.references.pinned import Pinned
@@ -18,6 +19,7 @@ from sqlimp.stats.usual import Usual, as_share, median, spread_of, steady
 
 MOST_RISE = 0.05
 _SELDOM = 1 / 3  # of the periods
+_THE_MISSING = Affected(lambda _, feature: feature.sql.missing, share=lambda s: s.missing_share)
 
 
 def judge(case: ColumnCase) -> Finding:
@@ -33,13 +35,14 @@ def judge(case: ColumnCase) -> Finding:
         change=f"is missing in {percent(now)} of rows,"
         f" against {percent(then)} {case.reference.when}",
         moved=[Move("(missing)", then, now)],
-        affected=Affected(lambda _, feature: feature.sql.missing, then) if now > then else None,
+        affected=replace(_THE_MISSING, usual_share=then) if now > then else None,
     )
 
 
 def _within(sound: bool | None, now: float, limit: float, mild: bool = False) -> Finding:
     expected = f"at most {percent(min(limit, 1))} missing"
-    return Finding(sound, expected, percent(now), now, limit, mild=mild)
+    reading = Reading("missing", now, None, limit)
+    return Finding(sound, expected, percent(now), now, limit, mild=mild, reading=reading)
 
 
 def _against_baseline(pinned: Pinned, then: float, allowed: float | None) -> Finding:
@@ -56,7 +59,8 @@ def _against_past(case: ColumnCase, learned: Learned, then: float) -> Finding:
     least = min(each.missing_share for each in learned.summaries) - LARGE_MOVE
     if now < least:  # a default may have taken the place of NULL
         expected = f"at least {percent(least)} missing"
-        return Finding(False, expected, percent(now), now, least, mild=True)
+        reading = Reading("missing", now, least)
+        return Finding(False, expected, percent(now), now, least, mild=True, reading=reading)
     limit = learned.most(lambda summary: summary.missing_share, past, rows)
     if now > then + LEAST_MOVE:
         limit = min(limit, _limit_beside_others(learned))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sqlimp.common.text import percent
 from sqlimp.quality.cases import Check, ColumnCase, TableCase
 from sqlimp.quality.finding import Finding
+from sqlimp.quality.reading import Reading
 from sqlimp.quality.references.learned import LARGE_MOVE
 from sqlimp.quality.references.shares import limits
 
@@ -32,6 +33,7 @@ def judge(table: TableCase) -> Iterator[Finding]:
         now.value,
         limit,
         f"has {percent(now.value)} of its rows more than once, against {percent(usual)} {when}",
+        reading=Reading("copies", now.value, None, limit),
     )
 
 

@@ -1,12 +1,14 @@
 """The table, or a period that is due to have rows, is empty."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import takewhile
 
 from sqlimp.common.text import plural
 from sqlimp.quality.cases import Check, TableCase
 from sqlimp.quality.finding import Finding
 from sqlimp.quality.period import THE_TABLE
+from sqlimp.quality.reading import Reading
 from sqlimp.quality.references.past import Past
 from sqlimp.quality.references.volume import is_due
 
@@ -18,11 +20,12 @@ def judge(table: TableCase) -> Iterator[Finding]:
     if not rows and past and table.group is not None and _has_closed(past):
         return
     found = Finding(rows > 0, "some rows", plural(rows, "row"), rows, 1, "has no rows")
+    found = found if rows else replace(found, reading=Reading("rows", 0, 1))
     if rows or not past or is_due(past.today.number, past.earlier, past.every):
         yield found
     elif len(past.earlier) < past.every.season // past.every.stride and table.group is None:
         # Until its weekday has come once, an empty period may be the rule.
-        yield Finding(False, "some rows", "0 rows", 0, 1, "has no rows", mild=True)
+        yield replace(found, mild=True)
 
 
 def _has_closed(past: Past) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from sqlimp.common.text import percent, visible
 from sqlimp.quality.cases import Check, ColumnCase
 from sqlimp.quality.finding import Finding, Move
+from sqlimp.quality.reading import Reading
 from sqlimp.quality.references.learned import FEWEST_ROWS
 from sqlimp.quality.references.shares import limits, moved_by_chance
 from sqlimp.quality.summary import Share
@@ -48,6 +49,7 @@ def judge(case: ColumnCase) -> Finding | None:
         f" '{visible(grown)}', where {percent(usual[lost])} {case.reference.when} look like"
         f" '{visible(lost)}' (A and a stand for letters, and 9 for digits)",
         moves,
+        reading=Reading("shape", moved, None, limit),
     )
 
 

@@ -4,6 +4,7 @@ from sqlimp.common.text import percent, visible
 from sqlimp.quality.cases import Check, ColumnCase
 from sqlimp.quality.finding import Finding
 from sqlimp.quality.links import link_of
+from sqlimp.quality.reading import Reading
 from sqlimp.quality.references.mix import Link
 from sqlimp.quality.references.pinned import Pinned
 
@@ -26,7 +27,10 @@ def judge(case: ColumnCase) -> Finding | None:
     kept, target = percent(link.kept), visible(case.target.name)
     expected = f"at least {percent(least)} of its usual link to the target"
     change = f"has kept only {kept} of its link to {target}"
-    return Finding(sound, expected, kept, link.kept, least, change, mild=case.is_early)
+    reading = Reading("link", link.kept, least)
+    return Finding(
+        sound, expected, kept, link.kept, least, change, mild=case.is_early, reading=reading
+    )
 
 
 CHECK = Check.on_each_column(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlimp.common.text import percent, visible
 from sqlimp.quality.cases import Check, ColumnCase, TableCase
 from sqlimp.quality.finding import Finding
+from sqlimp.quality.reading import Reading
 from sqlimp.quality.references.shares import limits
 from sqlimp.quality.ties import FEWEST_ROWS
 
@@ -81,6 +82,7 @@ def _finding(case: ColumnCase, tie: _Judged) -> Finding:
         f" against {percent(tie.usual)} {case.reference.when}",
         involves=[other],
         column=case.column.name,
+        reading=Reading("tie", tie.now, tie.limit),
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sqlimp.common.text import percent, plural
 from sqlimp.quality.cases import Check, TableCase
 from sqlimp.quality.finding import Finding
+from sqlimp.quality.reading import Reading
 from sqlimp.quality.references.learned import LEAST_RISE
 
 _FEWEST_ROWS = 3
@@ -26,6 +27,7 @@ def judge(table: TableCase) -> Iterator[Finding]:
             f" in {percent(share)} of the new rows, against {percent(usual)} usually",
             mild=undated.rows < _FEWEST_ROWS,
             column=undated.column,
+            reading=Reading("undated", share, None, limit),
         )
     if undated.strays:
         rows = plural(undated.strays, "row")

@@ -10,6 +10,7 @@ from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.quality.cases import Check, ColumnCase
 from sqlimp.quality.finding import Affected, Finding, needs
+from sqlimp.quality.reading import Reading
 from sqlimp.quality.references.learned import LARGE_MOVE, LEAST_RISE, Learned
 from sqlimp.quality.references.pinned import Pinned
 from sqlimp.sql.dialect import is_writable
@@ -52,7 +53,16 @@ def _one_value(case: ColumnCase) -> Finding:
     expected = f"one value in at most {percent(min(limit, 1))} of rows"
     change = f"seldom repeats, but now has one value in {percent(now)} of rows"
     affected = Affected(_has_commonest_value)
-    return Finding(sound, expected, percent(now), now, limit, change, affected=affected)
+    return Finding(
+        sound,
+        expected,
+        percent(now),
+        now,
+        limit,
+        change,
+        affected=affected,
+        reading=Reading("commonest", now, None, limit),
+    )
 
 
 def _is_watched(case: ColumnCase) -> bool:
@@ -70,7 +80,8 @@ def _is_watched(case: ColumnCase) -> bool:
 
 def _within(sound: bool | None, now: float, limit: float, mild: bool = False) -> Finding:
     expected = f"at most {percent(min(limit, 1))} repeats"
-    return Finding(sound, expected, percent(now), now, limit, mild=mild)
+    reading = Reading("repeats", now, None, limit)
+    return Finding(sound, expected, percent(now), now, limit, mild=mild, reading=reading)
 
 
 def _against_past(case: ColumnCase, learned: Learned, then: float, now: float) -> Finding:

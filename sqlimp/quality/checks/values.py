@@ -8,7 +8,9 @@ import numpy as np
 from sqlimp.common.text import percent, visible
 from sqlimp.quality.cases import Check, ColumnCase, TableCase, Turnover
 from sqlimp.quality.finding import Finding, Move
+from sqlimp.quality.reading import Part, Reading
 from sqlimp.quality.references.learned import LARGE_MOVE, LEAST_RISE, Learned
+from sqlimp.quality.references.mix import Mix
 from sqlimp.quality.references.past import SPREADS
 from sqlimp.quality.references.pinned import RISK, Pinned
 from sqlimp.quality.references.shared_bins import LEAST_MOVE
@@ -57,6 +59,10 @@ def _against_baseline(case: ColumnCase, pinned: Pinned) -> Finding | None:
         least, expected = 0, "no class to double or halve"
     is_sure = moves[k] > least and pinned.differ(before, after, tests=len(moves))
     found = Finding(not is_sure, expected, percent(moves[k]), moves[k], least, mild=not is_label)
+    if is_sure:
+        part = _HALF if is_label else _NEARLY_NONE
+        low, high = min(part * then[k], then[k] - least), max(then[k] / part, then[k] + least)
+        found = _held_to(found, _reading(mix, k, now[k], low, high))
     return with_shift(found, case, mix, k)
 
 
@@ -68,7 +74,10 @@ def _outbreak(case: ColumnCase, learned: Learned) -> Finding | None:
         if now[k] > limit and (allowed is None or mix.psi() > allowed):
             expected = f"such values in at most {percent(limit)} of rows"
             mild = now[k] < _NEARLY_ALL and learned.wanders()
-            found = Finding(False, expected, percent(now[k]), now[k], limit, mild=mild)
+            reading = _reading(mix, k, now[k], None, limit)
+            found = Finding(
+                False, expected, percent(now[k]), now[k], limit, mild=mild, reading=reading
+            )
             return with_shift(found, case, mix, k)
     return None
 
@@ -82,8 +91,8 @@ def _against_past(case: ColumnCase, learned: Learned) -> Finding:
     is_new_range = is_striking & (now > nearest) & (mix.bins.groups is None)
     # Where new values often come with many rows at once, one more is no news.
     arrival = np.where((now > nearest) & ~learned.are_suspect, learned.large_arrival, 0)
-    is_large_enough = moves >= np.maximum(np.where(is_new_range, LEAST_RISE, LEAST_MOVE), arrival)
-    surprises = np.where(is_large_enough, abs(usual.surprise(steady(now))), 0)
+    smallest = np.maximum(np.where(is_new_range, LEAST_RISE, LEAST_MOVE), arrival)
+    surprises = np.where(moves >= smallest, abs(usual.surprise(steady(now))), 0)
     least = np.maximum(np.where(is_striking, LEAST_MOVE, LARGE_MOVE), 2 * arrival)
     is_grave = (surprises > SPREADS) & (moves >= least)
     k = int((np.where(is_grave, surprises, 0) if is_grave.any() else surprises).argmax())
@@ -97,7 +106,26 @@ def _against_past(case: ColumnCase, learned: Learned) -> Finding:
         SPREADS,
         mild=not sound and (not is_grave.any() or learned.wanders()),
     )
+    if not sound:
+        low, high = (as_share(end)[k] for end in usual.band(SPREADS))
+        low = min(low, as_share(usual.low)[k] - smallest[k])
+        high = max(high, as_share(usual.high)[k] + smallest[k])
+        found = _held_to(found, _reading(mix, k, now[k], low, high))
     return with_shift(found, case, mix, k)
+
+
+def _reading(mix: Mix, k: int, share: float, low: float | None, high: float) -> Reading:
+    return Reading("part", share, low, high, Part.of(mix.bins, k, mix.in_words(k)))
+
+
+def _held_to(found: Finding, reading: Reading) -> Finding:
+    """An alarm is on one value's share, and so gives that share and its limit."""
+    share, low, high = reading.value, reading.low or 0, reading.high or 1
+    side, limit = ("at least", low) if share <= low else ("at most", high)
+    expected = f"such values in {side} {percent(limit)} of rows"
+    return replace(
+        found, expected=expected, found=percent(share), figure=share, limit=limit, reading=reading
+    )
 
 
 def _on_groups(groups: Turnover) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from sqlimp.common.text import plural
 from sqlimp.quality.cases import Check, TableCase
 from sqlimp.quality.finding import Finding
+from sqlimp.quality.reading import Reading
 from sqlimp.quality.references.past import Past
 from sqlimp.quality.references.volume import usual_volume
 
@@ -28,6 +29,7 @@ def judge(table: TableCase) -> Iterator[Finding]:
         usual.low if rows < usual.rows else usual.high,
         f"has {plural(rows, 'row')}, where it usually has about {usual.rows:,.0f}",
         mild=is_one_lump or usual.tolerated[0] <= rows <= usual.tolerated[1],
+        reading=Reading("rows", rows, usual.low, usual.high),
     )
 
 
@@ -42,7 +44,14 @@ def _collapsed(past: Past, rows: int) -> Finding | None:
     # Until its weekday has come once, a quiet period may be the rule.
     is_first = not (past.seasons(past.earlier) == 0).any()
     return Finding(
-        False, f"at least {limit:,} rows", f"{rows:,}", rows, limit, change, mild=is_first
+        False,
+        f"at least {limit:,} rows",
+        f"{rows:,}",
+        rows,
+        limit,
+        change,
+        mild=is_first,
+        reading=Reading("rows", rows, limit),
     )
 
 

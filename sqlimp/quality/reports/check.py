@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+from sqlimp.common.errors import some
 from sqlimp.common.notes import Note
 from sqlimp.common.text import plural
 from sqlimp.output import junit
 from sqlimp.output.document import Block, Heading
 from sqlimp.quality.reports.listing import Listing
-from sqlimp.quality.reports.report import Report
+from sqlimp.quality.reports.report import Report, with_warnings
 from sqlimp.quality.verdict import Verdict
 
 
@@ -39,7 +40,14 @@ class Check(Report):
     def _cases(self) -> list[junit.Case]:
         return self._listing.cases()
 
+    def _gist(self) -> str:
+        listing = self._listing
+        if failing := listing.failing():
+            return some((entry.name for entry in failing), 3)
+        return plural(self.row_count, "row") + with_warnings(listing.warned())
+
     def _body(self) -> list[Block]:
-        outcome, listing = "PASS" if self.passed else "FAIL", self._listing
-        heading = f"{outcome} on {plural(self.row_count, 'row')}: {listing.tally()}"
-        return [Heading(heading), *listing.blocks()]
+        listing = self._listing
+        heading = f"{self._outcome} on {plural(self.row_count, 'row')}: {listing.tally()}"
+        failing = "" if self.passed else f". Failing: {self._gist()}"
+        return [Heading(heading + failing), *listing.blocks()]

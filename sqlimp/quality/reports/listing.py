@@ -1,20 +1,22 @@
 """Verdicts as blocks, JUnit cases and records. One broken column is one entry."""
 
 from collections import Counter, defaultdict
-from dataclasses import asdict, astuple, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from sqlimp.common.errors import some
-from sqlimp.common.text import percent, plural, printable, visible
-from sqlimp.output.document import Alarm, Alarms, Block, Cell, Grid, Paragraph
+from sqlimp.common.text import plural, printable
+from sqlimp.output.document import Alarm, Alarms, Block, Cell, Grid, Paragraph, Passage
 from sqlimp.output.junit import Case
+from sqlimp.quality.reports.entries import Entry, column_of, moves_in_words
+from sqlimp.quality.reports.track import Spell
 from sqlimp.quality.verdict import Verdict
 
 _STATUSES = {"fail": "failed", "warn": "warned", "skipped": "skipped", "pass": "passed"}
 _MOST_WITHOUT_OVERVIEW = 8
 _MOST_SHOWN = 50
 _MOST_LISTED = 10_000
-_MOST_SENTENCES = 4
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,9 @@ class Listing:
     verdicts: list[Verdict]
     fail_on: str = "fail"
     group_by: str | None = None
+    # In a history: for how long some failures have lasted, and the name of a period.
+    spell: Callable[[list[Verdict]], Spell] | None = None
+    unit: str = "period"
 
     @property
     def passed(self) -> bool:
@@ -42,27 +47,36 @@ class Listing:
         )
 
     def failures(self) -> list[str]:
-        entries = self._entries()
-        return [self._subject(e) for e in entries if e[0].status in ("fail", self.fail_on)]
+        return [entry.subject for entry in self.failing()]
+
+    def failing(self) -> list[Entry]:
+        return [entry for entry in self._entries() if entry.status in ("fail", self.fail_on)]
+
+    def warned(self) -> list[str]:
+        """The names of what only warned."""
+        return [e.name for e in self._entries() if e.status not in ("fail", self.fail_on)]
 
     def records(self) -> list[dict[str, Any]]:
-        return [asdict(v) | {"moved": "; ".join(_moves(v))} for v in self.verdicts]
+        """The summary has what the close-up holds."""
+        rows = (asdict(v) | {"moved": "; ".join(moves_in_words(v))} for v in self.verdicts)
+        return [{key: row[key] for key in row if key != "close_up"} for row in rows]
 
     def cases(self, prefix: str = "") -> list[Case]:
         outcomes = {"skipped": "skipped", "warn": "system-out", "fail": "failure"}
         outcomes[self.fail_on] = "failure"
-        entries = self._entries() + [[verdict] for verdict in self._with("skipped", "pass")]
+        quiet = [Entry([verdict], self.group_by) for verdict in self._with("skipped", "pass")]
         return [
-            Case(prefix + self._subject(entry), outcomes.get(entry[0].status), self._lines(entry))
-            for entry in entries
+            Case(prefix + entry.subject, outcomes.get(entry.status), entry.lines())
+            for entry in self._entries() + quiet
         ]
 
     def blocks(self) -> list[Block]:
         entries, skips = self._entries(), self._skips()
         shown, rest = entries[:_MOST_SHOWN], entries[_MOST_SHOWN:]
-        written = [(e[0].status, "\n".join([self._subject(e), *self._lines(e)])) for e in shown]
-        drawn = [*map(self._alarm, shown), *(Alarm(status, "", text, []) for status, text in skips)]
-        unshown = [verdict for entry in rest for verdict in entry]
+        written = [(e.status, "\n".join([e.subject, *e.lines()])) for e in shown]
+        drawn = [entry.alarm() for entry in shown]
+        drawn += [Alarm(status, "", [Passage("", [text])]) for status, text in skips]
+        unshown = [verdict for entry in rest for verdict in entry.verdicts]
         blocks: list[Block] = [self._overview()] if len(entries) > _MOST_WITHOUT_OVERVIEW else []
         blocks.append(Alarms(written + skips, drawn, lambda: self._listed(unshown)))
         if rest:
@@ -73,7 +87,7 @@ class Listing:
         """Many alarms of one kind usually have one cause."""
         places: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
         for v in self._with("fail") + self._with("warn"):
-            places[v.rule, v.status][_column(v)] = None
+            places[v.rule, v.status][column_of(v)] = None
         ordered = sorted(places.items(), key=lambda each: (each[0][1], -len(each[1])))
         rows: list[list[Cell]] = [
             [printable(rule), _STATUSES[status], f"{len(names):,}", printable(some(names, 3))]
@@ -84,46 +98,24 @@ class Listing:
     def _with(self, *statuses: str) -> list[Verdict]:
         return [verdict for verdict in self.verdicts if verdict.status in statuses]
 
-    def _entries(self) -> list[list[Verdict]]:
-        """The alarms on each column, failures first."""
-        entries = defaultdict(list)
+    def _entries(self) -> list[Entry]:
+        """The alarms on each column: failures first, and of those the newest."""
+        alarms = defaultdict(list)
         for verdict in self._with("fail") + self._with("warn"):
-            entries[verdict.column, verdict.column is None and verdict.rule].append(verdict)
-        return [*entries.values()]
-
-    def _subject(self, entry: list[Verdict]) -> str:
-        groups = dict.fromkeys(visible(v.group) for v in entry if v.group is not None)
-        place = f" at {self.group_by} = {some(groups, 3)}" if groups else ""
-        rules = ", ".join(dict.fromkeys(v.rule for v in entry))
-        return printable(f"{_column(entry[0])}{place}: {rules}")
-
-    def _alarm(self, entry: list[Verdict]) -> Alarm:
-        moves = [*map(astuple, _telling(entry).moved)]
-        text = " ".join(self._sentences(entry))
-        return Alarm(entry[0].status, self._subject(entry), text, moves, _advice(entry))
-
-    def _lines(self, entry: list[Verdict]) -> list[str]:
-        return [
-            *map(printable, [*self._sentences(entry), *_moves(_telling(entry)), *_advice(entry)])
+            alarms[verdict.column, verdict.column is None and verdict.rule].append(verdict)
+        entries = [
+            Entry(own, self.group_by, self._spell(own), self.unit) for own in alarms.values()
         ]
+        return sorted(entries, key=lambda e: (e.status, e.spell.periods if e.spell else 0))
 
-    def _sentences(self, entry: list[Verdict]) -> list[str]:
-        several = len({verdict.group for verdict in entry}) > 1
-        said = dict.fromkeys(
-            (f"At {visible(v.group)}: " if several and v.group is not None else "")
-            + (v.summary or f"Expected {v.expected}, found {v.found}.")
-            for v in entry
-        )
-        shown = [*said][:_MOST_SENTENCES]
-        if rest := len(said) - len(shown):
-            shown.append(f"And {rest:,} more, which --format json lists.")
-        places = dict.fromkeys(verdict.where for verdict in entry[:_MOST_SENTENCES])
-        return shown + [f"Where: {w}" for w in places if w and w not in " ".join(shown)]
+    def _spell(self, alarms: list[Verdict]) -> Spell | None:
+        failures = [each for each in alarms if each.status in ("fail", self.fail_on)]
+        return self.spell(failures) if self.spell and failures else None
 
     def _listed(self, alarms: list[Verdict]) -> Grid:
         """These alarms, then the passes."""
         rows: list[list[Cell]] = [
-            [self._subject([v]), v.status, v.expected, v.found]
+            [Entry([v], self.group_by).subject, v.status, v.expected, v.found]
             for v in (alarms + self._with("pass"))[:_MOST_LISTED]
         ]
         return Grid(["check", "verdict", "expected", "found"], "<<<<", rows)
@@ -134,7 +126,7 @@ class Listing:
             by_rule[verdict.rule, verdict.summary].append(verdict)
         entries = []
         for (rule, summary), verdicts in by_rule.items():
-            names = map(_column, verdicts)
+            names = map(column_of, verdicts)
             groups = dict.fromkeys(v.group for v in verdicts if v.group is not None)
             place = f" at {some(groups, 3)}" if groups else ""
             why = (
@@ -143,22 +135,3 @@ class Listing:
             text = f"{some(dict.fromkeys(names), 3)}{place}: {rule} ({why})"
             entries.append(("skipped", printable(text)))
         return entries
-
-
-def _column(verdict: Verdict) -> str:
-    return "the table" if verdict.column is None else visible(verdict.column)
-
-
-def _telling(entry: list[Verdict]) -> Verdict:
-    """Of the first group's verdicts, the one that shows most."""
-    return max((v for v in entry if v.group == entry[0].group), key=lambda v: len(v.moved))
-
-
-def _moves(verdict: Verdict) -> list[str]:
-    return [
-        printable(f"{m.value}: {percent(m.before)} → {percent(m.after)}") for m in verdict.moved
-    ]
-
-
-def _advice(entry: list[Verdict]) -> list[str]:
-    return [verdict.advice for verdict in entry if verdict.advice][:1]

@@ -1,8 +1,9 @@
 """What the reports of nightly runs share, and the report on several tables."""
 
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlimp.common.errors import CheckFailed, SqlimpError, some
@@ -10,10 +11,17 @@ from sqlimp.common.notes import Note
 from sqlimp.common.options import COMMON_FORMATS, PathName
 from sqlimp.common.text import plural, printable
 from sqlimp.output import junit, records
-from sqlimp.output.document import Block, Heading, Paragraph
+from sqlimp.output.document import Block, Heading, Paragraph, Roster, Standing, Strip
 from sqlimp.output.result import Result
 
 FORMATS = (*COMMON_FORMATS, "junit")
+# The gravest first.
+_OUTCOMES = {
+    "FAIL": "failed",
+    "ERROR": "could not be checked",
+    "NOT CHECKED": "had nothing to compare with",
+    "PASS": "passed",
+}
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -51,6 +59,17 @@ class Report(Result):
     def _withheld(self) -> list[str]:
         """The errors that it holds only in part, for standard error."""
         return []
+
+    @property
+    def _outcome(self) -> str:
+        return ("PASS", "FAIL", "ERROR")[self._exit_code]
+
+    @abstractmethod
+    def _gist(self) -> str:
+        """What follows the outcome, in a line."""
+
+    def _strip(self) -> Strip | None:
+        return None
 
     @abstractmethod
     def _failures(self) -> list[str]:
@@ -100,6 +119,13 @@ class Unread(Report):
     def _failures(self) -> list[str]:
         return []
 
+    @property
+    def _outcome(self) -> str:
+        return "ERROR"
+
+    def _gist(self) -> str:
+        return "nothing was checked"
+
     def _body(self) -> list[Block]:
         return [Heading("ERROR, so nothing was checked"), Paragraph(self.error)]
 
@@ -147,29 +173,41 @@ class Tables(Report):
     def _failures(self) -> list[str]:
         return [f"{name}: {each}" for name, t in self.tables.items() for each in t._failures()]
 
+    def _gist(self) -> str:
+        outcomes = Counter(table._outcome for table in self.tables.values())
+        return ", ".join(
+            f"{outcomes[o]:,} {words}" for o, words in _OUTCOMES.items() if outcomes[o]
+        )
+
     def _body(self) -> list[Block]:
-        return self._joined([*self.tables], Report._blocks)
+        """A table with nothing to mend has only its line."""
+        return self._joined([*self.tables], lambda table: [] if table.passed else table._blocks())
 
     def _page(self) -> list[Block]:
-        return self._joined(self._titles, Report._page)
+        return self._joined(self._titles, _without_strip)
 
     def _joined(self, names: list[str], laid_out: Callable[[Report], list[Block]]) -> list[Block]:
-        tables = self.tables.values()
-        counts = {
-            "failed": sum(bool(table._failures()) for table in tables),
-            "could not be checked": len(self._unread()),
-            "passed": sum(table.passed for table in tables),
-        }
-        tally = ", ".join(f"{n:,} {outcome}" for outcome, n in counts.items() if n)
-        outcome = ("PASS", "FAIL", "ERROR")[self._exit_code]
-        blocks: list[Block] = [Heading(f"{outcome} on {plural(len(tables), 'table')}: {tally}")]
-        for name, table in zip(names, tables, strict=True):
-            heading, *rest = laid_out(table)
-            named = isinstance(heading, Heading) and replace(
-                heading, text=f"{name}: {heading.text}"
-            )
-            blocks += [named or heading, *rest]
+        named = zip(names, self.tables.values(), strict=True)
+        tables = sorted(named, key=lambda each: [*_OUTCOMES].index(each[1]._outcome))
+        standings = [
+            Standing(name, f"table-{number}", table._outcome, table._gist(), table._strip())
+            for number, (name, table) in enumerate(tables, 1)
+        ]
+        lines = [(each.outcome, printable(f"{each.name}: {each.gist}")) for each in standings]
+        blocks: list[Block] = [Heading(self._headline(standings)), Roster(lines, standings)]
+        for standing, (name, table) in zip(standings, tables, strict=True):
+            match laid_out(table):
+                case [Heading(text), *rest]:
+                    blocks += [Heading(f"{name}: {text}", standing.anchor), *rest]
         return blocks
+
+    def _headline(self, standings: list[Standing]) -> str:
+        tables = plural(len(standings), "table")
+        if self.passed:
+            is_checked = any(each.outcome == "PASS" for each in standings)
+            return f"{'PASS' if is_checked else 'NOT CHECKED'} on {tables}: {self._gist()}"
+        names = [each.name for each in standings if each.outcome == self._outcome]
+        return f"{self._outcome} on {some(names, 3)}. Of {tables}, {self._gist()}"
 
     def _rows(self) -> list[dict[str, Any]]:
         return [row for table in self.tables.values() for row in table._records()]
@@ -184,3 +222,12 @@ class Tables(Report):
 
     def _suites(self) -> list[junit.Suite]:
         return [suite for table in self.tables.values() for suite in table._suites()]
+
+
+def _without_strip(table: Report) -> list[Block]:
+    """The list of tables has it."""
+    return [block for block in table._page() if not isinstance(block, Strip)]
+
+
+def with_warnings(names: list[str]) -> str:
+    return f", warned on {some(names, 2)}" if names else ""
