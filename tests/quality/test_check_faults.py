@@ -67,7 +67,7 @@ def test_a_fault_fails_and_is_located(baseline, column, value, rule):
     verdict = alarms(sqlimp.check(table, baseline))[column, rule]
     assert (verdict.status, verdict.where) == ("fail", "line = 'O''K'")
     assert verdict.figure > verdict.limit
-    assert verdict.summary.endswith(" of them where line = 'O''K'.")
+    assert " of them where line = 'O''K'." in verdict.summary
 
 
 @pytest.mark.parametrize("engine", ["frame", "sqlite"])

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sqlimp.common.errors import CheckFailed, SqlimpError, some
@@ -143,6 +143,7 @@ class Tables(Report):
     tables: dict[str, Report]
     notes: list[Note]
     _titles: list[str] = field(compare=False)  # the names for a page, which have no folders
+    _is_brief: bool = True  # a table with nothing to mend has only its line
 
     @property
     def passed(self) -> bool:
@@ -179,9 +180,15 @@ class Tables(Report):
             f"{outcomes[o]:,} {words}" for o, words in _OUTCOMES.items() if outcomes[o]
         )
 
+    def render(self, format: str = "table") -> str:
+        whole = replace(self, _is_brief=False) if format == "markdown" else self
+        return Report.render(whole, format)
+
     def _body(self) -> list[Block]:
-        """A table with nothing to mend has only its line."""
-        return self._joined([*self.tables], lambda table: [] if table.passed else table._blocks())
+        def laid_out(table: Report) -> list[Block]:
+            return [] if self._is_brief and table.passed else table._blocks()
+
+        return self._joined([*self.tables], laid_out)
 
     def _page(self) -> list[Block]:
         return self._joined(self._titles, _without_strip)
