@@ -1,7 +1,7 @@
 """The steps that the analyses share, from opening the source to delivering the result."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -49,11 +49,13 @@ from sqlimp.engines.supervision import Supervision
 from sqlimp.grouping.grouping import Grouping
 from sqlimp.grouping.lookout import Lookout
 from sqlimp.grouping.search import find_grouping
+from sqlimp.joins.export import Export
+from sqlimp.joins.joiner import Joiner
+from sqlimp.joins.tables import Tables
 from sqlimp.output import files
 from sqlimp.output.result import Drawn, Judged, Result
 from sqlimp.scoring.advice import advice, prose_notes, reading_notes
 from sqlimp.scoring.columns import Scored, TargetSummary, score_columns, target_summaries
-from sqlimp.sources.added_inputs import Unmade
 from sqlimp.sources.additions import Additions
 from sqlimp.sources.base import ANY_COLUMN, Needs, Source
 from sqlimp.sources.descriptions import statement_of
@@ -102,6 +104,7 @@ class Session:
     origin: object  # the source as it was given
     wide: bool  # whether it takes as many columns as `rank` does
     supervision: Supervision
+    related: Tables
     sample: Drawn | None = None
     notes: list[Note] = field(default_factory=list)
     _grouping: Grouping | None = None  # once it has been looked for
@@ -117,22 +120,18 @@ class Session:
         self, settings: Settings, stored: Sequence[Definition] = (), needs: Needs = ANY_COLUMN
     ) -> dict[str, str]:
         """Those that were `stored`, then those asked for. Says why a stored one is not made."""
-        additions, unmade = Additions.to(self.source), dict[str, str]()
+        additions = Additions.to(self.source)
         additions.narrowed = partial(narrowed, self.source, settings)
         additions.expected = stored
-        for definition in stored:
-            try:
-                additions.add_stored(definition)
-            except Unmade as error:
-                causes = (unmade[name] for name in definition.inputs if name in unmade)
-                unmade[definition.name] = next(causes, str(error))
+        joiner = Joiner(self.related, additions)
+        unmade = joiner.add_stored(stored, settings)
         interest, own = Interest.of(settings, needs), additions.columns
         self.note(*open_nested(additions, own, settings, interest))
-        additions.add_asked(settings, stored)
+        additions.add_asked(joiner.add_requested(settings), stored)
         derived = (each for each in additions.columns[len(own) :] if not each.within)
-        self.note(*open_nested(additions, derived, settings, interest))
+        self.note(*joiner.notes, *open_nested(additions, derived, settings, interest))
         words.add_named_words(additions, names_given(settings, needs) if needs.named else [])
-        self.source = additions.applied(self.source)
+        self.source = joiner.applied(self.source)
         if settings.date_parts and not any(c.type in TEMPORAL for c in self.source.columns):
             self.note("No column is a date or time, so --date-parts adds nothing.")
         return unmade
@@ -264,8 +263,9 @@ class Session:
         self, dataset: Dataset, target: Target | None, scoring: Scoring, keep_histograms: bool
     ) -> list[Counted]:
         source, settings = self.source, self.settings
-        named = (named_columns(each, source) for each in (settings.entity, settings.time))
-        lookout = Lookout(dataset.unscored, [column.name for column in source.columns], *named)
+        entities, time = (named_columns(each, source) for each in (settings.entity, settings.time))
+        order = [column.name for column in source.columns]
+        lookout = Lookout(dataset.unscored, order, entities, time, source.join_keys)
         columns = count_columns(dataset, target, scoring, keep_histograms, lookout)
         is_own = dataset.engine is self.local
         self._grouping = find_grouping(dataset, target, columns, lookout, is_own)
@@ -325,6 +325,10 @@ class Session:
         self.note(*advice(scored, names, dataset.row_count, scoring, advise_on_bins))
         [summary] = target_summaries(target, [columns[0].tally], self.local)
         return Scores(summary, scored)
+
+    def export(self, names: Collection[str], where: str | None = None) -> Export:
+        """What it takes to write a SELECT of these columns, once the source is closed."""
+        return Export.of(self.related, self.source, names, where)
 
     def require_room_for(self, save: PathName | None) -> None:
         """Refuse a bad `--save` before the work is done."""
@@ -397,14 +401,18 @@ def opened(
                 raise no_temporary_room(error.strerror) from None
             name = f" '{masked_name(str(error.filename))}'" if error.filename else ""
             raise SqlimpError(f"Cannot read{name}: {error.strerror or error}.") from None
-        if output:
-            files.require_writable(output, found.files)
         if settings.where or settings.query:  # a subquery may read other files
             local.expect_nan()
+        related = Tables(source, found, settings, local, supervision, cleanup)
         drawn = None
         if settings.sample:
             target = needs.named[0] if needs.named else None
             found, drawn = sampled(found, settings, target, found.engine is local)
-        session = Session(found, local, settings, chosen, source, needs.wide, supervision, drawn)
-        session.add_columns(settings, needs=needs)
+        session = Session(
+            found, local, settings, chosen, source, needs.wide, supervision, related, drawn
+        )
+        if not settings.adds_later:
+            session.add_columns(settings, needs=needs)
+        if output:
+            files.require_writable(output, session.source.files)
         yield session

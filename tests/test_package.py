@@ -28,7 +28,7 @@ LAYERS = [
     },
     {"models", "findings"},
     {"session"},
-    {"search"},
+    {"search", "joins"},
     {"scoring", "grouping", "words"},
     {"counting"},
     {"dataset"},

@@ -7,7 +7,8 @@ import typer
 
 import sqlimp
 from sqlimp.cli.flags import SourceArgument, with_flags
-from sqlimp.cli.show import show
+from sqlimp.cli.show import show, show_note
+from sqlimp.common import activity
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.options import (
     BaselineOptions,
@@ -70,7 +71,7 @@ def rank(source: SourceArgument = None, **options: Any) -> None:
 @with_flags(
     SampledOptions,
     without=["missing"],
-    more_formats=["names"],
+    more_formats=["names", "sql"],
     target=_Target,
     k=Annotated[int, Flag("How many columns to pick.", "K", default=10)],
     method=Annotated[
@@ -78,6 +79,7 @@ def rank(source: SourceArgument = None, **options: Any) -> None:
     ],
     keep=Annotated[Names, Flag("Pick these, whatever they score.", "NAMES")],
     no_adjust=Annotated[bool, Flag("Do not correct for chance or pass over leaks.")],
+    dialect=_Dialect,
 )
 def select(source: SourceArgument = None, **options: Any) -> None:
     """Pick the columns that tell most together.
@@ -253,6 +255,7 @@ def predict(
     Example: sqlimp predict model.json examples/fish.csv -o out.csv
     """
     options["output"] = options["output"] or STANDARD_OUTPUT
+    activity.note_listener.set(show_note)
     sqlimp.predict(model, source, **options)
 
 

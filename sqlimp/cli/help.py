@@ -8,6 +8,7 @@ from sqlimp.common import options
 
 _MAIN = "Main options"
 _GROUPS = {
+    "Related tables": options.JoinOptions,
     "Choosing rows and columns": options.RowOptions,
     "Scoring": options.ScoringOptions,
     "Rows that come in groups or over time": options.GroupingOptions,

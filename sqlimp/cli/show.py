@@ -13,6 +13,13 @@ if TYPE_CHECKING:
     from sqlimp.output.result import Result
 
 
+def show_note(note: str) -> None:
+    from sqlimp.common.text import printable
+
+    activity.report("")
+    print(printable(f"Note: {note}"), file=sys.stderr)
+
+
 def show(result: "Result", options: Mapping[str, Any]) -> None:
     """The result to standard output, unless it went to a file, and its notes to standard error."""
     from sqlimp.common.text import printable

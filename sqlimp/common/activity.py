@@ -7,6 +7,14 @@ Listener = Callable[[str, float | None], None]
 
 listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
+# For a function whose result has no place for notes.
+note_listener: ContextVar[Callable[[str], None] | None] = ContextVar("note_listener", default=None)
+
+
+def tell(note: str) -> None:
+    if listen := note_listener.get():
+        listen(note)
+
 
 def report(stage: str, share_done: float | None = None) -> None:
     if listen := listener.get():

@@ -31,6 +31,11 @@ class Definition:
         if not (len(self.inputs) == 1 if self.part or self.piece else self.sql or self.related):
             raise ValueError(f"it does not say how to make '{self.name}'")
 
+    @property
+    def is_looked_up(self) -> bool:
+        """Whether it is a related table's column as it is."""
+        return bool(self.related and not self.related.join.is_summarised)
+
 
 def needed_for(names: Iterable[str], definitions: Sequence[Definition]) -> list[Definition]:
     """Those that make these columns, directly or not."""

@@ -35,6 +35,9 @@ class FileGuard:
         growing = {path: each.size for path, each in self._before.items() if each and may_grow}
         self._ends = {path: _ends(path, size) for path, size in growing.items()}
 
+    def include(self, other: "FileGuard") -> None:
+        self._before = other._before | self._before
+
     def __enter__(self) -> None:
         pass
 

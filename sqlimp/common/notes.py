@@ -16,6 +16,7 @@ class NoteKind(Enum):
     DROPPED_ROWS = auto()  # a reader left rows out, which is said however many files there are
     READING = auto()  # how a column's cells were read; it may quote one of them
     PRIVATE = auto()  # it may quote an identifier or personal data, so a page leaves it out
+    JOIN = auto()  # how the rows of a related table matched
     PERSONAL = auto()  # columns were left out of a model as personal data
 
 

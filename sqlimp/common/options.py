@@ -35,7 +35,15 @@ class DatabaseOptions(TypedDict, total=False):
     dialect: Annotated[str | None, None]  # of an open connection, so it has no flag
 
 
-class RowOptions(TypedDict, total=False):
+class JoinOptions(TypedDict, total=False):
+    join: Annotated[Names, Flag("Add a related table's columns. Repeats.", '"TABLE ON KEY"')]
+    as_of: Annotated[
+        str | None, Flag("Count only related rows from before this time, or none.", "COLUMN")
+    ]
+    windows: Annotated[Names, Flag("Recent times to summarise too. Default: 30d,365d.", "TIMES")]
+
+
+class RowOptions(JoinOptions, total=False):
     columns: Annotated[Names, Flag("Use only these columns. Commas and globs work.", "NAMES")]
     exclude: Annotated[Names, Flag("Leave these columns out.", "NAMES")]
     where: _Where
@@ -117,6 +125,9 @@ class SourceOptions(DatabaseOptions, TextOptions, ResourceOptions, total=False):
 
 
 class PredictOptions(SourceOptions, total=False):
+    join: Annotated[
+        Names, Flag("Where a related table of the model is today. Repeats.", '"TABLE AS NAME"')
+    ]
     where: _Where
     output: Annotated[
         PathName | None, Flag("A .csv or .parquet file. Default: standard output.", "FILE", "-o")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from sqlimp.common.pieces import Piece
 from sqlimp.common.schema import ColumnType, Number, Replacements
 from sqlimp.common.writing import Writing
 
@@ -29,7 +30,10 @@ class Join:
     time: str | None = None  # the related table's
     time_type: ColumnType | None = None
     as_of: str | None = None  # the source's time, before which `time` must lie
+    is_fixed: bool = False  # `as_of` is a number, such as 0, and no column
     windows: tuple[str, ...] = ()
+    in_database: bool = False
+    beside: str = ""  # its path from the source's folder, if it lay in there
     # How it was read, if it was a text file.
     nulls: tuple[str, ...] = ()
     writing: Writing = field(default_factory=Writing)
@@ -37,6 +41,11 @@ class Join:
     def __post_init__(self) -> None:
         if not self.keys or (self.as_of and not self.time) or (self.time and not self.time_type):
             raise ValueError(f"it does not say how to join '{self.name}'")
+
+    @property
+    def own_columns(self) -> list[str]:
+        time = [self.as_of] if self.as_of and not self.is_fixed else []
+        return [*(key.own for key in self.keys), *time]
 
 
 @dataclass(frozen=True)
@@ -46,6 +55,15 @@ class Category:
     column: str
     type: ColumnType
     value: str | int
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column of the related table that is taken from inside a nested one."""
+
+    name: str
+    column: str
+    piece: Piece
 
 
 @dataclass(frozen=True)
@@ -63,6 +81,7 @@ class Related:
     numerals: Replacements | None = None  # where it held numbers as text, how they are made plain
     category: Category | None = None
     window: str | None = None
+    fields: tuple[Field, ...] = ()  # those among the names that it reads
 
     def __post_init__(self) -> None:
         has_column = self.statistic not in ("count", "share", "first", "last")
@@ -83,6 +102,12 @@ class Related:
         """Those of the related table that it reads, beside the keys and the time."""
         read = {self.category.column: self.category.type} if self.category else {}
         return read | ({self.column: self.type} if self.column is not None and self.type else {})
+
+    @property
+    def names_read(self) -> set[str]:
+        """With the keys and the time."""
+        keys = (key.theirs for key in self.join.keys)
+        return {*keys, *self.columns, *filter(None, [self.join.time])}
 
     @property
     def result_type(self) -> ColumnType:

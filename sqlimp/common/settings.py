@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Annotated, Any, Literal, NamedTuple
 
 from sqlimp.common.errors import SqlimpError
+from sqlimp.common.join_options import JoinRequest, parse_as_of, parse_joins, parse_windows
 from sqlimp.common.options import (
     Names,
     PathName,
@@ -261,6 +262,10 @@ class Settings:
     entity: Annotated[tuple[str, ...] | None, _names_or_none] = None
     time: Annotated[tuple[str, ...] | None, _names_or_none] = None
 
+    join: Annotated[tuple[JoinRequest, ...], parse_joins] = ()
+    as_of: Annotated[str | None, parse_as_of] = None
+    windows: Annotated[tuple[str, ...] | None, parse_windows] = None  # None is the usual ones
+
     threads: Annotated[int | None, _threads] = None
     memory_limit: Annotated[str | None, _memory_limit] = None
     timeout: Annotated[float | None, _timeout] = None
@@ -281,6 +286,7 @@ class Settings:
     # Whether pandas' category 1.0 is called 1. What 0.2.0 stored knows it as 1.0.
     plain_categories: bool = True
     hides_values: bool = False  # so no added column may have a value in its name
+    adds_later: bool = False  # the caller adds the columns, as after those of a stored model
 
     def expecting_words(self, words: Mapping[str, tuple[str, ...]]) -> "Settings":
         """For the numbers that had words in a stored model or baseline, which may name some."""

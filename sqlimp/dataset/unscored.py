@@ -34,6 +34,8 @@ def with_unscored(choice: Choice, source: Source, settings: Settings) -> Choice:
 
     for column in (each for each in source.columns if each.name in named):
         _require_usable(column, choice, source)
+    if entities is None:
+        named |= source.join_keys - {each.name for each in (choice.target, choice.weight) if each}
     left = [column for column in source.columns if column.name not in scored]
     always = [feature(column) for column in left if column.name in named]
     if entities is not None and times is not None:

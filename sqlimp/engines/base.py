@@ -66,6 +66,9 @@ class Engine(ABC):
     # session's `own`, as 1 or 0.
     listing: str | None = None
     sampling: Sampling | None = None  # of a table
+    # A statement that gives each foreign key's columns in order: its `name`, the `child` and
+    # `parent` tables with their schemas, `child_column`, `parent_column`, and the `home` schema.
+    foreign_keys: str | None = None
     planning: str | None = None  # asks for a plan, for `_is_cheap` to read
     scans_to_describe = 0
     tls_advice = "Check the URL"  # for a certificate that is refused
@@ -80,6 +83,7 @@ class Engine(ABC):
         self._workers = workers
         self.relation: Sql | None = None  # where the origin is a table already
         self.reads: Counter[str] = Counter()  # how many passes have read each column
+        self.repeats_joins = False  # each scan works out a related table's columns again
         self._cheap: dict[Rows, bool] = {}
         self._pool = ThreadPoolExecutor(workers, "sqlimp")
         self._unfinished: set[Future[Any]] = set()
@@ -100,6 +104,10 @@ class Engine(ABC):
     def describe(self, relation: str) -> list[Column]:
         return self.columns_of(self._types(relation))
 
+    def view_of(self, frame: object) -> str:
+        """A name by which statements can read one of the engine's own frames."""
+        raise SqlimpError("Beside a database's table, it must be a table of the same database.")
+
     def columns_of(self, types: Types) -> list[Column]:
         return [
             Column(name, type_named(type_name, self.dialect) or T.UNSUPPORTED, type_name)
@@ -114,6 +122,8 @@ class Engine(ABC):
 
     def scans_cheaply(self, rows: Rows) -> bool:
         """Whether a scan of these rows for every few columns beats one scan for all."""
+        if self.repeats_joins:
+            return False
         if self.planning and rows not in self._cheap:
             self._cheap[rows] = False
             with suppress(SqlimpError):  # an account may read a view, but not its plan

@@ -50,6 +50,7 @@ class BigQuery(Engine):
         bucket="CAST(CEIL({x}) AS INT64)",
         longest_statement=1_000_000,
         log2="LOG({x}, 2)",
+        has_plain_outputs=True,
         quotes_whole_paths=True,
         table_alias=" AS sqlimp_source",  # or a column named like its table would be the whole row
         types={"timestamp": T.INSTANT},

@@ -71,6 +71,7 @@ class ClickHouse(Engine):
         # A grid's SQL has up to three elements in ten bytes.
         longest_statement=150_000,
         fence=f"{{x}} ORDER BY tuple() LIMIT {2**63 - 1}",
+        nullable="toNullable({x})",  # or it would be 0 or empty
         aliases_hide_columns=True,
         types={r"datetime.*": T.INSTANT, r"time(64.*)?": T.UNSUPPORTED},
     )

@@ -105,6 +105,8 @@ DUCKDB = Dialect(
     bucket="TRY_CAST(ceil({x}) AS SMALLINT)",
     log2="log2({x})",
     exact_sum="fsum({x})",
+    whole_sum="SUM({x})",
+    latest="arg_max({x}, (-{age}, {x}))",
     count_dense="bit_count(bitstring_agg(CAST({x} AS BIGINT), {low}, {high}))",
     count_values="list_unique(list({x}))",
     count_if="count_if({x})",
@@ -136,7 +138,7 @@ class _Duck(Engine):
         self._connection.execute("; ".join(f"SET GLOBAL {setting}" for setting in _SETTINGS))
 
     def scans_cheaply(self, rows: Rows) -> bool:
-        return True
+        return not self.repeats_joins
 
     def note_files(self) -> None:
         """From now on, since the user's SQL may read files that no output must replace."""
@@ -256,6 +258,12 @@ class DuckDBConnection(_Duck):
         " concat_ws('.', nullif(nullif(database, current_database()), 'temp'),"
         " nullif(schema, 'main')) AS path, name FROM (SHOW ALL TABLES))"
     )
+    foreign_keys = """SELECT constraint_name AS name, current_schema() AS home,
+    schema_name || '.' || table_name AS child, schema_name || '.' || referenced_table AS parent,
+    unnest(constraint_column_names) AS child_column,
+    unnest(referenced_column_names) AS parent_column
+  FROM duckdb_constraints()
+  WHERE constraint_type = 'FOREIGN KEY' AND database_name = current_database()"""
 
     def open(self, settings: Settings) -> None:
         if self._owned:

@@ -45,6 +45,12 @@ class MySQL(DbApi):
         " FROM information_schema.tables"
         " WHERE table_schema NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')"
     )
+    foreign_keys = """SELECT constraint_name AS name, DATABASE() AS home,
+    CONCAT(table_schema, '.', table_name) AS child,
+    CONCAT(referenced_table_schema, '.', referenced_table_name) AS parent,
+    column_name AS child_column, referenced_column_name AS parent_column
+  FROM information_schema.key_column_usage WHERE referenced_table_name IS NOT NULL
+  ORDER BY child, name, ordinal_position"""
     dialect = Dialect(
         "mysql",
         name_quote="`",
@@ -77,6 +83,7 @@ class MySQL(DbApi):
         fence=f"{{x}} LIMIT {2**63 - 1}",
         boolean_texts=("1", "0"),
         dates_can_be_invalid=True,
+        joins_by_index=True,
         types={r"(bit|tinyint)\(1\)|bit": T.BOOLEAN, r"set ?\(.*": T.CODE},
         type_codes=_TYPE_CODES,
     )

@@ -41,6 +41,16 @@ _TYPE_NAMES = """SELECT 'type ' || oid AS code, CASE
     WHEN typnamespace = CAST('pg_catalog' AS regnamespace) THEN format_type(oid, NULL)
     ELSE 'type ' || format_type(oid, NULL) END AS name
   FROM pg_type WHERE oid IN ({codes})"""
+_FOREIGN_KEYS = """SELECT conname AS name, current_schema() AS home,
+    (pg_identify_object(c.tableoid, conrelid, 0)).schema || '.' || c.relname AS child,
+    (pg_identify_object(p.tableoid, confrelid, 0)).schema || '.' || p.relname AS parent,
+    mine.attname AS child_column, theirs.attname AS parent_column
+  FROM pg_constraint AS k
+  JOIN pg_class AS c ON c.oid = conrelid JOIN pg_class AS p ON p.oid = confrelid
+  CROSS JOIN unnest(conkey, confkey) WITH ORDINALITY AS pairs(own, other, place)
+  JOIN pg_attribute AS mine ON mine.attrelid = conrelid AND mine.attnum = own
+  JOIN pg_attribute AS theirs ON theirs.attrelid = confrelid AND theirs.attnum = other
+  WHERE contype = 'f' ORDER BY k.oid, place"""
 _LARGE_TABLE = 250_000
 _CHEAP_ROW = 0.06  # at default costs, a stored row of about 400 bytes
 _TYPE_CODES = {
@@ -104,6 +114,7 @@ class Postgres(DbApi):
         " AND has_any_column_privilege(pg_class.oid, 'SELECT')"
         " AND nspname <> 'information_schema' AND nspname !~ '^pg_'"
     )
+    foreign_keys = _FOREIGN_KEYS
     dialect = Dialect(
         "postgres",
         double="CAST({x} AS DOUBLE PRECISION)",
@@ -128,6 +139,7 @@ class Postgres(DbApi):
         matches="{x} ~ {pattern}",
         # Unlike a function, a list of values lets the scan run in parallel.
         numbers="CROSS JOIN (VALUES {values}) AS features(feature)",
+        whole_sum="SUM({x})",
         log2="LN({x}) / LN(2)",
         # Or it would sort all the rows, for the sake of a window over their counts.
         materialized="MATERIALIZED ",

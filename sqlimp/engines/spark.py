@@ -69,6 +69,7 @@ class Spark(Engine):
         fence="  SELECT * FROM (\n{x}\n  ) TABLESAMPLE (100 PERCENT)",  # its LIMIT stops at 2^31
         types={"timestamp": T.INSTANT},
     )
+    _views: tuple[str, ...] = ()  # of frames
 
     def _connect(self, url: Url) -> Any:
         sessions = driver("pyspark.sql.connect.session", "spark")
@@ -82,8 +83,14 @@ class Spark(Engine):
     def _begin(self) -> None:
         if hasattr(frame := self._origin, "createTempView"):
             self._connection = frame.sparkSession
-            frame.createTempView(self._tag)
-            self.relation = Sql(self._tag)
+            self.relation = Sql(self.view_of(frame))
+
+    def view_of(self, frame: Any) -> str:
+        if not hasattr(frame, "createTempView"):
+            raise SqlimpError("Beside a table in Spark, it must be a table or a frame of Spark's.")
+        frame.createTempView(name := f"{self._tag}_{len(self._views)}")
+        self._views = (*self._views, name)
+        return name
 
     @property
     def _is_classic(self) -> bool:
@@ -131,8 +138,8 @@ class Spark(Engine):
             self._connection.interruptTag(self._tag)
 
     def _release(self) -> None:
-        if self.relation:
-            self._connection.catalog.dropTempView(self.relation)
+        for name in self._views:
+            self._connection.catalog.dropTempView(name)
         if self._owned:
             self._connection.stop()
 

@@ -47,6 +47,12 @@ class SQLite(DbApi):
         "SELECT 'main' AS place, name, 1 AS own FROM sqlite_master"
         " WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
     )
+    foreign_keys = """SELECT k.id AS name, 'main' AS home,
+    'main.' || t.name AS child, 'main.' || k.`table` AS parent, k.`from` AS child_column,
+    coalesce(k.`to`, (SELECT name FROM pragma_table_info(k.`table`) WHERE pk = k.seq + 1))
+      AS parent_column
+  FROM sqlite_master AS t, pragma_foreign_key_list(t.name) AS k
+  WHERE t.type = 'table' ORDER BY t.name, k.id, k.seq"""
     planning = "EXPLAIN QUERY PLAN"
     scans_to_describe = 1
     dialect = Dialect(
@@ -76,11 +82,13 @@ class SQLite(DbApi):
         timestamp_literal=None,
         instant_literal=None,
         numbers="CROSS JOIN (SELECT column1 AS feature FROM (VALUES {values})) AS features",
+        whole_sum="TOTAL({x})",  # its SUM would fail past 64 bits
         greatest="MAX",
         least="MIN",
         scatter="sqlimp_crc32(CAST({text} AS BLOB)) % {limit}",
         boolean_texts=("1", "0"),
         dates_can_be_invalid=True,
+        joins_by_index=True,
         own_schema="main",
         fence="{x} LIMIT -1 OFFSET 0",
         has_steps_in_expressions=True,

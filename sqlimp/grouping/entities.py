@@ -1,5 +1,6 @@
 """Tells from a column's own counts whether it could be an entity, such as a customer."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -35,6 +36,7 @@ class Lead:
     strength: float = 0  # the strongest leads are followed
     excess: Excess | None = None  # of the target's differences between its values
     is_label: bool = False  # it is text or a serial number, and so surely measures nothing
+    is_key: bool = False  # another table is joined on it, so it is an entity if its values repeat
 
 
 def entity_lead(feature: Feature, tally: Tally) -> Lead | None:
@@ -57,6 +59,16 @@ def entity_lead(feature: Feature, tally: Tally) -> Lead | None:
         return None
     # Of two columns that part the rows nearly alike, the label is the likelier entity.
     return Lead(feature, tally, excess.likeness * (1.1 if is_label else 1), excess, is_label)
+
+
+def key_lead(feature: Feature, tally: Tally) -> Lead | None:
+    """For a join's key. One with few values is a category, like any other."""
+    if feature.sql.type in _NO_ENTITIES or tally.value_count() < FEWEST_MEMBERS:
+        return None
+    if tally.exact and tally.total < FEWEST_ROWS_A_MEMBER * tally.value_count():
+        return None
+    lead = entity_lead(feature, tally) or Lead(feature, tally)
+    return replace(lead, strength=math.inf, is_label=True, is_key=True)
 
 
 def _could_name_members(feature: Feature, tally: Tally) -> bool:

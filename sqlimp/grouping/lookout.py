@@ -1,10 +1,10 @@
 """Watches the first count of a table for columns that may group or order its rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from sqlimp.dataset.feature import Feature
-from sqlimp.grouping.entities import Lead, entity_lead
+from sqlimp.grouping.entities import Lead, entity_lead, key_lead
 from sqlimp.grouping.times import require_order, time_lead
 from sqlimp.stats.tally import Tally
 
@@ -44,10 +44,15 @@ class Lookout:
         order: Sequence[str],
         entities: Sequence[str] | None,
         time: Sequence[str] | None,
+        keys: Collection[str] = (),
     ) -> None:
-        """`order` has the names of all the table's columns."""
+        """`order` has the names of all the table's columns, and `keys` those of its joins."""
+
+        def lead(feature: Feature, tally: Tally) -> Lead | None:
+            return (key_lead if feature.name in keys else entity_lead)(feature, tally)
+
         self.unscored, self.order = unscored, order
-        self.entities, self.times = Leads(entities, entity_lead), Leads(time, time_lead)
+        self.entities, self.times = Leads(entities, lead), Leads(time, time_lead)
         self.unscored_tallies: dict[str, Tally] = {}
 
     def see(self, feature: Feature, tally: Tally) -> None:

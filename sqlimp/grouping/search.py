@@ -130,6 +130,9 @@ def _entities_among(candidates: Sequence[_Candidate], has_target: bool) -> list[
         ranges, excess = each.ranges, each.lead.excess
         if ranges.rows.sum() < FEWEST_ROWS_A_MEMBER * ranges.values:
             continue
+        if each.lead.is_key:
+            kept.append(each)
+            continue
         is_many = has_target and each.lead.is_label and ranges.values >= _MEMBERS_BEYOND_DOUBT
         if not (_groups_another(each, has_target) or (is_many and not kept)):
             continue

@@ -88,7 +88,7 @@ class Inputs:
     def read_from(self, session: Session) -> Table:
         """The rows that meet `--where`, in a session that was opened with the settings `over`."""
         self.reading.require_query(session.settings)
-        source = self.reading.with_added_columns(session.source)
+        source = self.reading.with_added_columns(session)
         for each in self.columns:
             if doubt := source.doubts.get(each.name):
                 raise SqlimpError(doubt)

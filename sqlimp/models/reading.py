@@ -11,8 +11,8 @@ from sqlimp.common.schema import CATEGORIES, TEMPORAL, Column, ColumnType, Value
 from sqlimp.common.settings import Settings
 from sqlimp.common.writing import Writing
 from sqlimp.engines.type_names import type_named
+from sqlimp.joins.joiner import Joiner
 from sqlimp.session import Session
-from sqlimp.sources.added_inputs import Unmade
 from sqlimp.sources.additions import Additions
 from sqlimp.sources.base import Source
 from sqlimp.sources.copies import columns_in
@@ -85,22 +85,21 @@ class Reading:
             text=text,
             as_written=as_written,
             plain_categories=self.plain_categories,
-            flat=True,
+            adds_later=True,
         )
 
-    def with_added_columns(self, source: Source) -> Source:
-        additions = Additions.to(source)
+    def with_added_columns(self, session: Session) -> Source:
+        additions = Additions.to(session.source)
         additions.expected = self.derived
-        additions.reading = partial(self._for_expressions, source.dialect)
-        for definition in self.derived:
-            try:
-                additions.add_stored(definition)
-            except Unmade as error:
-                raise SqlimpError(
-                    f"The model derives '{definition.name}', but the source has {error}."
-                    " Mend that with --query, or name missing values with --null."
-                ) from None
-        return additions.applied(source)
+        additions.reading = partial(self._for_expressions, session.source.dialect)
+        joiner = Joiner(session.related, additions, for_model=True)
+        for name, cause in joiner.add_stored(self.derived, session.settings).items():
+            raise SqlimpError(
+                f"The model derives '{name}', but the source has {cause}."
+                " Mend that with --query, or name missing values with --null."
+            )
+        session.note(*joiner.notes)
+        return joiner.applied(session.source)
 
     def inlined(self, dialect: Dialect) -> dict[str, Sql]:
         """Each added column as SQL on the source's own, for use inside `enclosing`."""
@@ -126,7 +125,7 @@ class Reading:
     def without_nulls(self, name: str, was: ColumnType, sql: ColumnSql) -> ColumnSql:
         """Takes for missing what `--null` named, in a column whose type in training `was` this."""
         # --null is about the source's cells, not about what is computed from them.
-        is_added = any(each.name == name for each in self.derived)
+        is_added = any(each.name == name and not each.is_looked_up for each in self.derived)
         return sql if is_added else _without(sql, self.nulls, was)
 
     def _for_expressions(self, dialect: Dialect, column: Column) -> Sql:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from sqlimp.common.options import PathName
@@ -27,6 +27,10 @@ class Training:
 
     def deliver(self, result: R, shown: Top | None = None) -> R:
         """Write the result to `--output` and its model to `--save`: both, or neither."""
+        inputs = result._model.inputs
+        if any(each.related for each in inputs.reading.derived):
+            export = self.session.export([each.name for each in inputs.columns])
+            result = replace(result, _export=export)
         saved = {self.save: storage.as_json(result._model)} if self.save else None
         return self.session.deliver(result, saved, shown)
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from sqlimp.common import files_read
+from sqlimp.common import activity, files_read
 from sqlimp.common.errors import SqlimpError
+from sqlimp.common.notes import NoteKind
 from sqlimp.common.options import PathName, PredictOptions
 from sqlimp.common.settings import Settings
 from sqlimp.models import storage
@@ -60,6 +61,12 @@ def predict(
             files.require_writable(output, [path.expanduser() for path in read])
         _require_no_doubts(session.source)
         rows, columns = inputs.read_from(session)
+        related = session.related.opened.values()
+        for note in session.notes:
+            if note.kind is NoteKind.JOIN:
+                activity.tell(note)
+        if output:  # now that the related tables are known too
+            files.require_writable(output, [f for t in related for f in t.source.files])
         added = known.outputs(columns)
         _require_new_names(added, session.source)
 

@@ -58,9 +58,8 @@ def opened_as_before(
     ]
     # The schema's added columns come first, since the options may repeat or use them.
     as_written = (*texts, *text_inputs(schema.derived))
-    opening = replace(settings, derive=(), date_parts=False, as_written=as_written)
     # Its fields, elements and words are the ones to watch, whatever today's rows have.
-    opening = replace(opening, flat=True, words=())
+    opening = replace(settings, adds_later=True, words=(), as_written=as_written)
     opening = replace(opening, plain_categories=schema.plain_categories)
     timed = {c.name for c in schema.columns if c.is_temporal or c.type is T.DURATION}
     worded = {c.name: tuple(c.words) for c in schema.columns if c.has_words or c.name in timed}
@@ -86,6 +85,11 @@ def new_schema(session: Session, choice: Choice, salt: str | None) -> Schema:
     """How the session reads its source. It has no columns yet."""
     source, weight = session.source, choice.weight.name if choice.weight else None
     used = {each.name for each in (*choice.features, choice.target) if each}
+    if salt and any(each.related for each in source.definitions):
+        raise SqlimpError(
+            "--hide-values cannot go with --join, whose columns have values in their names."
+            " Join the tables in --query."
+        )
     withheld = _with_values(session) if salt else []
     return Schema(
         columns=[],

@@ -23,7 +23,8 @@ def place(column: ColumnScore, sort: str, dropped_from: int | None) -> tuple[flo
     noise = "noise" in column.flags
     idle = column.distinct_values < 2 and not noise and column.q_value > FALSE_DISCOVERY_RATE
     identifier = "identifier" in column.flags
-    return idle, identifier, noise, _digits(column.p_value) if noise else round(value, 12)
+    figure = _digits(column.p_value) if noise else round(value, 12)
+    return idle, identifier, noise, "repeat" in column.flags, figure
 
 
 def _digits(chance: float) -> float:

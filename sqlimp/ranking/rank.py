@@ -10,6 +10,7 @@ from sqlimp.findings.groups import score_groups
 from sqlimp.findings.portrait import Portrait
 from sqlimp.ranking.order import DEFAULT_SORT, place
 from sqlimp.ranking.pairs import require_few_pairs, telling_pairs
+from sqlimp.ranking.repeats import is_news, with_repeats_flagged
 from sqlimp.ranking.result import Ranking
 from sqlimp.scoring.catalogue import AMOUNT_MEASURES, MEASURES
 from sqlimp.scoring.columns import Scored
@@ -66,7 +67,7 @@ def rank(
             dataset, classes, scoring, keep_histograms=pairs, shown=shown
         )
         found = telling_pairs(session, dataset, classes, scored, scoring)[:top] if pairs else None
-        best = shown(scored)
+        best = shown(with_repeats_flagged(session, dataset, classes, scored))
         by_group = None
         if groups:
             by_group = score_groups(session, dataset, classes, groups, best, scoring)
@@ -84,7 +85,7 @@ def rank(
                 Portrait(column.counted.without_histogram(), classes, with_missing)
                 for column in best
             ],
-            _real=[position for position, column in enumerate(best) if column.is_real],
+            _real=[position for position, column in enumerate(best) if is_news(column)],
             _by_group=by_group,
             _dropped_from=dropped_from,
         )

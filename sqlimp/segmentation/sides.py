@@ -132,7 +132,7 @@ def _of_sources(before: object, after: object, settings: Settings, cleanup: Exit
 
 def _bare(settings: Settings) -> Settings:
     """Columns are added once the sides are one table."""
-    return replace(settings, derive=(), date_parts=False, flat=True)
+    return replace(settings, derive=(), date_parts=False, adds_later=True)
 
 
 def _joined(session: Session, second: Source, names: tuple[str, str], settings: Settings) -> Sides:

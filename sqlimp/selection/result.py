@@ -8,6 +8,8 @@ from sqlimp.common.errors import SqlimpError
 from sqlimp.common.notes import Note
 from sqlimp.common.options import COMMON_FORMATS
 from sqlimp.common.text import decimal, percent, plural, printable, visible
+from sqlimp.engines.registry import dialect_named
+from sqlimp.joins.export import Export
 from sqlimp.output.document import (
     LEAST_SCALE_OF_SHARES,
     Bar,
@@ -27,7 +29,7 @@ from sqlimp.output.result import ByColumn, Judged
 from sqlimp.scoring.columns import TargetSummary
 from sqlimp.scoring.layout import FLAG_MEANINGS, flag_legend, share_of, target_heading
 
-FORMATS = (*COMMON_FORMATS, "names")
+FORMATS = (*COMMON_FORMATS, "names", "sql")
 _NOISE = "It adds no more than a shuffled column could."
 
 
@@ -69,6 +71,8 @@ class Selection(ByColumn[Pick], Judged):
     _overview: Paragraph = field(compare=False)
     _shares: Callable[[], list[Shares | Means]] = field(compare=False)
     _labels: dict[str, Any] = field(compare=False)
+    _export: Export = field(compare=False)
+    _dialect: str = field(compare=False)
 
     @property
     def names(self) -> list[str]:
@@ -79,7 +83,19 @@ class Selection(ByColumn[Pick], Judged):
         """The names as the frame has them, where they are not text. For an array, positions."""
         return [self._labels.get(name, name) for name in self.names]
 
+    def to_sql(self, dialect: str | None = None) -> str:
+        """A SELECT of the picks and the target, with the keys of any joins.
+
+        By default it is in the source's dialect.
+        """
+        target = self.target.name
+        title = f"The columns that sqlimp picked to tell about {target}."
+        there = dialect_named(dialect or self._dialect)
+        return str(self._export.select(there, title, [*self.names, target]))
+
     def render(self, format: str = "table") -> str:
+        if format == "sql":
+            return self.to_sql() + "\n"
         if format != "names":
             return super().render(format)
         if broken := [name for name in self.names if name.splitlines() != [name]]:

@@ -9,6 +9,7 @@ from sqlimp.common.settings import Settings
 from sqlimp.common.text import plural
 from sqlimp.counting.pairs import PairCounter
 from sqlimp.dataset.dataset import Dataset
+from sqlimp.engines.registry import dialect_named
 from sqlimp.models.leaks import leaks_among, left_out_notes, used_notes
 from sqlimp.scoring.breakdowns import breakdowns
 from sqlimp.scoring.columns import Scored
@@ -59,6 +60,7 @@ def select(
     chosen: Method = one_of("method", method, get_args(Method))
     if whole_number("-k", k, 1) > _MOST_PICKS:
         raise SqlimpError(f"-k takes at most {_MOST_PICKS}, not {k:,}. For more, use rank --top.")
+    dialect = settings.dialect and dialect_named(settings.dialect).name
     labels = labels_of(source)
     source, target = with_target(source, target)
     needs = Needs([target], wide=True, grouping=True)
@@ -98,6 +100,8 @@ def select(
                 _overview=overview(classes, summary),
                 _shares=details,
                 _labels=labels,
+                _export=session.export([*(p.name for p in picks), classes.name], settings.where),
+                _dialect=dialect or session.source.dialect.name,
             )
         )
 

@@ -34,6 +34,8 @@ def from_schema(
         raise SqlimpError(f"--bins {scoring.method} needs a SOURCE. Use quantile:N or none here.")
     if settings.words:
         raise SqlimpError("--words needs a SOURCE to choose the words from. Leave out --schema.")
+    if settings.join or settings.as_of or settings.windows is not None:
+        raise SqlimpError("--join looks at the tables' rows, so it needs a SOURCE, not --schema.")
     if bool(settings.table) == bool(settings.query):
         raise SqlimpError("With --schema, name the rows by one of --table and --query.")
     relation = user.relations(settings.table, settings.query, dialect)[0]

@@ -13,6 +13,9 @@ from sqlimp.dataset.feature import Feature, Key
 from sqlimp.dataset.target import Target
 from sqlimp.engines.duck import DUCKDB
 from sqlimp.engines.registry import dialect_named
+from sqlimp.joins.attacher import Attacher
+from sqlimp.joins.export import Writer, related_places
+from sqlimp.joins.places import Place
 from sqlimp.scoring.columns import Scored
 from sqlimp.session import Session, opened
 from sqlimp.snippets.scans import key_of, scan_of, title
@@ -44,7 +47,9 @@ def from_source(
             raise SqlimpError("Every column looks like personal data. Name some in --columns.")
         dialect = dialect or dialect_named(session.source.dialect.name)
         comments = [title(classes.name, dialect), *_remarks(scored), *session.notes]
-        writer = _Writer(session, classes, scored, dialect, wanted, comments)
+        related = related_places(session.related, session.source.definitions)
+        comments += filter(None, (place.side(dialect)[1] for place in related.values()))
+        writer = _Writer(session, classes, scored, dialect, wanted, comments, related)
         return writer.over_the_database() or writer.over_the_file() or writer.over_a_copy()
 
 
@@ -58,6 +63,7 @@ class _Writer:
     dialect: Dialect
     wanted: Wanted
     comments: list[str]
+    related: dict[str, Place]
 
     def over_the_database(self) -> Sql | None:
         """The source's own table or query, if it is a database."""
@@ -75,7 +81,7 @@ class _Writer:
         """The file itself, if DuckDB alone reads it as sqlimp does."""
         if self.session.settings.table or not self._path or not self.dialect.reads_files:
             return None
-        if not (reader := own_reader(self._path, self.session.source.files)):
+        if not (reader := own_reader(self._path, self.session.related.source.files)):
             return None
         local = self.session.local
         try:
@@ -135,9 +141,10 @@ class _Writer:
         found, settings = self.session.source, self.session.settings
         typed = {column.name: column for column in columns_in(found.columns, self.dialect)}
         additions = Additions(relation, columns, dialect)
-        for definition in found.definitions:
-            additions.add_stored(definition, typed[definition.name])
-        where = settings.where and additions.translated(settings.where, found)
+        Attacher(additions, Writer(dialect, self.related)).add_stored(found.definitions, typed)
+        where = settings.where and additions.translated(
+            settings.where, found.columns, found.dialect
+        )
         names = tuple(each.score.name for each in self.scored)
         there = replace(settings, columns=names, exclude=(), special=(), where=where)
         return choose(additions.relation, additions.columns, dialect, there, self.target.name)

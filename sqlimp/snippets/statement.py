@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
-from sqlimp.common.text import printable
 from sqlimp.counting.folding import partition
 from sqlimp.counting.scan import AMOUNTS, Scan
 from sqlimp.counting.statement import by_feature, portable_steps
@@ -16,7 +15,7 @@ from sqlimp.scoring.catalogue import AMOUNT_MEASURES, CLASS_MEASURES, MEASURES, 
 from sqlimp.scoring.measures import Windows, measure_steps
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.rows import Rows, passed_on, select_from
-from sqlimp.sql.text import Sql, compose, join, select_list, window, with_steps
+from sqlimp.sql.text import Sql, commented, compose, join, select_list, window, with_steps
 
 STEP_COMMENTS = {
     "keyed": "The only scan: each column as a value or bin, beside the label.",
@@ -228,10 +227,3 @@ def _order(wanted: Wanted) -> _Order:
         f"ORDER BY\n  CASE WHEN distinct_values < 2 THEN 1 ELSE 0 END,\n  {score} DESC",
         reads,
     )
-
-
-def commented(paragraphs: Sequence[str]) -> Sql:
-    """Comment lines that no name can break out of. In Spark a last backslash joins two lines."""
-    lines = (line for text in paragraphs for line in textwrap.wrap(printable(text), 96))
-    safe = (f"{line} " if line.endswith("\\") else line for line in lines)
-    return Sql("".join(f"-- {line}\n" for line in safe))

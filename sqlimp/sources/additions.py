@@ -1,6 +1,7 @@
 """Columns added to a relation: a target expression, a `--derive` and a date part are all one."""
 
 import re
+import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
@@ -38,7 +39,7 @@ from sqlimp.sql.words import has_word
 if TYPE_CHECKING:
     from sqlimp.sql.expressions import Expression
 
-_LONGEST_ALIAS = 60  # bytes, within every engine's limit
+LONGEST_ALIAS = 60  # bytes, within every engine's limit
 
 
 class Additions:
@@ -131,6 +132,8 @@ class Additions:
             return
         if definition.piece:
             self.add_piece(definition, like)
+        elif definition.related and like:  # it is only named, for SQL that goes inside a join
+            self.declare(definition, like, frozenset([definition.name]))
         else:
             self._add(definition, f"The SQL for '{definition.name}'", like)
 
@@ -199,21 +202,21 @@ class Additions:
         """Go on from a relation that has every column so far, such as a join."""
         self.steps = Steps(self._dialect, relation, f"sqlimp_step{len(self._columns)}")
 
-    def translated(self, condition: str, origin: Source) -> str:
-        """A `--where` on the columns of `origin`, for these, which are made alike."""
+    def translated(self, condition: str, columns: Iterable[Column], origin: Dialect) -> str:
+        """A `--where` on some `columns` of another engine, for these, which are made alike."""
         from sqlimp.sources.translation import Translation, Typed  # sqlglot is slow to import
         from sqlimp.sql.user import read_only
 
         dialect, typed = self._dialect, {}
-        if engine_of(origin.dialect.name) == engine_of(dialect.name):
+        if engine_of(origin.name) == engine_of(dialect.name):
             return condition
-        for was in origin.columns:
+        for was in columns:
             column = self._columns[was.name]
-            kind = kind_of_column(stored_type(was), is_single(was, origin.dialect))
+            kind = kind_of_column(stored_type(was), is_single(was, origin))
             x = without_nan(column, self._alias(was.name), dialect)
             typed[was.stored_name] = Typed(x, self._kinds.get(was.name, kind))
-        tree = read_only(condition, origin.dialect, "--where")[0]
-        return Translation(origin.dialect, dialect, typed, "--where").of(tree).sql
+        tree = read_only(condition, origin, "--where")[0]
+        return Translation(origin, dialect, typed, "--where").of(tree).sql
 
     def _add_parts(self, column: Column) -> None:
         for part in PARTS.get(column.type, ()):
@@ -335,8 +338,11 @@ class Additions:
         if name == definition.sql:
             return "sqlimp_target"
         is_taken = any(_alike(alias, column.stored_name) for column in self._columns.values())
-        if is_taken or len(alias.encode(errors="replace")) > _LONGEST_ALIAS:
+        if is_taken:
             return f"sqlimp_added_{len(self._columns)}"
+        if len(encoded := alias.encode(errors="replace")) > LONGEST_ALIAS:
+            start = encoded[: LONGEST_ALIAS - 9].decode(errors="ignore")
+            return f"{start}_{zlib.crc32(encoded):08x}"  # the same wherever it is made
         return alias
 
     def _named(self, name: str) -> list[Column]:

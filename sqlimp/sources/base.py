@@ -55,6 +55,12 @@ class Source:
     def dialect(self) -> Dialect:
         return self.engine.dialect
 
+    @property
+    def join_keys(self) -> set[str]:
+        """The columns on which, alone, a related table is joined."""
+        joins = (each.related.join for each in self.definitions if each.related)
+        return {join.keys[0].own for join in joins if len(join.keys) == 1}
+
     def skipping_files(self, rows: Rows) -> Rows:
         """The same rows of this source, read without the files that their conditions rule out."""
         if not (self.view_for and rows.conditions and (view := self.view_for(rows.conditions))):

@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from sqlimp.common.schema import Column, ColumnType
 from sqlimp.engines.duck import DUCKDB
 from sqlimp.sources import paths
 from sqlimp.sql.dialect import Dialect
-from sqlimp.sql.text import Sql, compose
+from sqlimp.sql.text import Sql, compose, join
 
 
 def columns_in(columns: list[Column], dialect: Dialect) -> list[Column]:
@@ -27,7 +28,7 @@ def columns_in(columns: list[Column], dialect: Dialect) -> list[Column]:
     return [*map(moved, columns)]
 
 
-def own_reader(source: PathName, files: list[Path]) -> Sql | None:
+def own_reader(source: PathName, files: list[Path], options: Sequence[Sql] = ()) -> Sql | None:
     """How plain DuckDB would read the same files."""
     name = os.path.expanduser(source)
     if not files or not all(map(Path.is_file, files)):
@@ -42,8 +43,8 @@ def own_reader(source: PathName, files: list[Path]) -> Sql | None:
         reader = "read_parquet"
     else:
         return None
-    more = Sql(", union_by_name = true" if files[1:] else "")
-    return compose(reader + "({path}{more})", path=DUCKDB.literal(pattern), more=more)
+    by_name = [Sql("union_by_name = true")] if files[1:] else []
+    return compose(reader + "({x})", x=join([DUCKDB.literal(pattern), *by_name, *options]))
 
 
 def table_name(source: PathName | None) -> str:

@@ -11,6 +11,7 @@ from sqlimp.engines.base import Engine
 from sqlimp.engines.supervision import Supervision
 from sqlimp.sources.base import Source
 from sqlimp.sql import user
+from sqlimp.sql.text import Sql
 
 
 def rows_in(engine: Engine, settings: Settings, supervision: Supervision) -> Source:
@@ -22,13 +23,25 @@ def rows_in(engine: Engine, settings: Settings, supervision: Supervision) -> Sou
             "In --query, a LIMIT may pick other rows at each scan."
             " Put an ORDER BY on a unique column before it."
         )
-    found = _first_readable(engine, settings.table, settings.query, supervision)
+    given = [engine.relation] if engine.relation else None
+    given = given or user.relations(settings.table, settings.query, engine.dialect)
+    found = _checked(_first_readable(engine, given, settings.table, supervision))
+    return replace(found, sampling=engine.sampling if settings.table else None)
+
+
+def table_in(engine: Engine, table: str, supervision: Supervision) -> Source:
+    """Another table of the source's database."""
+    relations = user.relations(table, None, engine.dialect)
+    return _checked(_first_readable(engine, relations, table, supervision))
+
+
+def _checked(found: Source) -> Source:
     if repeated := [n for n, uses in Counter(c.name for c in found.columns).items() if uses > 1]:
         raise SqlimpError(f"Two columns are called '{repeated[0]}'. Rename one in --query.")
     advice = "holds both numbers and text, so it counts as categories. Try --numeric."
     mixed = (column.name for column in found.columns if column.type_name == "mixed")
     notes = [Note(f"'{name}' {advice}", NoteKind.READING, name) for name in mixed]
-    return replace(found, notes=notes, sampling=engine.sampling if settings.table else None)
+    return replace(found, notes=notes)
 
 
 def _require_named_rows(engine: Engine, is_named: bool) -> None:
@@ -42,11 +55,10 @@ def _require_named_rows(engine: Engine, is_named: bool) -> None:
 
 
 def _first_readable(
-    engine: Engine, table: str | None, query: str | None, supervision: Supervision
+    engine: Engine, relations: list[Sql], table: str | None, supervision: Supervision
 ) -> Source:
     failures = []
-    given = engine.relation
-    for relation in [given] if given else user.relations(table, query, engine.dialect):
+    for relation in relations:
         try:
             return Source(engine, relation, engine.describe(relation))
         except SqlimpError as error:

@@ -4,6 +4,7 @@ import os
 import re
 
 from sqlimp.common.errors import masked_name, some, without_passwords
+from sqlimp.common.join_options import NONE
 from sqlimp.common.personal import masked
 from sqlimp.common.settings import Settings
 from sqlimp.engines.registry import needs_engine, without_file_scheme
@@ -59,6 +60,10 @@ def statement_of(source: object, settings: Settings, hide_values: bool) -> str:
     said = [f"Source: {name}{''.join(parts)}."]
     if settings.query:
         said.append("Only what a query chose from it is counted.")
+    if joins := [short_name(each.alias or each.table) or "" for each in settings.join]:
+        said.append(f"Joined with {some(joins)}.")
+    if settings.as_of not in (None, NONE):
+        said.append(f"Only related rows from before {settings.as_of} are counted.")
     if where := settings.where:
         condition = "a condition holds" if hide_values else " ".join(where.split())
         said.append(f"Only the rows where {masked(without_passwords(condition))} are counted.")

@@ -24,6 +24,7 @@ from sqlimp.sources.table_patterns import TablePattern
 from sqlimp.sql.sampling import IN_ORDER
 
 _DISK = lakehouses.Place()
+_FOR_EVERY_FILE = ("encoding", "null", "decimal", "date_order", "last_year")
 _SUBQUERY = re.compile(r"(?i)\b(select|from|table|(un)?pivot\w*|summarize|describe|show)\b")
 
 
@@ -104,7 +105,7 @@ def _open_database(
 ) -> Source:
     from sqlimp.sources.databases import rows_in  # sqlglot is slow to import
 
-    _refuse_text_options(settings)
+    _refuse_text_options(settings, in_database=True)
     files = [origin] if isinstance(origin, Path) else []
     files_read.add(files)
     found = rows_in(open_engine(origin, settings, supervision, cleanup), settings, supervision)
@@ -169,10 +170,13 @@ def _refuse_database_options(name: str | None, settings: Settings) -> None:
         raise SqlimpError("--table is only for databases. Leave it out.")
 
 
-def _refuse_text_options(settings: Settings, but: str | None = None) -> None:
-    if given := [
-        name for name, value in settings.text.as_options().items() if value and name != but
-    ]:
+def _refuse_text_options(
+    settings: Settings, but: str | None = None, in_database: bool = False
+) -> None:
+    # A related file may need those that say how cells are written.
+    allowed = {but, *(_FOR_EVERY_FILE if settings.join and not in_database else ())}
+    options = settings.text.as_options()
+    if given := [name for name, value in options.items() if value and name not in allowed]:
         flag = given[0].replace("_", "-")
         raise SqlimpError(f"--{flag} is only for text files and workbooks. Leave it out.")
 

@@ -79,6 +79,10 @@ class Dialect:
     scatter: str = "ABS(MOD(HASH({values}), {limit}))"
     log2: str = "LOG2({x})"
     exact_sum: str = "SUM({x})"
+    whole_sum: str = "SUM({huge})"  # of whole numbers {x}, which must not overflow or wrap round
+    # The {x} of least {age}, and among those the greatest, where one aggregate can give it.
+    latest: str = ""
+    nullable: str = "{x}"  # a value that a LEFT JOIN must leave NULL where no row matches
     greatest: str = "GREATEST"
     least: str = "LEAST"
     # Counts the values of a whole number {x} from {low} to {high}, where that range is small.
@@ -100,8 +104,10 @@ class Dialect:
     bucket_takes_nan: bool = False
     casts_booleans_to_text: bool = True
     dates_can_be_invalid: bool = False
+    has_plain_outputs: bool = False  # a result's names may have only letters, digits and _
     has_steps_in_expressions: bool = False  # a subquery's WITH can read the outer row
     has_tuned_shape: bool = False  # it counts quickly with grouping sets and `count_if`
+    joins_by_index: bool = False  # it compares every pair of rows, unless one side is set apart
     reads_files: bool = False  # it runs in this process, and reads and writes the user's files
 
     @property

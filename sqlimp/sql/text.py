@@ -4,7 +4,10 @@ Statements are fixed templates filled with `Sql` fragments. A name or value beco
 through `Dialect.identifier` and `Dialect.literal`.
 """
 
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+
+from sqlimp.common.text import printable
 
 _WIDTH = 92
 
@@ -76,6 +79,13 @@ def with_steps(
         for name, step in steps.items()
     )
     return compose("WITH {steps}\n{final}", steps=join(named), final=final)
+
+
+def commented(paragraphs: Sequence[str]) -> Sql:
+    """Comment lines that no name can break out of. In Spark a last backslash joins two lines."""
+    lines = (line for text in paragraphs for line in textwrap.wrap(printable(text), 96))
+    safe = (f"{line} " if line.endswith("\\") else line for line in lines)
+    return Sql("".join(f"-- {line}\n" for line in safe))
 
 
 def _require_fragments(parts: Iterable[object]) -> None:

@@ -11,6 +11,7 @@ from sqlimp.models import storage
 from sqlimp.models.result import ModelResult
 from sqlimp.output import records
 from sqlimp.output.document import Bar, Block, Branch, Cell, Definitions, Grid, Heading, Outline
+from sqlimp.sql.text import Sql
 from sqlimp.trees import diagrams, wording
 from sqlimp.trees.fit import Accuracy, Errors
 from sqlimp.trees.model import TreeModel
@@ -45,6 +46,9 @@ class Tree(ModelResult[TreeModel]):
     steps: list[Step] | None
     scans: int
     notes: list[Note]
+
+    def _named(self, sql: Sql) -> Sql:
+        return Sql(f"{sql} AS {'prediction' if self._model.score is None else 'score'}")
 
     @property
     def leaves(self) -> int:

@@ -27,6 +27,7 @@ class Interest:
         others = [settings.where, settings.weight, settings.sample_weight, *settings.words]
         others += [*settings.categorical, *settings.numeric, *(d.sql for d in settings.derive)]
         others += [*(settings.entity or ()), *(settings.time or ())]
+        others += [settings.as_of, *(key.own for each in settings.join for key in each.keys)]
         # A command that does not say which columns it names may name any.
         asked = None if needs.named is None else settings.columns
         return cls(

@@ -31,17 +31,17 @@ def open_nested(
         notes += _notes_on(column.name, survey)
     derived = {each.name.casefold() for each in settings.derive}  # which keep their names
     found = [each for each in found if each[1].name_in(each[0]).casefold() not in derived]
-    if not found:
-        return notes
+    return notes + _add(additions, found) if found else notes
+
+
+def _add(additions: Additions, found: Sequence[tuple[str, Piece, Column]]) -> list[str]:
     names = _names([(name, piece) for name, piece, _ in found], additions.columns)
     renamed = []
     for name, (origin, piece, like) in zip(names, found, strict=True):
         additions.add_piece(Definition(name, {origin: T.UNSUPPORTED}, piece=piece), like)
         if name != piece.name_in(origin):
             renamed.append(name)
-    if renamed:
-        notes.append(f"Fields whose names were taken are called: {some(renamed)}.")
-    return notes
+    return [f"Fields whose names were taken are called: {some(renamed)}."] if renamed else []
 
 
 def _notes_on(name: str, survey: Survey) -> list[str]:

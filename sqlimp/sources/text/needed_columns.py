@@ -20,7 +20,7 @@ def needed_columns(
 
     It also refuses too many, so that no row of such a file is read.
     """
-    if settings.query:  # it may select any, and only a few
+    if settings.query or settings.join:  # these may use any, and bring columns of their own
         return set(names)
     named = [*(settings.columns or ()), *settings.exclude]
     has_pieces = bool(has_nested or settings.words or any(items_named(named)))

@@ -1,0 +1,1 @@
+"""Columns from related tables: as they are where a key is unique, and summarised otherwise."""
