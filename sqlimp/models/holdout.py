@@ -18,6 +18,7 @@ from sqlimp.session import Session
 from sqlimp.sql.text import Sql, compose, join
 from sqlimp.sql.values import comparable
 from sqlimp.stats.arrays import Floats
+from sqlimp.stats.impurity import TINY
 from sqlimp.words.adding import texts_of
 
 # The multiples of this fall evenly between whole numbers, with no period.
@@ -36,7 +37,8 @@ class HeldOut:
     after: str | None = None  # no row of training has a later time
 
     def __str__(self) -> str:
-        latest = f"the latest rows, with {visible(self.time or '')} after {self.after}"
+        after = str(self.after).replace(" 23:59:59.999999", "").replace("+00:00", " UTC")
+        latest = f"the latest rows, with {visible(self.time or '')} after {after}"
         if self.entity is None:
             return f"The holdout is {latest}."
         text = f"The holdout is whole values of {visible(self.entity)}, which training never saw."
@@ -90,9 +92,12 @@ def _by_entity(
     share: float,
     is_own: bool,
 ) -> Sides:
-    """Whole blocks, from all over the column's values. Rows of no entity go one by one."""
-    rows = _rows_by_block(dataset, target, entity)
-    order = np.argsort(np.arange(1, entity.count + 1) * _GOLDEN % 1)
+    """Whole blocks, with about the table's mix of classes. Rows of no entity go one by one."""
+    counts = _counts_by_block(dataset, target, entity)
+    rows = counts.sum(axis=1)
+    mean_class = counts @ np.arange(counts.shape[1]) / np.maximum(rows, TINY)
+    by_class = np.argsort(mean_class[:-1].round(9), kind="stable")
+    order = by_class[np.argsort(np.arange(1, entity.count + 1) * _GOLDEN % 1)]
     taken = order[: _nearest_count(rows[order], share, entity, "entity")].tolist()
     is_held = compose("{x} IN ({blocks})", x=entity.sql, blocks=join(map(Sql, sorted(taken))))
     if not rows[-1]:
@@ -110,7 +115,7 @@ def _by_entity(
 
 def _by_time(dataset: Dataset, target: Target, time: Blocks, share: float) -> Sides:
     """Whole periods. Rows with no time are kept."""
-    rows = _rows_by_block(dataset, target, time)[: len(time.bins.cuts) + 1]
+    rows = _counts_by_block(dataset, target, time).sum(axis=1)[: len(time.bins.cuts) + 1]
     first = len(rows) - _nearest_count(rows[::-1], share, time, "time")
     is_held = compose("{x} BETWEEN {first} AND {last}", x=time.sql, first=first, last=len(rows) - 1)
     # A cut in dates that are text ends in a mark that sorts after any time of that day.
@@ -119,11 +124,11 @@ def _by_time(dataset: Dataset, target: Target, time: Blocks, share: float) -> Si
     return sides._replace(how=HeldOut(time=time.name, after=after))
 
 
-def _rows_by_block(dataset: Dataset, target: Target, blocks: Blocks) -> Floats:
-    """The last item is for the rows that are in no block."""
+def _counts_by_block(dataset: Dataset, target: Target, blocks: Blocks) -> Floats:
+    """By block and class. The last counts are of the rows that are in no block."""
     position = compose("COALESCE({x}, {none})", x=blocks.sql, none=blocks.count)
     counted, classes = dataset.with_features([blocks.feature]), target.as_amount(None)
-    return np.asarray(class_counts_by(counted, position, blocks.count + 1, classes).sum(axis=1))
+    return class_counts_by(counted, position, blocks.count + 1, classes)
 
 
 def _nearest_count(rows: Floats, share: float, blocks: Blocks, option: str) -> int:

@@ -33,6 +33,7 @@ def test_whole_entities_are_held_out_even_if_their_column_is_excluded():
     tree = sqlimp.tree(customers(), "y", **options)
     assert (tree.training.row_count, tree.holdout.row_count) == (42 * 12, 18 * 12)
     assert (tree.leaves, tree.holdout.auc) == (1, 0.5)
+    assert tree.holdout.accuracy == pytest.approx(0.5, abs=0.06)
     assert "The holdout is whole values of customer" in tree.render()
 
 
