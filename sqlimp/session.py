@@ -277,9 +277,14 @@ class Session:
         target: Target | None,
         scoring: Scoring,
         keep_histograms: bool = False,
+        finds_entities: bool = False,
     ) -> list[Counted]:
-        """With a target, each column has its design effect."""
-        counter = self._count_and_look if target and self._grouping is None else count_columns
+        """With a target, each column has its design effect.
+
+        Without one, `finds_entities` looks for them on the way, so that `grouping` has them.
+        """
+        looks = (target or finds_entities) and self._grouping is None
+        counter = self._count_and_look if looks else count_columns
         columns = counter(dataset, target, scoring, keep_histograms)
         if target and (grouping := self.grouping(dataset, target)) != Grouping():
             columns = [grouping.applied_to(column, scoring) for column in columns]

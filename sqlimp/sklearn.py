@@ -47,7 +47,7 @@ class _BadInput(SqlimpError, ValueError):
 
 
 class _Training(NamedTuple):
-    table: Any  # with the target and the weights in it
+    table: Any  # with the target, the weights and the groups in it
     target: str
     options: ModelOptions
 
@@ -92,7 +92,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             X = check_array(X, dtype=dtype, ensure_all_finite=False, estimator=self)
         return validate_data(self, X, reset=reset, skip_check_array=True)
 
-    def _training(self, X: Any, y: Any, sample_weight: Any) -> _Training:
+    def _training(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> _Training:
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
@@ -120,6 +120,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
                 raise SqlimpError("Sample weights must not all be zero.")
             table, name = with_column(table, "weight", weights, "sample_weight")
             options["weight" if _are_few_copies(weights) else "sample_weight"] = name
+        if groups is not None:
+            table, name = with_column(table, "group", groups, "groups")
+            options["entity"] = options["exclude"] = name
         return _Training(table, target, options)
 
 
@@ -159,11 +162,11 @@ class Selector(SelectorMixin, _Estimator):  # type: ignore[misc]
         self.k, self.method, self.keep = k, method, keep
         self.categorical, self.numeric, self.special = categorical, numeric, special
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         with self._value_errors():
             method = one_of("method", self.method, ("rank", *get_args(Method)))
             k = whole_number("k", self.k, 1)
-            table, target, options = self._training(X, y, sample_weight)
+            table, target, options = self._training(X, y, sample_weight, groups)
             choose = self._ranked if method == "rank" else self._selected
             self.result_: Any = choose(table, target, k, **options)
         self._warn_of(self.result_.notes)
@@ -230,9 +233,9 @@ class WoeEncoder(OneToOneFeatureMixin, TransformerMixin, _Estimator):  # type: i
         tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         with self._value_errors():
-            table, target, options = self._training(X, y, sample_weight)
+            table, target, options = self._training(X, y, sample_weight, groups)
             self.binning_ = bins(table, target, **(self.get_params() | options))
         self._warn_of(self.binning_.notes)
         return self

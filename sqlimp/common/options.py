@@ -157,7 +157,7 @@ class ModelOptions(PlainOptions, GroupingOptions, total=False):
     """For the analyses that make a model, or that search for segments."""
 
 
-class BaselineOptions(RowOptions, SourceOptions, total=False):
+class BaselineOptions(RowOptions, SourceOptions, EntityOptions, total=False):
     output: Annotated[PathName | None, Flag("Where to store the baseline.", "FILE", "-o")]
     show_sql: _ShowSql
 

@@ -82,7 +82,7 @@ def _counted(
         target = replace(target.as_amount(None), key=replace(target.key, sql=Sql("outcome")))
     keys = [
         Key(
-            column.feature.name if position == 0 else blocks.name,
+            "",  # many keys read each column, which is noted below
             Sql(f"block{position} * {width} + bin{k}"),
             "whole",
             most_values=(blocks.count + 1) * width,
@@ -90,6 +90,7 @@ def _counted(
         for k, column in enumerate(columns)
         for position, blocks in enumerate(groupings)
     ]
+    dataset.note_scan(each.feature.name for each in (*columns, *groupings))
     return count(copied(dataset, outputs, "blocks" if is_own else None), keys, target)
 
 

@@ -14,7 +14,7 @@ from sqlimp.stats.sample import as_sample
 from sqlimp.stats.significance import Excess, excess_of
 from sqlimp.stats.tally import Tally
 
-FEWEST_MEMBERS = 30
+FEWEST_MEMBERS, MEMBERS_BEYOND_DOUBT = 30, 100
 FEWEST_ROWS_A_MEMBER = 1.5
 LARGEST_SHARE = 0.07
 LEAST_EFFECT = 1.2
@@ -50,12 +50,13 @@ def entity_lead(feature: Feature, tally: Tally) -> Lead | None:
     is_ordered = feature.sql.wire_type != "text" and not len(tally.folded.n)
     is_label = feature.sql.wire_type == "text" or (is_ordered and _is_serial(plain))
     if tally.classes == 1:
-        fits = is_label or not is_ordered or _is_flat(plain)
+        is_many = len(tally.values) >= MEMBERS_BEYOND_DOUBT  # more than there are ages
+        fits = not is_ordered or _is_balanced(plain) or (is_many and _is_flat(plain))
         return Lead(feature, tally, tally.value_count(), None, is_label) if fits else None
     if not _differs_by_member(cells):
         return None
     excess = excess_of(cells)
-    if is_ordered and not is_label and not _is_rough(plain, excess):
+    if is_ordered and not (_is_balanced(plain) or _is_rough(plain, excess)):
         return None
     # Of two columns that part the rows nearly alike, the label is the likelier entity.
     return Lead(feature, tally, excess.likeness * (1.1 if is_label else 1), excess, is_label)
@@ -105,9 +106,16 @@ def _is_rough(tally: Tally, whole: Excess) -> bool:
     within = whole.beyond(pairs)
     if within.p_value >= _RISK:
         return False
-    # A bucket of a grid holds many members, beside which any trend along their numbers is large.
-    share = (within.ratio - 1) / max(whole.ratio - 1, 1e-9)
-    return share >= _LEAST_ROUGHNESS or (not tally.exact and within.ratio >= LEAST_EFFECT)
+    # A bucket of a grid holds many members, and a trend along their numbers grows with each.
+    widths = tally.highs.astype(np.float64) - tally.values.astype(np.float64) + 1
+    members = float(np.median(np.minimum(widths, np.maximum(tally.sizes, 1))))
+    rough, smooth = within.ratio - 1, (whole.ratio - within.ratio) / members
+    return within.ratio >= LEAST_EFFECT and rough >= _LEAST_ROUGHNESS * (rough + smooth)
+
+
+def _is_balanced(tally: Tally) -> bool:
+    """Whether each value has as many rows, as in a panel, whose members may be sorted by class."""
+    return bool(tally.exact and tally.sizes.std() < tally.sizes.mean() / 100)
 
 
 def _is_serial(tally: Tally) -> bool:
@@ -120,7 +128,7 @@ def _is_serial(tally: Tally) -> bool:
     sizes = tally.sizes
     is_dense = float(tally.highs[-1]) - float(tally.values[0]) < 2 * len(sizes)
     scatter = np.mean(np.diff(sizes) ** 2) / 2 / sizes.mean()
-    return bool(sizes.std() < sizes.mean() / 100 or (is_dense and not 0.3 < scatter < 2))
+    return _is_balanced(tally) or bool(is_dense and not 0.3 < scatter < 2)
 
 
 def _is_flat(tally: Tally) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sqlimp.dataset.feature import Feature
 from sqlimp.grouping.entities import Lead, entity_lead, key_lead
-from sqlimp.grouping.times import require_order, time_lead
+from sqlimp.grouping.times import holds_dates, require_order, time_lead
 from sqlimp.stats.tally import Tally
 
 _MOST_KEPT = 10
@@ -64,7 +64,8 @@ class Lookout:
             require_order(feature, tally)
         is_named = feature.name in (self.entities.named or ())
         may_be_time = not is_named or self.times.named is not None
-        if not (may_be_time and self.times.consider(feature, tally)) or is_named:
+        is_time = may_be_time and self.times.consider(feature, tally)
+        if is_named or not (is_time or holds_dates(feature, tally)):
             self.entities.consider(feature, tally)
         if len(self.entities.found) > 2 * _MOST_KEPT:
             self.entities.best(self.order)

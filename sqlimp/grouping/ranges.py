@@ -96,5 +96,5 @@ def _decoded(answer: Answer, position: int, feature: Feature) -> Ranges:
     members, rows, squares = (
         np.asarray(answer[name], np.float64)[own] for name in ("members", "total", "squares")
     )
-    order, per_value = np.argsort(highs), float(squares.sum() / rows.sum())
+    order, per_value = np.argsort(highs), float(squares.sum() / rows.sum()) if own.any() else 1
     return Ranges(feature, highs[order], rows[order], round(members.sum()), per_value)

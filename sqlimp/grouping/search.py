@@ -15,6 +15,7 @@ from sqlimp.grouping.entities import (
     FEWEST_ROWS_A_MEMBER,
     LARGEST_SHARE,
     LEAST_EFFECT,
+    MEMBERS_BEYOND_DOUBT,
     Lead,
 )
 from sqlimp.grouping.grouping import Blocks, Grouping
@@ -33,7 +34,6 @@ _MOST_BINS, _FEWEST_BINS, _BLOCKS_TO_A_BIN = 10, 3, 4
 _PLACEHOLDER_TIMES_NEXT = 5
 # How alike another column's values must be within a member, where 1 is that they never differ.
 _ALIKE_IN_A_LABEL, _ALIKE_IN_A_NUMBER = 0.25, 0.5
-_MEMBERS_BEYOND_DOUBT = 100
 _BEYOND_EARLIER = 1.5
 
 
@@ -108,14 +108,16 @@ def _all_ranges(
 
 
 def _blocks(ranges: Ranges, is_time: bool) -> Blocks:
-    if is_time:
-        return Blocks(ranges.feature, ranges.bins(period_cuts(ranges)), ranges.values, is_time)
-    bins, loose = ranges.bins(ranges.cuts(MOST_RANGES)), None
-    if ranges.values >= FEWEST_MEMBERS and len(bins.cuts) + 1 == len(ranges.rows) > 1:
+    bins, loose = ranges.bins(period_cuts(ranges) if is_time else ranges.cuts(MOST_RANGES)), None
+    if (
+        not is_time
+        and ranges.values >= FEWEST_MEMBERS
+        and len(bins.cuts) + 1 == len(ranges.rows) > 1
+    ):
         second, largest = np.sort(ranges.rows)[-2:]
         if largest > max(LARGEST_SHARE * ranges.rows.sum(), _PLACEHOLDER_TIMES_NEXT * second):
             loose = int(ranges.rows.argmax())
-    return Blocks(ranges.feature, bins, ranges.values, loose=loose)
+    return Blocks(ranges.feature, bins, ranges.values, ranges.rows_per_value, is_time, loose)
 
 
 def _coarse(ranges: Ranges, bins: int, is_time: bool) -> Coarse:
@@ -133,7 +135,7 @@ def _entities_among(candidates: Sequence[_Candidate], has_target: bool) -> list[
         if each.lead.is_key:
             kept.append(each)
             continue
-        is_many = has_target and each.lead.is_label and ranges.values >= _MEMBERS_BEYOND_DOUBT
+        is_many = has_target and each.lead.is_label and ranges.values >= MEMBERS_BEYOND_DOUBT
         if not (_groups_another(each, has_target) or (is_many and not kept)):
             continue
         if not kept or (excess and _is_beyond(excess, each, kept)):

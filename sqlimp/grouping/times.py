@@ -30,7 +30,7 @@ _LIFETIME_DAYS, _SMOOTH_SHARE = 20 * 365, 0.8
 
 def time_lead(feature: Feature, tally: Tally) -> Lead | None:
     """From a tally that has not been binned, if the target may differ over it."""
-    if not _holds_dates(feature, tally) or tally.classes == 1:
+    if not holds_dates(feature, tally) or tally.classes == 1:
         return None
     if tally.value_count() < RUNS or tally.total < _FEWEST_ROWS:
         return None
@@ -49,14 +49,14 @@ def time_lead(feature: Feature, tally: Tally) -> Lead | None:
 
 
 def require_order(feature: Feature, tally: Tally) -> None:
-    if feature.sql.wire_type == "text" and not _holds_dates(feature, tally):
+    if feature.sql.wire_type == "text" and not holds_dates(feature, tally):
         raise SqlimpError(
             f"--time needs dates or numbers, but '{feature.name}' is text. Make a date of it with"
             " --derive, or name it in --entity."
         )
 
 
-def _holds_dates(feature: Feature, tally: Tally) -> bool:
+def holds_dates(feature: Feature, tally: Tally) -> bool:
     """Frames and databases often keep dates as ISO text, or as numbers such as 20240131."""
     if feature.sql.type in TEMPORAL:
         return feature.sql.type is not ColumnType.TIME

@@ -20,6 +20,7 @@ from sqlimp.dataset.feature import Feature
 from sqlimp.quality.condensed import Detail
 from sqlimp.quality.labels import Labels, find_labels
 from sqlimp.quality.match import forced_columns, new_schema, notes_of, with_usual_values
+from sqlimp.quality.members import entity_of
 from sqlimp.quality.privacy import label_of, needs_rounding, rounded_edges
 from sqlimp.quality.references.pinned import FEWEST_ROWS_TO_NAME, MOST_NAMED
 from sqlimp.quality.reports.baseline import Baseline
@@ -49,7 +50,7 @@ def baseline(
     `output` stores them. `hide_values` keeps hashes in place of category values. With `group_by`,
     `check` compares each group with itself. Raises `SqlimpError` on bad input.
     """
-    settings = Settings.parse(options, BaselineOptions)
+    settings = dataclasses.replace(Settings.parse(options, BaselineOptions), time=())
     settings = dataclasses.replace(settings, hides_values=hide_values)
     salt = secrets.token_hex(16) if hide_values else None
     with opened(source, settings, ["json"], needs=Needs([target], spellings=True)) as session:
@@ -62,7 +63,7 @@ def _recorded(
     session: Session, target: str | None, group_by: str | None, salt: str | None
 ) -> tuple[BaselineRecord, int]:
     session.add_words(target)
-    choice, forced = session.choose(target), forced_columns(session)
+    choice, forced = session.with_unscored(session.choose(target)), forced_columns(session)
     dataset, target_column = session.survey(choice)
     schema = new_schema(session, choice, salt)
     labels = find_labels(dataset, target_column, schema) if target_column else None
@@ -71,7 +72,10 @@ def _recorded(
         session.note(*quantile_note(labels.target))
     # Codes that nobody named are watched like any other value.
     as_named = dataset.with_features(each.guessing(codes=False) for each in dataset.features)
-    counted = session.count(as_named, None, Scoring("quantile", _BINS), keep_histograms=True)
+    if target_column and session.settings.entity != ():  # its classes may come in groups too
+        as_named = dataclasses.replace(as_named, unscored=(*dataset.unscored, target_column))
+    scoring = Scoring("quantile", _BINS)
+    counted = session.count(as_named, None, scoring, keep_histograms=True, finds_entities=True)
     schema = replace(schema, columns=[_binned(each, forced, salt) for each in counted])
     settled = (each.feature.guessing(number=False) for each in counted)
     features = [*map(with_usual_values, settled, schema.columns)]
@@ -83,7 +87,8 @@ def _recorded(
     counter = SliceCounter(columns, Detail.BASELINE, salt, session.local, labels, Scoring())
     whole = counter.count(watched)
     schema = _traits(schema, watched).add_to(whole, watched, None, choose_ties=True)
-    record = BaselineRecord(schema=schema, whole=whole[0])
+    entity = entity_of(session.grouping(dataset, None))
+    record = BaselineRecord(schema=schema, whole=whole[0], entity=entity)
     if group_by is not None:
         name = find_column(str(group_by), [column.name for column in session.source.columns])
         groups = _groups(session, watched, counter, schema, name)

@@ -17,6 +17,7 @@ from sqlimp.quality.close_ups import CloseUps
 from sqlimp.quality.condensed import Detail
 from sqlimp.quality.labels import Labels, find_labels
 from sqlimp.quality.match import Match
+from sqlimp.quality.members import among_members, rows_per_member
 from sqlimp.quality.privacy import label_of
 from sqlimp.quality.references.pinned import RISK, Pinned
 from sqlimp.quality.rules import Rulebook
@@ -47,6 +48,7 @@ class Comparison:
     schema: Schema
     record: BaselineRecord | None  # without it, only rules on measures apply
     rules: Rulebook
+    rows_per_member: float = 1  # today, of the baseline's entity
 
     def of(self, match: Match, group_by: str | None) -> Compared:
         group_by = group_by or self._stored_grouping(match)
@@ -71,13 +73,19 @@ class Comparison:
         if self.record:
             features = {match.columns[each.name].name: each for each in dataset.features}
             Traits(self.schema, features).add_to(slices, dataset, part)
+        judge = self._with_members(dataset)
         scans = dataset.with_features(match.choice.features).scans
         if groups:
-            found = self._by_group(dataset, groups, slices, counter, match)
+            found = judge._by_group(dataset, groups, slices, counter, match)
             found = found if salt else in_their_groups(found, dataset, groups)
         else:
-            found = self._as_a_whole(dataset, slices.get(0, Slice(0)), counter, match)
+            found = judge._as_a_whole(dataset, slices.get(0, Slice(0)), counter, match)
         return Compared(found, dataset.row_count, group_by, scans)
+
+    def _with_members(self, dataset: Dataset) -> "Comparison":
+        if not (entity := self.record and self.record.entity):
+            return self
+        return replace(self, rows_per_member=rows_per_member(self.session.source, dataset, entity))
 
     def _stored_grouping(self, match: Match) -> str | None:
         """By today's name. If that column is gone or unfit, the table is checked as a whole."""
@@ -203,14 +211,15 @@ class Comparison:
         classes = labels.classes if labels else self.schema.classes
         target = counter.columns[labels.target.name] if labels else None
         calendar = {each.name for each in self.schema.derived if each.part in ("weekday", "month")}
-        cases = []
+        found = []
         for column in counter.columns.values():
             if now := today.columns.get(column.name):
                 then = was.columns.get(column.name, _NO_ROWS)
                 has_mix = column.name not in calendar
-                pinned = Pinned(column, then, now, classes, risk, is_own_group, has_mix)
-                cases.append(ColumnCase(pinned, self.rules, target, group))
-        return cases
+                found.append(Pinned(column, then, now, classes, risk, is_own_group, has_mix))
+        if self.record and self.record.entity:
+            found = among_members(found, self.record.entity, self.rows_per_member)
+        return [ColumnCase(pinned, self.rules, target, group) for pinned in found]
 
     def _on(self, table: TableCase, is_known: bool) -> Iterator[Ruling]:
         """Rows that the baseline does not know are held only to the rules on measures."""

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pytest
 from awkward import traps
+from grouped_tables import deliveries, orders
 from servers import ENGINES
 from support import REFERENCE_SETS, assert_same_scores, assert_snippet_agrees, reference_set
 
@@ -205,3 +206,15 @@ def test_select_pools_rare_values_alike(database):
     ]
     table = pa.table({"code": code, "city": city, "y": label})
     assert_same_picks(database, table, "y", 2, method="jmi", categorical="code", keep="code,city")
+
+
+def test_entities_and_a_time(database):
+    """Text is put in blocks by its bytes, whatever the engine's collation."""
+    table = orders(customers=150, each=4)
+    table["customer"] = table.customer.str.replace("c1", "C1").str.replace("c2", "é2")
+    table["day"] = deliveries(days=60, each=10).day
+    table = pa.Table.from_pandas(table[["customer", "day", "plan", "lucky0", "lucky1", "churned"]])
+    expected = sqlimp.rank(table, "churned", time="day")
+    found = sqlimp.rank(database.source, "churned", table=database.load(table), time="day")
+    assert found.entities == expected.entities == ["customer"]
+    assert_same_scores(found, expected, 1e-9)

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from sqlimp.stats.tails import log_tail
+from sqlimp.stats.tails import log_f_tail, log_tail
 
 
 @pytest.mark.parametrize(
@@ -19,3 +19,12 @@ from sqlimp.stats.tails import log_tail
 )
 def test_the_tail_of_chi_squared(statistic, freedom, p):
     assert math.exp(log_tail(statistic, freedom, 2 * freedom)) == pytest.approx(p, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("ratio", "above", "below", "p"),
+    [(4.964603, 1, 10, 0.05), (4.102685, 5, 20, 0.01), (1, 7, 7, 0.5), (0.1, 2, 2, 1 / 1.1)],
+)
+def test_the_tail_of_f(ratio, above, below, p):
+    """From printed tables, and from 1 / (1 + x) for two degrees on each side."""
+    assert math.exp(log_f_tail(ratio, above, below)) == pytest.approx(p, rel=1e-5)

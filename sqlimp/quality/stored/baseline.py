@@ -13,12 +13,21 @@ class Group(Slice, kw_only=True):
     name: str | None  # None for the rows where the grouping column is missing
 
 
+class Entity(msgspec.Struct, frozen=True):
+    """The column that groups the rows. None of its values is stored here."""
+
+    name: str
+    rows_per_member: float  # of the member that a row has, on average
+    likeness: dict[str, float]  # by column: 1 if it never differs within a member
+
+
 class BaselineRecord(msgspec.Struct, frozen=True, kw_only=True):
     schema: Schema
     whole: Slice
     bins: Literal["mdl", "auto"] = "auto"  # that the scores were made in
     group_by: str | None = None
     groups: list[Group] = []
+    entity: Entity | None = None
 
     def __post_init__(self) -> None:
         if not self.schema.columns:

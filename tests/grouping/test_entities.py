@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+from grouped_tables import LUCKY, orders, real
+from support import ranked
+
+import sqlimp
+
+ORDERS = orders()
+
+
+@pytest.fixture(scope="module")
+def found():
+    return sqlimp.rank(ORDERS, "churned")
+
+
+@pytest.fixture(scope="module")
+def as_independent():
+    return sqlimp.rank(ORDERS, "churned", entity="none")
+
+
+def test_the_entity_is_found_and_its_luck_is_noise(found, as_independent):
+    assert (found.to_dict()["entities"], found.to_dict()["time"]) == (["customer"], None)
+    assert "1,440 rows from 120 values of customer" in found.render()
+    assert real(found) == {"plan", "basket"}
+    assert len(real(as_independent) & {*LUCKY}) >= 5
+    assert as_independent.entities == []
+    assert found.scans == as_independent.scans + 1
+
+
+def test_the_entity_keeps_its_score(found, as_independent):
+    assert found["customer"].flags == ["entity"]
+    assert found["customer"].explained == as_independent["customer"].explained
+
+
+def test_the_interval_widens_and_textbook_measures_stay(found, as_independent):
+    own, plain = found["plan"], as_independent["plan"]
+    assert own.explained_low < plain.explained_low < plain.explained_high < own.explained_high
+    by_mdl = sqlimp.rank(ORDERS, "churned", bins="mdl")
+    for plain in sqlimp.rank(ORDERS, "churned", bins="mdl", entity="none"):
+        own = by_mdl[plain.name]
+        assert (own.cuts, own.gain, own.gini_gain) == (plain.cuts, plain.gain, plain.gini_gain)
+
+
+def test_an_entity_that_is_left_out_still_counts(tmp_path):
+    ORDERS.to_csv(path := tmp_path / "orders.csv", index=False)
+    ranking = sqlimp.rank(path, "churned", columns="lucky*,plan")
+    assert (ranking.entities, real(ranking)) == (["customer"], {"plan"})
+    assert sqlimp.explain(path, "churned", "lucky0").column.p_value > 0.01
+
+
+def test_whole_numbers_given_to_each_member_stay_numbers():
+    customer = ORDERS.customer.str[1:].astype(int)
+    height = np.random.default_rng(1).integers(150, 190, 120)[customer]
+    table = ORDERS[["plan", "churned"]].assign(id=customer, height=height)
+    assert sqlimp.rank(table, "churned", entity="none")["height"].kind == "categorical"
+    ranking = sqlimp.rank(table, "churned")
+    assert (ranking.entities, ranking["height"].kind) == (["id"], "numeric")
+
+
+def test_select_passes_over_the_entity_and_its_luck():
+    picks = sqlimp.select(ORDERS, "churned")
+    assert real(picks) == {"plan", "basket"}
+    assert "customer" not in picks.names
+
+
+def test_no_pair_is_made_of_luck():
+    assert sqlimp.rank(ORDERS, "churned", pairs=True, entity="none").pairs
+    for pair in sqlimp.rank(ORDERS, "churned", pairs=True).pairs:
+        assert not {*LUCKY} & {*pair.names}
+
+
+def test_independent_rows_cost_no_more_and_keep_their_scores():
+    table = ORDERS.assign(churned=ORDERS.basket + np.random.default_rng(2).normal(size=1440) > 0)
+    ranking, plain = (sqlimp.rank(table, "churned", entity=each) for each in (None, "none"))
+    assert ranking.to_dict() == plain.to_dict()
+
+
+def test_a_named_entity_may_have_few_members():
+    table = orders(customers=20, each=40)
+    assert sqlimp.rank(table, "churned").entities == []
+    ranking = sqlimp.rank(table, "churned", entity="CUSTOMER")
+    assert ranking.entities == ["customer"]
+    assert not real(ranking) & {*LUCKY}
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"entity": "costumer"}, "customer"),
+        ({"entity": ["customer", "none"]}, "not both"),
+        ({"entity": "churned"}, "is the target"),
+        ({"time": "customer"}, "needs dates or numbers"),
+        ({"time": "plan,basket"}, "one column"),
+    ],
+)
+def test_bad_names_are_refused(options, words):
+    with pytest.raises(sqlimp.SqlimpError, match=words):
+        sqlimp.rank(ORDERS, "churned", **options)
+
+
+def test_a_measurement_is_no_entity_though_another_column_follows_it():
+    random = np.random.default_rng(3)
+    age = random.choice(np.arange(20, 60), 8000, p=np.tile([0.035, 0.015], 20))
+    table = {"age": age, "experience": age - 20, "y": random.random(8000) < age / 80}
+    assert ranked(table).entities == []
+
+
+def test_the_estimators_take_groups():
+    estimators = pytest.importorskip("sqlimp.sklearn")
+    x, y, groups = ORDERS[["plan", "basket", *LUCKY]], ORDERS.churned, ORDERS.customer
+    selector = estimators.Selector(method="rank").fit(x, y, groups=groups)
+    assert real(selector.result_) == {"plan", "basket"}
+    encoder = estimators.WoeEncoder().fit(x, y, groups=groups.to_numpy())
+    assert real(encoder.binning_) == {"plan", "basket"}
+    assert encoder.transform(x).shape == x.shape
+    with pytest.raises(ValueError, match="groups"):
+        selector.fit(x, y, groups=groups[1:])
