@@ -90,7 +90,7 @@ def _counted(
         for k, column in enumerate(columns)
         for position, blocks in enumerate(groupings)
     ]
-    dataset.note_scan(each.feature.name for each in (*columns, *groupings))
+    dataset.note_scan([*(each.feature.name for each in columns), *(b.name for b in groupings)])
     return count(copied(dataset, outputs, "blocks" if is_own else None), keys, target)
 
 
