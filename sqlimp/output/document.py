@@ -192,6 +192,29 @@ class Means:
         return self.ends.place(value)
 
 
+@dataclass(frozen=True)
+class RatesRow:
+    name: str
+    rows: int
+    rate: float | None
+    weight: float
+    is_thin: bool
+    others: Term | None = None  # the values that `name` leaves out: how many, and which
+
+
+@dataclass(frozen=True)
+class Rates:
+    """A column's bins, on the scale that all the columns share. Only a page draws it."""
+
+    overall: float
+    highest: float  # the rate that fills a bar
+    rows: list[RatesRow]
+
+    def length(self, rate: float) -> float:
+        """In percent."""
+        return round(100 * min(rate / self.highest, 1), 2)
+
+
 LEAST_SCALE_OF_SHARES = 0.01
 
 
@@ -221,7 +244,7 @@ class Series:
 class Entry:
     name: str
     flags: list[Term]
-    breakdown: Shares | Means
+    breakdown: Shares | Means | Rates
     finding: str = ""
 
 
@@ -231,6 +254,7 @@ class Chart:
 
     measures: list[Series]
     entries: list[Entry]
+    open_at_first: int = 0
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from sqlimp.common.personal import without_addresses
-from sqlimp.common.text import percent, plural, printable, rate
+from sqlimp.common.text import decimal, percent, plural, printable, rate
 from sqlimp.output.document import Block
 
 _COLOURS = 8
@@ -67,6 +67,8 @@ def _templates() -> Environment:
         finalize=lambda value: value if isinstance(value, Markup) else _shown(value),
     )
     templates.globals.update(parts_of=_parts, COLOURS=_COLOURS)
-    templates.filters.update(percent=percent, plural=plural, rate=rate, breakable=_breakable)
+    templates.filters.update(
+        decimal=decimal, percent=percent, plural=plural, rate=rate, breakable=_breakable
+    )
     templates.filters["kind"] = lambda block: type(block).__name__
     return templates

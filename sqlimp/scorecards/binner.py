@@ -79,7 +79,10 @@ class Binner:
         members = [*groups, np.flatnonzero(~judged), np.array([-1])]
         table, expected = (np.array([t[k].sum(axis=0) for k in members]) for t in (counts, shrunk))
         table[-2] += tally.folded.class_counts(2)[self.classes]
-        named = tuple(tuple(storable(values[k]) for k in sorted(group)) for group in groups)
+        # A long group is named by its first values, so the largest come first.
+        sizes = tally.sizes.round(_DECIMALS)
+        largest_first = (sorted(group, key=lambda k: (-sizes[k], k)) for group in groups)
+        named = tuple(tuple(storable(values[k]) for k in group) for group in largest_first)
         bins = Bins(feature.sql.type, groups=named)
         return self._weighted(feature, bins, table, self._weights(expected), flags)
 

@@ -99,7 +99,7 @@ def letters():
     return pandas.DataFrame({"place": np.where(n % 26 < 24, "early", "late"), "letter": label})
 
 
-@pytest.mark.parametrize("kind", ["rank", "explain", "tree", "select", "check"])
+@pytest.mark.parametrize("kind", ["rank", "explain", "tree", "select", "bins", "check"])
 def test_markup_stays_text_and_fits_a_phone(opened, kind):
     page = opened(hostile(kind).render("html"), viewport=PHONE)
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
@@ -274,6 +274,48 @@ def test_bins_of_fractions_are_named_in_words(opened):
     page = opened(sqlimp.bins(pandas.DataFrame({"x": x, "y": abs(x - 3) < 2}), "y").render("html"))
     names = words(page.locator("table").last.locator("tbody th"))
     assert names == ["up to 1.25", "over 1.25, up to 4.75", "over 4.75"]
+
+
+@pytest.fixture(scope="module")
+def applicants():
+    """Four fifths are from Zambia. Only the months tell, and 20 rows lack them."""
+    n = np.arange(4000)
+    country = np.where(n % 5 == 0, np.char.add("Country", (n // 5 % 20).astype(str)), "Zambia")
+    return pandas.DataFrame(
+        {
+            "country": country,
+            "months_since_the_last_major_derogatory_report": np.where(n < 20, np.nan, n // 2000),
+            "RelationshipSatisfaction": np.array(["Married_civilian_spouse", "no"])[n // 200 % 2],
+            "coin": n % 2,
+            "y": np.where(n < 2000, n // 100 % 2 == 0, n // 100 % 10 == 0),
+        }
+    )
+
+
+def test_a_group_of_bins_names_its_largest_first_and_unfolds_the_rest(opened, applicants):
+    result = sqlimp.bins(applicants, "y", columns="country")
+    assert result["country"].bins[0].label.startswith("Zambia, Country0, ")
+    page = opened(result.render("html"))
+    assert "Country9" not in page.inner_text("table")
+    page.click("text=and 15 more")
+    assert all(name in page.inner_text("table") for name in applicants["country"].unique())
+
+
+def test_all_bins_are_on_one_scale_with_their_marks_and_whole_names(opened, applicants):
+    page = opened(sqlimp.bins(applicants, "y").render("html"))
+    assert page.locator(".weights:visible").count() == 3
+    page.click("text=Open all")
+    rows = page.locator("tbody tr:not(.thin)")
+    rates = [float(text[:-1]) for text in words(rows.locator(".picture + td"))]
+    widths = rows.locator(".c0").evaluate_all("bars => bars.map(bar => bar.offsetWidth)")
+    assert np.divide(widths, max(widths)) == pytest.approx(np.divide(rates, max(rates)), abs=0.01)
+    assert words(page.locator(".thin th")) == ["(missing) thin"]
+    assert page.locator(".legend", has_text="30.0% overall").count() == 4
+    page.get_by_role("searchbox").fill("coin")
+    assert words(page.locator(".name:visible")) == ["coin noise"]
+    page.get_by_role("searchbox").fill("")
+    page.set_viewport_size(PHONE)
+    assert page.locator("tbody th, .name > span").evaluate_all(BROKEN_WORDS) == []
 
 
 def test_a_check_says_what_its_bars_and_its_fold_hold():

@@ -209,7 +209,7 @@ def test_saved_bins_are_the_same_bins(tmp_path):
     binning = sqlimp.bins(CHURN, "churned", save=tmp_path / "bins.json")
     loaded = sqlimp.Binning.load(tmp_path / "bins.json")
     assert (loaded.columns, loaded.to_sql()) == (binning.columns, binning.to_sql())
-    assert "months: information value" in loaded.render("html")
+    assert "<span>months</span>" in loaded.render("html")
 
 
 @pytest.mark.parametrize(
