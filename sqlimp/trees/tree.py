@@ -24,7 +24,7 @@ from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE
 from sqlimp.trees import means
 from sqlimp.trees.axes import Axis
 from sqlimp.trees.columns import axes_among
-from sqlimp.trees.fit import by_leaf, fit_of
+from sqlimp.trees.fit import Accuracy, Errors, by_leaf, fit_of
 from sqlimp.trees.growth import Grown, Limits, grow
 from sqlimp.trees.levels import Levels
 from sqlimp.trees.model import TreeModel, class_position
@@ -74,7 +74,6 @@ def tree(
         dataset, held, later, held_out = hold_out(session, labelled, labels, holdout)
         columns = session.count(dataset, labels, Scoring(), keep_histograms=True)
         dataset = dataset.with_features(each.feature for each in columns)
-        held, later = (each and each.with_features(dataset.features) for each in (held, later))
         scored = score_columns(columns, Scoring(), session.local)
         scores = [each.score for each in scored]
         axes = axes_among(session, scored, named, large=dataset.stored_rows > EXACT_LIMIT)
@@ -97,8 +96,8 @@ def tree(
             _model=model,
             _dialect=run.dialect.name,
             training=fit_of(model.root, labels),
-            holdout=fit_of(model.root, labels, held) if held else None,
-            later=fit_of(model.root, labels, later) if later else None,
+            holdout=_fit_on(held, dataset, model.root, labels),
+            later=_fit_on(later, dataset, model.root, labels),
             held_out=held_out,
             steps=steps_of(grown) if steps else None,
             scans=dataset.scans,
@@ -170,6 +169,13 @@ def _grown(
     elif grown.stopped_by == "depth" and max_depth is None and grown.root.depth == limits.depth:
         session.note(f"Growth stopped at the limit of depth {limits.depth}. {advice}")
     return grown
+
+
+def _fit_on(
+    held: Dataset | None, kept: Dataset, root: Node, target: Target
+) -> Accuracy | Errors | None:
+    """Held rows are read as training found that their columns should be."""
+    return fit_of(root, target, held.with_features(kept.features)) if held else None
 
 
 def _settle_means(root: Node, dataset: Dataset, target: Target) -> None:

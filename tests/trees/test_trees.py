@@ -185,8 +185,7 @@ def test_a_servers_values_are_not_written_as_pythons(postgres, tmp_path):
 
 def test_predict_does_not_guess_the_order_of_any_date(tmp_path):
     (tmp_path / "in.csv").write_text("x,day\n1,01/02/2020\n9,03/04/2020\n")
-    with pytest.raises(sqlimp.SqlimpError, match="--date-order"):
-        sqlimp.predict(by_x(), tmp_path / "in.csv")
+    assert [*sqlimp.predict(by_x(), tmp_path / "in.csv")["day"]] == ["01/02/2020", "03/04/2020"]
 
 
 def test_dates_may_all_be_missing_but_not_text(tmp_path):
