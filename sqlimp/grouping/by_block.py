@@ -76,7 +76,9 @@ def _counted(
     for k, column in enumerate(columns):
         outputs[f"bin{k}"] = column.bins.sql(comparable(column.feature.sql), missing=width - 1)
     if is_own:
-        outputs = {name: narrowed(sql, 2**15) for name, sql in outputs.items()}
+        # A block's type must also hold the key that is made of it.
+        most = {name: width if name.startswith("bin") else 2**15 for name in outputs}
+        outputs = {name: narrowed(sql, most[name]) for name, sql in outputs.items()}
     if target:
         outputs["outcome"] = target.key.sql
         target = replace(target.as_amount(None), key=replace(target.key, sql=Sql("outcome")))

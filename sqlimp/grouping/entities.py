@@ -56,7 +56,7 @@ def entity_lead(feature: Feature, tally: Tally) -> Lead | None:
     if not _differs_by_member(cells):
         return None
     excess = excess_of(cells)
-    if is_ordered and not (_is_balanced(plain) or _is_rough(plain, excess)):
+    if _may_be_a_scale(feature, plain) and (_is_heaped(plain) or not _is_rough(plain, excess)):
         return None
     # Of two columns that part the rows nearly alike, the label is the likelier entity.
     return Lead(feature, tally, excess.likeness * (1.1 if is_label else 1), excess, is_label)
@@ -100,6 +100,13 @@ def _differs_by_member(cells: Cells) -> bool:
     return excess.at_most >= LEAST_EFFECT and excess.p_value < _RISK
 
 
+def _may_be_a_scale(feature: Feature, tally: Tally) -> bool:
+    """A number may be a measurement, and text of few values a grade, such as A1 to G5."""
+    if len(tally.folded.n) or _is_balanced(tally):
+        return False
+    return feature.sql.wire_type != "text" or len(tally.values) < MEMBERS_BEYOND_DOUBT
+
+
 def _is_rough(tally: Tally, whole: Excess) -> bool:
     """Whether neighbouring values differ as any two do, which those of a measurement do not."""
     pairs = excess_of(tally.merged([*range(2, len(tally.values), 2)]).cells(with_missing=False))
@@ -107,10 +114,24 @@ def _is_rough(tally: Tally, whole: Excess) -> bool:
     if within.p_value >= _RISK:
         return False
     # A bucket of a grid holds many members, and a trend along their numbers grows with each.
-    widths = tally.highs.astype(np.float64) - tally.values.astype(np.float64) + 1
-    members = float(np.median(np.minimum(widths, np.maximum(tally.sizes, 1))))
+    members = 1.0 if tally.exact else float(np.median(_widths(tally)))
     rough, smooth = within.ratio - 1, (whole.ratio - within.ratio) / members
     return within.ratio >= LEAST_EFFECT and rough >= _LEAST_ROUGHNESS * (rough + smooth)
+
+
+def _widths(tally: Tally) -> Floats:
+    """How many whole numbers each bucket may hold."""
+    room = tally.highs.astype(np.float64) - tally.values.astype(np.float64) + 1
+    return np.asarray(np.minimum(room, np.maximum(tally.sizes, 1)))
+
+
+def _is_heaped(tally: Tally) -> bool:
+    """Whether most rows have round numbers, as sums of money do and ids do not."""
+    if not tally.exact or tally.values.dtype == object or abs(tally.values).max() > 2**53:
+        return False
+    numbers = tally.values.astype(np.int64)
+    is_round = numbers // np.gcd.reduce(numbers) % 5 == 0
+    return bool(tally.sizes[is_round].sum() > tally.sizes.sum() / 2)
 
 
 def _is_balanced(tally: Tally) -> bool:

@@ -98,10 +98,12 @@ def test_bad_names_are_refused(options, words):
         sqlimp.rank(ORDERS, "churned", **options)
 
 
-def test_a_measurement_is_no_entity_though_another_column_follows_it():
+@pytest.mark.parametrize("kind", [int, str])
+def test_a_scale_is_no_entity_though_another_column_follows_it(kind):
     random = np.random.default_rng(3)
     age = random.choice(np.arange(20, 60), 8000, p=np.tile([0.035, 0.015], 20))
-    table = {"age": age, "experience": age - 20, "y": random.random(8000) < age / 80}
+    scale = age if kind is int else [f"grade {each}" for each in age]
+    table = {"scale": scale, "experience": age - 20, "y": random.random(8000) < age / 80}
     assert ranked(table).entities == []
 
 
@@ -115,3 +117,12 @@ def test_the_estimators_take_groups():
     assert encoder.transform(x).shape == x.shape
     with pytest.raises(ValueError, match="groups"):
         selector.fit(x, y, groups=groups[1:])
+
+
+def test_round_sums_of_money_are_no_entity():
+    random = np.random.default_rng(4)
+    odd = random.choice([0, 0, 0, 175], 6000)
+    loan = 1000 * random.integers(1, 30, 6000) + odd
+    risk = 0.2 + 0.5 * (odd > 0)
+    table = {"loan": loan, "payment": loan / 36, "online": odd > 0, "y": random.random(6000) < risk}
+    assert ranked(table).entities == []
