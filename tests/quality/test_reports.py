@@ -90,10 +90,10 @@ def several(past, tmp_path_factory):
 def test_in_the_terminal_a_passing_table_takes_one_line(several):
     lines = several.render().splitlines()
     [line] = (each for each in lines if "sound" in each)
-    assert line.split()[:5] == ["PASS", "sound:", f"{label(DAYS)},", "300", "rows"]
+    assert " ".join(line.split()) == f"PASS sound: {label(DAYS)}, 300 rows (by at)"
     outcome = "FAIL on <b>. Of 3 tables, 1 failed, 1 had nothing to compare with, 1 passed"
     assert lines[0] == outcome
-    assert lines[lines.index(line) - 2].split() == ["FAIL", "<b>:", "amount", "on", label(DAYS)]
+    assert lines[lines.index(line) - 2].split()[:5] == ["FAIL", "<b>:", "amount", "on", label(DAYS)]
 
 
 def test_a_page_opens_with_its_tables_and_links_to_each(several, chromium):

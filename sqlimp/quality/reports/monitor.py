@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlimp.common.errors import some
 from sqlimp.common.notes import Note
-from sqlimp.common.text import plural
+from sqlimp.common.text import plural, visible
 from sqlimp.output import junit
 from sqlimp.output.document import Block, Cell, Grid, Heading, Plots, Strip
 from sqlimp.quality.reports.listing import Listing
@@ -118,11 +118,17 @@ class Monitor(Report):
         if self._track.history.loads.is_retired:
             return "it has gone, which was accepted"
         if not self.periods:
-            return f"no {self.every} is complete yet"
+            return f"it has no complete {self.every} yet"
         last = self.periods[-1]
         warned = self._on(last).warned() + self._on_the_run.warned()
-        new = "a new table, " if self.is_new else ""
-        return f"{new}{last.period}, {plural(last.row_count, 'row')}{with_warnings(warned)}"
+        return f"{last.period}, {plural(last.row_count, 'row')}{with_warnings(warned)}"
+
+    def _remarks(self) -> list[str]:
+        subject = self._track.history.subject
+        remarks = ["new"] if self.is_new else []
+        if self.time:
+            return [*remarks, f"by {visible(self.time)}"]
+        return [*remarks, "snapshot"] if subject and subject.is_snapshot else remarks
 
     def _faults(self) -> str:
         """Such as `price on 2024-03-25; size since 2024-03-21`."""

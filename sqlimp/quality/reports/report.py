@@ -68,6 +68,10 @@ class Report(Result):
     def _gist(self) -> str:
         """What follows the outcome, in a line."""
 
+    def _remarks(self) -> list[str]:
+        """A word or two on how the table is watched, for a list of tables."""
+        return []
+
     def _strip(self) -> Strip | None:
         return None
 
@@ -197,7 +201,7 @@ class Tables(Report):
         named = zip(names, self.tables.values(), strict=True)
         tables = sorted(named, key=lambda each: [*_OUTCOMES].index(each[1]._outcome))
         standings = [
-            Standing(name, f"table-{number}", table._outcome, table._gist(), table._strip())
+            Standing(name, f"table-{number}", table._outcome, _remarked(table), table._strip())
             for number, (name, table) in enumerate(tables, 1)
         ]
         lines = [(each.outcome, printable(f"{each.name}: {each.gist}")) for each in standings]
@@ -229,6 +233,11 @@ class Tables(Report):
 
     def _suites(self) -> list[junit.Suite]:
         return [suite for table in self.tables.values() for suite in table._suites()]
+
+
+def _remarked(table: Report) -> str:
+    remarks = ", ".join(table._remarks())
+    return f"{table._gist()} ({remarks})" if remarks else table._gist()
 
 
 def _without_strip(table: Report) -> list[Block]:
