@@ -56,7 +56,7 @@ class Subject:
         if (label := self.class_name) is None:
             return f"the mean {name}"
         is_condition = target.column.sql.type is ColumnType.BOOLEAN
-        if (is_condition and truth_of(label)) or (label, target.class_names) == ("1", ["0", "1"]):
+        if is_condition and truth_of(label):
             return f"the rate of {name}"
         if target.column.sql.wire_type == "text" and not (is_condition or _is_number(label)):
             return f"the {'rate' if len(target.classes) == 2 else 'share'} of {short(label)}"

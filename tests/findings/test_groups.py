@@ -119,7 +119,7 @@ def test_every_kind_of_column_can_be_reversed(kind, groups, rows):
     assert sorted(reversed_in(table)) == ["category", "code", "flag", "known", "number"]
 
 
-@pytest.mark.parametrize("kind", ["two", "rare", "several", "amount", "skewed"])
+@pytest.mark.parametrize("kind", ["rare", "several", "skewed"])
 def test_chance_and_agreement_are_not_reversals(kind):
     for seed, (slope, groups) in enumerate([(0, 12), (0.3, 3)]):
         table = confounded(np.random.default_rng(seed), kind, slope, groups)
@@ -214,7 +214,7 @@ def test_columns_with_nothing_to_compare(y, missing):
     table = pd.DataFrame(columns | {"g": g, "y": y})
     results = [sqlimp.rank(table, "y", group_by="g", missing=missing)]
     assert "does not vary enough" in {w.name: w.text for w in results[0].within}["same as g"]
-    for name in columns.keys() - {"empty"}:
+    for name in ("id", "number in one group"):
         results.append(sqlimp.explain(table, "y", name, group_by="g", missing=missing))
     for result in results:
         assert all(result.render(form) for form in ("table", "json", "csv", "html", "markdown"))

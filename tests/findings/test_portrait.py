@@ -36,7 +36,7 @@ def rounding(text):
 
 def opened_columns(page):
     """Each column's name, its finding if it has one, and the markup of its bars."""
-    for entry in page.split('<span class="name"><span>')[1:]:
+    for entry in page.replace("<wbr>", "").split('<span class="name"><span>')[1:]:
         finding = re.search(r'<div class="inside">\s*<p>([^<]+)</p>', entry)
         yield html.unescape(entry.partition("<")[0]), finding and html.unescape(finding[1]), entry
 
@@ -201,7 +201,8 @@ def test_every_sentence_agrees_with_its_bars(kind, missing):
     for seed in range(6):
         random = np.random.default_rng([seed, len(kind), len(missing)])
         bins = ["auto", "auto", "mdl", "quantile:10", "quantile:40", "none"][seed % 6]
-        shapes |= {*check_page(sqlimp.rank(made_up(random, kind), "y", bins=bins, missing=missing))}
+        ranking = sqlimp.rank(made_up(random, kind), "y", bins=bins, missing=missing, entity="none")
+        shapes |= {*check_page(ranking)}
     assert len(shapes) >= 3
 
 

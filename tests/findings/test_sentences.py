@@ -48,7 +48,7 @@ def test_a_level_stretch_is_named_as_a_whole():
     rates = [5, 20, 41, 39, 40, 40]
     rows = [(x, int(k % 100 < rate)) for x, rate in enumerate(rates) for k in range(500)]
     [found] = sqlimp.rank(pd.DataFrame(rows, columns=["x", "y"]), "y", bins="none").directions
-    assert found.text == "the rate of y rises from 5.0% (at 0) to about 40.0% (2 or more)"
+    assert found.text == "y is 1 in 5.0% of the rows (at 0), rising to about 40.0% (2 or more)"
 
 
 def test_a_class_that_is_a_number_is_said_with_its_column():
