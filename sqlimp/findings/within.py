@@ -77,7 +77,7 @@ class Comparison:
         first, second = self._sides()
         own, other = map(contrast.subject.written, self._figures(contrast.together))
         return (
-            f"for the same {by}, {contrast.subject.words} shows no clear difference:"
+            f"for the same {by}, chance could explain the gap in {contrast.subject.words}:"
             f" {own} {first}, against {other} {second}"
         )
 

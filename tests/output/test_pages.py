@@ -316,6 +316,8 @@ def test_all_bins_are_on_one_scale_with_their_marks_and_whole_names(opened, appl
     page.get_by_role("searchbox").fill("")
     page.set_viewport_size(PHONE)
     assert page.locator("tbody th, .name > span").evaluate_all(BROKEN_WORDS) == []
+    lines = "row => new Set([...row.querySelectorAll('.number')].map(each => each.offsetTop)).size"
+    assert {*rows.evaluate_all(f"rows => rows.map({lines})")} == {1}
 
 
 def test_a_check_says_what_its_bars_and_its_fold_hold():
