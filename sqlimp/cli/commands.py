@@ -329,7 +329,12 @@ def monitor(source: SourceArgument = None, **options: Any) -> None:
 
 
 def _report(result: "Report") -> None:
-    show(result, {"format": result._format, "output": result._output})
+    try:
+        show(result, {"format": result._format, "output": result._output})
+    except BaseException:
+        if result._mark:
+            result._mark(False)  # so that the next run repeats its alarms
+        raise
     for error in result._withheld():
         print(printable(f"Error: {error}"), file=sys.stderr)
     raise typer.Exit(result._exit_code)

@@ -19,7 +19,8 @@ class DaysOff:
 
     @classmethod
     def parse(cls, every: Every, given: Sequence[str]) -> "DaysOff":
-        return cls(every, frozenset(map(_checked, given)))
+        days = (day for text in given for day in text.split(","))
+        return cls(every, frozenset(map(_checked, days)))
 
     def __contains__(self, number: object) -> bool:
         """An hour that the clocks skip or repeat counts too."""

@@ -119,7 +119,7 @@ def run(
         if listener and isinstance(error, Exception):
             listener.hear(unread)
         raise
-    result = replace(result, _format=reports.format, _output=reports.output)
+    result = replace(result, _format=reports.format, _output=reports.output, _mark=reports.mark)
     try:
         reports.write(result)
     finally:
@@ -160,6 +160,9 @@ def _checked_jobs(
         file = with_every_table(file, given)
     every_job = _jobs(file, given, reports)
     jobs = every_job if file.tables is None else _listed(command, every_job, given)
+    own_sources = {each.request.source for each in file.tables or ()}
+    if given.request.source is not None and len(own_sources) > 1 and len(jobs) > 1:
+        raise SqlimpError("The rules give each table its source. Pick one with --table NAME.")
     if not jobs:
         raise SqlimpError(f"No table in '{rules}' has a {_MEMORY[command]}. Give one a file.")
     inputs = ([j.request.baseline, j.request.history, j.options.get("init")] for j in every_job)

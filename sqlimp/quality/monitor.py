@@ -122,9 +122,8 @@ def _monitor(stores: Callable[[str], Store], notifier: Notifier, job: Job) -> Mo
 
     result, history = store.update(name, bring_up_to_date, job.settings.timeout)
     watched.incidents = history.incidents
-    if job.reports.are_wanted and not result.passed:
-        mark = partial(_mark_reported, history.last_run.periods)
-        job.reports.once_written(partial(store.update, name, mark, job.settings.timeout))
+    if not result.passed:
+        job.reports.tell(partial(_mark, store, name, history.last_run.periods, job))
     return result
 
 
@@ -152,9 +151,12 @@ def _moved(old: Store, job: Job) -> History | None:
     return history
 
 
-def _mark_reported(periods: list[int], draft: Draft) -> None:
-    if draft.history and draft.history.last_run.periods == periods:  # or a run has come between
-        draft.history.last_run.is_reported = True
+def _mark(store: Store, name: str, periods: list[int], job: Job, is_reported: bool) -> None:
+    def change(draft: Draft) -> None:
+        if draft.history and draft.history.last_run.periods == periods:  # or a run came between
+            draft.history.last_run.is_reported = is_reported
+
+    store.update(name, change, job.settings.timeout)
 
 
 def _judged(job: Job, history: History, plan: Plan) -> tuple[Judged, list[Note]]:

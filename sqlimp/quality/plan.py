@@ -149,6 +149,6 @@ def _column(name: str, known: list[str], history: History) -> str:
 def _duration(option: str, given: object) -> timedelta | None:
     if given is None or isinstance(given, timedelta):
         return given
-    if not (parts := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([mhdw])", str(given).strip().lower())):
+    if not (parts := re.fullmatch(r"(\d{1,4}(?:\.\d+)?) ?([mhdw])", str(given).strip().lower())):
         raise SqlimpError(f"{option} takes a time such as 90m, 36h or 2d, not '{given}'.")
     return timedelta(**{_UNITS[parts[2]]: float(parts[1])})

@@ -9,11 +9,12 @@ from sqlimp.common.schema import TEMPORAL, ColumnType
 from sqlimp.common.settings import Settings
 from sqlimp.counting.core import count
 from sqlimp.dataset.choice import Choice, choose
-from sqlimp.dataset.feature import Extent, Key
+from sqlimp.dataset.feature import Extent, Feature, Key
 from sqlimp.dataset.survey import survey
 from sqlimp.quality.every import Every
 from sqlimp.quality.placeholders import is_early, is_placeholder
 from sqlimp.sources.base import Source
+from sqlimp.sql.rows import Rows
 from sqlimp.sql.text import Sql, compose
 from sqlimp.sql.values import ColumnSql, sql_for
 
@@ -23,6 +24,7 @@ _MOST_PERIODS = 2000
 _LONG_SILENCE, _TIMES_THE_USUAL = 7, 3
 _END_OF_AN_ERA = 28
 _FEW_ROWS = 0.1  # of a usual period's
+_ZONED, _LOCAL = (ColumnType.INSTANT, "TIMESTAMPTZ"), (ColumnType.TIMESTAMP, "TIMESTAMP")
 
 
 @dataclass(frozen=True)
@@ -38,19 +40,38 @@ def time_of(source: Source, name: str) -> ColumnSql:
         raise SqlimpError(doubt)
     if time.sql.type in TEMPORAL - {ColumnType.TIME}:
         return time.sql
-    if time.sql.type is ColumnType.TEXT and source.dialect.reads_files:  # such as ISO 8601
-        instant = sql_for(replace(time.column, type=ColumnType.INSTANT), source.dialect)
-        return replace(instant, stored=compose("CAST({x} AS TIMESTAMPTZ)", x=time.sql.stored))
+    is_readable = time.sql.type is ColumnType.TEXT and source.dialect.reads_files
+    if is_readable and (parsed := _from_iso_text(source, time)):
+        return parsed
     raise SqlimpError(
         f"--time needs a date or a timestamp, and '{time.name}' is a {time.column.type_name}."
         ' Make one with --derive "NAME = SQL".'
     )
 
 
+def _from_iso_text(source: Source, time: Feature) -> ColumnSql | None:
+    """Text that is no time counts as missing. None if that is so of most of it."""
+    outputs = {
+        "is_time": "2 * COUNT(TRY_CAST({x} AS TIMESTAMPTZ)) >= COUNT({x})",
+        "has_zone": r"BOOL_OR(regexp_matches({x}, ':\d\d(\.\d+)? *([A-Za-z]|[-+]\d)'))",
+    }
+    asked = {name: compose(sql, x=time.sql.stored) for name, sql in outputs.items()}
+    found = source.engine.row(Rows(source.relation).select(asked), "Checking values")
+    if not found["is_time"]:
+        return None
+    kind, name = _ZONED if found["has_zone"] else _LOCAL
+    parsed = compose(f"TRY_CAST({{x}} AS {name})", x=time.sql.stored)
+    return replace(sql_for(replace(time.column, type=kind), source.dialect), stored=parsed)
+
+
 def rows_by_period(
     source: Source, choice: Choice, time: ColumnSql, every: Every, first: int | None
 ) -> RowsByPeriod:
     """From the period `first` on. It reads only the time column."""
+    if every.name == "hour" and time.type is ColumnType.DATE:
+        raise SqlimpError(
+            "--every hour needs a timestamp, and the time is a date. Use --every day."
+        )
     is_undated = compose("({a} OR {b})", a=time.missing, b=is_placeholder(time, time.type))
     rows = replace(choice.rows, sampled=False)
     for recent in every.condition(time, first):

@@ -1,15 +1,17 @@
 """What a history remembers of its runs, and how alarms are accepted."""
 
 import json
+import os
 import re
 import shlex
 import shutil
+import subprocess
 
 import numpy as np
 import pandas
 import pytest
 from made_up_days import blanked, failures, label, orders, span
-from support import refusal, run
+from support import SQLIMP, refusal, run
 
 import sqlimp
 from sqlimp.quality.reports import files
@@ -145,3 +147,19 @@ def test_a_damaged_history_gets_one_line_or_does_no_harm(tmp_path):
         except sqlimp.SqlimpError as error:
             refused += "\n" not in str(error)
     assert refused > 30
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no device that is full")
+def test_an_alarm_that_could_not_be_printed_is_raised_again(history, parquet):
+    command = [*SQLIMP, "monitor", parquet(with_faults("amount")), "--history", history]
+    with open("/dev/full", "w") as full:
+        assert subprocess.run(command, stdout=full, stderr=subprocess.DEVNULL).returncode == 2
+    assert not sqlimp.monitor(with_faults("amount", then=1), history=history).passed
+
+
+def test_one_source_does_not_stand_for_every_table_of_the_rules(tmp_path, parquet):
+    entries = (f'[[tables]]\nsource = "{n}.parquet"\nhistory = "{n}.json"\n' for n in "ab")
+    (tmp_path / "rules.toml").write_text("".join(entries))
+    source = parquet(orders(0), "a.parquet")
+    assert "--table" in refusal("monitor", source, "--rules", tmp_path / "rules.toml")
+    assert not (tmp_path / "b.json").exists()

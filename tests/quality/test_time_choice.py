@@ -72,3 +72,25 @@ def test_nightly_files_still_need_their_date(watch):
     watch(ORDERS, period="2024-01-05")
     with pytest.raises(SqlimpError, match="--period DATE"):
         watch(ORDERS)
+
+
+@pytest.mark.parametrize(
+    ("written", "day"), [("2024-01-02", "2024-01-02"), ("2024-01-02T01:00:00Z", "2024-01-01")]
+)
+def test_text_is_moved_to_a_time_zone_only_if_it_has_one(watch, written, day):
+    table = pandas.DataFrame({"at": [written] * 8 + ["", "oops"], "x": 1})
+    result = watch(table, time="at", timezone="America/New_York")
+    assert [(period.period, period.row_count) for period in result.periods] == [(day, 8)]
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"time": "channel"}, "needs a date"),
+        ({"time": "day", "every": "hour"}, "needs a timestamp"),
+        ({"time": "at", "delay": "999999w"}, "takes a time"),
+    ],
+)
+def test_what_cannot_give_periods_is_refused(watch, options, said):
+    with pytest.raises(SqlimpError, match=said):
+        watch(ORDERS.assign(day=ORDERS["at"].dt.date), **options)

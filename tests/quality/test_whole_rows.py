@@ -130,3 +130,12 @@ def test_ties_are_the_textbook_measures(seed):
     observed = np.mean((alike & agree).sum(axis=1)[shared] / alike.sum(axis=1)[shared])
     by_chance = np.mean(agree.sum(axis=1)[shared] / 59)
     assert settling(first, second)[0] == pytest.approx((observed - by_chance) / (1 - by_chance))
+
+
+def test_a_tie_between_days_is_not_asked_of_one_day():
+    """Each number flies once a day, but for a few that two carriers share."""
+    flights = [(f"no {n}", f"carrier {n % 7}") for n in range(300)]
+    flights += [(f"no {n}", f"carrier {n % 7 + 1}") for n in range(30)]
+    day = pandas.DataFrame(flights, columns=["flight", "carrier"])
+    days = pandas.concat([day.assign(n=range(k, k + 330)) for k in range(14)])
+    assert ("carrier", "ties") not in failures(sqlimp.check(day, sqlimp.baseline(days)))

@@ -8,12 +8,14 @@ from sqlimp.quality.cases import Check, ColumnCase, TableCase
 from sqlimp.quality.finding import Finding
 from sqlimp.quality.reading import Reading
 from sqlimp.quality.references.shares import limits
+from sqlimp.quality.summary import Share, Summary
 from sqlimp.quality.ties import FEWEST_ROWS
 
 _CLOSE, _FIXED = 0.4, 0.99
 # A tie holds while it keeps this much of its strength, however sure the fall is.
 _KEPT, _KEPT_IF_FIXED = 0.4, 0.9
 _SPREADS = 4.0
+_LARGER = 3
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def _weakest(name: str, ties: list[_Judged], held: dict[str, float]) -> _Judged 
 
 def _judged(case: ColumnCase) -> Iterator[_Judged]:
     for other, now in case.now.ties.items():
-        found = (each.ties.get(other) for each in case.reference.summaries)
+        found = (_comparable(case, each, other) for each in case.reference.summaries)
         past = [each for each in found if each and each.rows >= FEWEST_ROWS]
         if not past or now.rows < FEWEST_ROWS:
             continue
@@ -63,6 +65,14 @@ def _judged(case: ColumnCase) -> Iterator[_Judged]:
             limit = min(low, kept * usual, usual * (1 - case.lump) ** 2)
             if limit > 0:  # or the rows are too few to tell
                 yield _Judged((other, case.column.name), usual, now.value, limit)
+
+
+def _comparable(case: ColumnCase, before: Summary, other: str) -> Share | None:
+    """A loose tie in a large baseline may rest on rows that one night's load does not have."""
+    tie = before.ties.get(other)
+    is_baseline = len(case.reference.summaries) == 1 and not case.is_early
+    is_larger = is_baseline and before.known > _LARGER * case.now.known
+    return None if tie and is_larger and tie.value < _FIXED else tie
 
 
 def _share_held(name: str, ties: list[_Judged]) -> float:

@@ -30,7 +30,7 @@ class ReportFiles:
             raise SqlimpError("Give --output and each --report a file of its own.")
         self._sources: list[Path] = []
         self._inputs: set[Path] = set()
-        self._actions: list[Callable[[], None]] = []
+        self._marks: list[Callable[[bool], None]] = []
 
     def require_apart(self, inputs: Sequence[object], role: str) -> None:
         """A history that is yet to be made counts too."""
@@ -51,14 +51,19 @@ class ReportFiles:
     def are_wanted(self) -> bool:
         return bool(self._formats)
 
-    def once_written(self, action: Callable[[], None]) -> None:
-        self._actions.append(action)
+    def tell(self, mark: Callable[[bool], None]) -> None:
+        """It is to hear whether the result has reached its reader."""
+        self._marks.append(mark)
+
+    def mark(self, is_reported: bool) -> None:
+        for each in self._marks:
+            each(is_reported)
 
     def write(self, result: Report) -> None:
         self.protect()
         files.write_all({path: result.render(format) for path, format in self._formats.items()})
-        for action in self._actions:
-            action()
+        if self.are_wanted:
+            self.mark(True)
 
     def write_error(self, error: Report) -> None:
         """In place of the last run's reports. A file that may be a source is left alone."""

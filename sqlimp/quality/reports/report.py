@@ -36,6 +36,7 @@ class Report(Result):
     _command: str = "check"
     _format: str = "table"
     _output: PathName | None = None
+    _mark: Callable[[bool], None] | None = field(default=None, compare=False)  # it was reported
 
     @property
     def passed(self) -> bool:
