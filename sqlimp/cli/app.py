@@ -7,6 +7,7 @@ import typer
 
 import sqlimp
 from sqlimp.cli import commands
+from sqlimp.cli.help import CommandsByQuestion
 from sqlimp.cli.progress import progress_shown
 from sqlimp.common.errors import SqlimpError
 
@@ -22,19 +23,22 @@ def _about(
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Which columns tell me about this label? Counted in SQL, where the data lives."""
+    """Answers questions about a table by counting in SQL, where the data lives."""
 
 
 def app_for(name: str | None = None) -> typer.Typer:
     """With only the command of that name, if there is one: building all would slow each run."""
     app = typer.Typer(
+        cls=CommandsByQuestion,
         rich_markup_mode=None,  # rich would double the time of --help
         context_settings={"help_option_names": ["-h", "--help"]},
         epilog="Start with: sqlimp rank data.parquet --target label",
     )
     app.callback()(_about)
-    for command in [c for c in commands.ALL if c.function.__name__ == name] or commands.ALL:
-        command.add_to(app)
+    every = [(each, question) for question, own in commands.BY_QUESTION.items() for each in own]
+    named = [(each, question) for each, question in every if each.function.__name__ == name]
+    for command, question in named or every:
+        command.add_to(app, question)
     return app
 
 

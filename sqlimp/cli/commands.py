@@ -340,7 +340,9 @@ def _report(result: "Report") -> None:
     raise typer.Exit(result._exit_code)
 
 
-ALL = (
-    *(rank, select, explain, segments, compare, profile, sql),
-    *(tree, bins, predict, baseline, check, monitor),
-)
+BY_QUESTION = {
+    "Which columns tell me about this label?": (rank, select, explain, profile, sql),
+    "Which rows stand out, and why did a number move?": (segments, compare),
+    "Can I have a model that people can read?": (tree, bins, predict),
+    "Is today's data still sound?": (baseline, check, monitor),
+}

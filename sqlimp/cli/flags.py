@@ -40,7 +40,7 @@ class Command:
     own: Collection[str]
     formats: Sequence[str]
 
-    def add_to(self, app: typer.Typer) -> None:
+    def add_to(self, app: typer.Typer, question: str) -> None:
         signature = inspect.signature(self.function)
         listed = signature.parameters.values()
         parameters = [each for each in listed if each.kind is each.POSITIONAL_OR_KEYWORD]
@@ -48,7 +48,8 @@ class Command:
         self.function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
         self.function.__annotations__ = {each.name: each.annotation for each in parameters}
         about, _, example = (inspect.getdoc(self.function) or "").partition("Example: ")
-        app.command(cls=GroupedHelp, help=about, epilog=example)(self.function)
+        add = app.command(cls=GroupedHelp, help=about, epilog=example, rich_help_panel=question)
+        add(self.function)
 
     def _parameter(self, name: str) -> inspect.Parameter:
         kind, flag = get_args(self.flags[name])

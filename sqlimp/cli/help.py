@@ -1,8 +1,8 @@
-"""A command's --help: its options in groups, the most needed first, and then an example."""
+"""--help: commands by the question that they answer, and options with the most needed first."""
 
 from typing import Any
 
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from sqlimp.common import options
 
@@ -20,6 +20,18 @@ _GROUPS = {
 
 def group_of(option: str) -> str | None:
     return next((title for title, kind in _GROUPS.items() if option in kind.__annotations__), None)
+
+
+class CommandsByQuestion(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        questions: dict[str, list[tuple[str, str]]] = {}
+        for name, command in self.commands.items():
+            record = name, command.get_short_help_str(limit=100)
+            questions.setdefault(getattr(command, "rich_help_panel", ""), []).append(record)
+        for question, records in questions.items():
+            formatter.write(f"\n{question}\n")
+            with formatter.indentation():
+                formatter.write_dl([(name.ljust(8), text) for name, text in records])
 
 
 class GroupedHelp(TyperCommand):

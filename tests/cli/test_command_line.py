@@ -103,6 +103,12 @@ def test_long_work_shows_progress_and_ctrl_c_stops_it_and_cleans_up(tmp_path):
     assert os.listdir(tmp_path) == []
 
 
+def test_help_lists_the_commands_under_their_questions():
+    lines = run("--help").stdout.splitlines()
+    below = lines[lines.index("Is today's data still sound?") + 1 :]
+    assert [line.split()[0] for line in below[:3]] == ["baseline", "check", "monitor"]
+
+
 def test_help_leads_with_the_main_options_and_ends_with_an_example():
     lines = run("rank", "--help").stdout.splitlines()
     assert lines[lines.index("Main options:") + 1].startswith("  -t, --target")
