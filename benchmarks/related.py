@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from timing import run_once
 
 PEERS = Path(__file__).resolve().parent / "peers"
-FOLDS, PICKS = 3, 10
+HELD_ONE_IN, PICKS = 3, 10
 ROWS_FOR_EACH_KEY, CUT_OFF_DAYS = 10, 12
 
 # Libraries are imported late, since a timed child's peak memory starts from this process's.
@@ -145,26 +145,17 @@ def compare_picks(folder: Path, featuretools: str, khiops: str) -> None:
 
     print("| Set | No join | select | Featuretools | Best ten | Khiops | Best ten | Its model |")
     for load in (nafld, flights):
-        tables, name, figures = load(), load.__name__, []
+        tables, name = load(), load.__name__
         own, labels = tables.own, tables.own.label
-        folds = np.random.default_rng(0).permutation(len(own)) % FOLDS
-        for fold in range(FOLDS):
-            held = folds == fold
-            plain = own.drop(columns=["key", "label", tables.as_of], errors="ignore")
-            aucs = [held_out_auc(each, labels, held) for each in (plain, picked(tables, held))]
-            first = built_by("featuretools", featuretools, folder / name, tables, held)
-            second = built_by("khiops", khiops, folder / f"{name}-{fold}", tables, held)
-            scores = second.pop("score")
-            aucs += [
-                held_out_auc(x, labels, held, k) for x in (first, second) for k in (None, PICKS)
-            ]
-            figures.append([*aucs, roc_auc_score(labels[held], scores[held])])
-        print(
-            f"| {name} |",
-            " | ".join(f"{auc:.3f}" for auc in np.mean(figures, axis=0)),
-            "|",
-            flush=True,
-        )
+        held = np.random.default_rng(0).permutation(len(own)) % HELD_ONE_IN == 0
+        plain = own.drop(columns=["key", "label", tables.as_of], errors="ignore")
+        aucs = [held_out_auc(each, labels, held) for each in (plain, picked(tables, held))]
+        first = built_by("featuretools", featuretools, folder / name, tables, held)
+        second = built_by("khiops", khiops, folder / name, tables, held)
+        scores = second.pop("score")
+        aucs += [held_out_auc(x, labels, held, k) for x in (first, second) for k in (None, PICKS)]
+        aucs.append(roc_auc_score(labels[held], scores[held]))
+        print(f"| {name} |", " | ".join(f"{auc:.3f}" for auc in aucs), "|", flush=True)
 
 
 def write_tables(folder: Path, rows: int) -> None:

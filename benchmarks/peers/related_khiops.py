@@ -3,7 +3,7 @@
 usage: related_khiops.py FOLDER
 
 FOLDER is as for related_featuretools.py, with no `as_of`. Its held.parquet has the `key` of the
-rows that are not learned from. Khiops tries 1,000 columns, and keeps those that tell something.
+rows that are not learned from. Khiops has its default settings.
 """
 
 import os
@@ -29,8 +29,8 @@ def tables(rows: pd.DataFrame) -> dict:
 
 
 known = own[~own.key.isin(pd.read_parquet(folder / "held.parquet").key)]
-model = KhiopsClassifier(n_features=1000).fit(tables(known), known.label)
-encoder = KhiopsEncoder(n_features=1000).fit(tables(known), known.label)
+model = KhiopsClassifier().fit(tables(known), known.label)
+encoder = KhiopsEncoder().fit(tables(known), known.label)
 built = pd.DataFrame(encoder.transform(tables(own))).add_prefix("built ")
 scores = model.predict_proba(tables(own))[:, 1]
 built.assign(key=own.key.to_numpy(), score=scores).to_parquet(folder / "khiops.parquet")

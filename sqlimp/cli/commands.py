@@ -75,7 +75,11 @@ def rank(source: SourceArgument = None, **options: Any) -> None:
     target=_Target,
     k=Annotated[int, Flag("How many columns to pick.", "K", default=10)],
     method=Annotated[
-        str, Flag("How to weigh what a column adds.", "cmim|jmi|mrmr", default="cmim")
+        str | None,
+        Flag(
+            "How to weigh what a column adds. Default: cmim, or boost for summaries.",
+            "cmim|jmi|mrmr|boost",
+        ),
     ],
     keep=Annotated[Names, Flag("Pick these, whatever they score.", "NAMES")],
     no_adjust=Annotated[bool, Flag("Do not correct for chance or pass over leaks.")],

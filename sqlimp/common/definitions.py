@@ -32,6 +32,10 @@ class Definition:
             raise ValueError(f"it does not say how to make '{self.name}'")
 
     @property
+    def is_summary(self) -> bool:
+        return bool(self.related and self.related.join.is_summarised)
+
+    @property
     def is_looked_up(self) -> bool:
         """Whether it is a related table's column as it is."""
         return bool(self.related and not self.related.join.is_summarised)

@@ -1,6 +1,6 @@
 """Counts columns two at a time, by the values of both and the class."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,12 +16,16 @@ from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Key
 from sqlimp.dataset.survey import EXACT_LIMIT
 from sqlimp.dataset.target import Target
-from sqlimp.sql.dialect import is_writable
+from sqlimp.sql.dialect import Dialect, is_writable
 from sqlimp.sql.text import Sql, compose, join
 from sqlimp.sql.values import comparable, for_wire
+from sqlimp.stats.arrays import Values
 from sqlimp.stats.parted import PartedTally
 
 _MOST_VALUES = ALWAYS_NAMED
+_SCORE_PARTS = 64
+
+Points = Mapping[Value | None, int]  # by a column's value or bin. Any other has none.
 
 
 class PairCounter:
@@ -44,6 +48,21 @@ class PairCounter:
         for k, _, tally in count_parted(dataset, keys, self._target, number, part.most_values or 1):
             yield others[k], tally
 
+    def count_by_score(
+        self, points: Mapping[int, Points], others: Sequence[int]
+    ) -> Iterator[tuple[int, Values, PartedTally]]:
+        """Each of the `others` with its values, parted by the sum of some columns' points."""
+        dataset, dialect = self._dataset, self._dataset.dialect
+        least = sum(min(0, *each.values()) for each in points.values())
+        most = sum(max(0, *each.values()) for each in points.values())
+        terms = [_points(self._keys[column], each, dialect) for column, each in points.items()]
+        score, width = join([Sql(-least), *terms], " + "), (most - least) // _SCORE_PARTS + 1
+        part = compose("FLOOR(({score}) / {width})", score=score, width=width)
+        keys, number = [self._keys[other] for other in others], for_wire(part, "whole", dialect)
+        counts = count_parted(dataset, keys, self._target, number, _SCORE_PARTS, is_part_slow=True)
+        for k, values, tally in counts:
+            yield others[k], values, tally
+
     def _copy(self, columns: list[Counted]) -> None:
         target = self._target
         outputs = {"class": narrowed(target.class_number(), len(target.classes))}
@@ -53,6 +72,18 @@ class PairCounter:
             self._keys[index] = replace(key, sql=name, wire_type="whole" if code else key.wire_type)
         self._dataset = copied(self._dataset, outputs, "codes")
         self._target = target.read_as(Sql("class"), stored=True)
+
+
+def _points(key: Key, points: Points, dialect: Dialect) -> Sql:
+    x = for_wire(key.sql, "text", dialect) if key.wire_type == "text" else key.sql
+    arms = [
+        compose("WHEN {value} THEN {n}", value=dialect.literal(value), n=n)
+        for value, n in points.items()
+        if value is not None and is_writable(value)
+    ]
+    template = "CASE {x} {arms} ELSE {rest} END" if arms else "{rest}"
+    rest = compose("CASE WHEN {x} IS NULL THEN {n} ELSE 0 END", x=x, n=points.get(None, 0))
+    return compose(template, x=x, arms=join(arms, " "), rest=rest)
 
 
 def _is_crowded(column: Counted) -> bool:

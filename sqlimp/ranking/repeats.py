@@ -20,7 +20,7 @@ def with_repeats_flagged(
 ) -> list[Scored]:
     """From the best summary down, each one that stays is counted beside all that are left."""
     made = session.source.definitions
-    names = {each.name for each in made if each.related and each.related.join.is_summarised}
+    names = {each.name for each in made if each.is_summary}
     real = [each for each in scored if each.score.name in names and each.is_real]
     if len(real) < 2 or session.settings.scoring.drop_missing:
         return scored

@@ -1,6 +1,6 @@
 """What a column tells about the target beside another column."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -52,18 +52,33 @@ def gain_alone(column: Scored) -> Gain:
 
 def with_bins_for_pairs(scored: list[Scored], scoring: Scoring, local: DuckDB) -> list[Scored]:
     """Quantile bins for each number that tells nothing alone, since it may with another."""
-    quantiles = Scoring("quantile")
-    silent = [
+
+    def is_silent(column: Scored) -> bool:
+        bins = column.counted.bins
+        return not (bins and bins.cuts) or "noise" in column.score.flags
+
+    if scoring.method == "quantile":
+        return scored
+    return in_quantiles(scored, Scoring("quantile"), local, is_silent)
+
+
+def in_quantiles(
+    scored: list[Scored],
+    quantiles: Scoring,
+    local: DuckDB,
+    applies: Callable[[Scored], bool],
+) -> list[Scored]:
+    """With the numbers to which it `applies` binned and scored again."""
+    numbers = [
         replace(
             binned_column(own.feature, own.histogram, own.identifier, quantiles),
             effect=own.effect,
             is_entity=own.is_entity,
         )
         for each in scored
-        if (own := each.counted).bins and own.histogram and scoring.method != "quantile"
-        if not own.bins.cuts or "noise" in each.score.flags
+        if (own := each.counted).bins and own.histogram and applies(each)
     ]
-    again = {each.score.name: each for each in score_columns(silent, quantiles, local)}
+    again = {each.score.name: each for each in score_columns(numbers, quantiles, local)}
     # The verdict stays the one that allowed for all the columns.
     return [
         replace(new, score=replace(new.score, flags=each.score.flags))

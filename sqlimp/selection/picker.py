@@ -10,7 +10,7 @@ from sqlimp.scoring.columns import Scored
 from sqlimp.scoring.conditional import Gain, Together, gain_alone, measure_together
 from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE
 
-Method = Literal["cmim", "jmi", "mrmr"]
+Method = Literal["cmim", "jmi", "mrmr", "boost"]
 
 _RISK = 0.01
 # CMIM's scores only fall, so it need not count the columns far below the best.

@@ -128,12 +128,16 @@ class Selection(ByColumn[Pick], Judged):
             target_heading(self.target, grouping=self._grouping),
             Grid(header, "<><>><<", rows),
             Paragraph(
-                f"In the order that {self.method.upper()} picked them. Percentages are of the"
+                f"In the order that {self._picker} picked them. Percentages are of the"
                 f" target's entropy, {self._chance}."
             ),
             self._legend(),
             *self._passed_over(),
         ]
+
+    @property
+    def _picker(self) -> str:
+        return "boosting" if self.method == "boost" else self.method.upper()
 
     @property
     def _chance(self) -> str:
@@ -152,7 +156,7 @@ class Selection(ByColumn[Pick], Judged):
             Heading(f"{plural(len(self), 'column')} picked to tell about {name}"),
             self._overview,
             Paragraph(
-                f"Each column was picked, by {self.method.upper()}, for what it adds to those"
+                f"Each column was picked, by {self._picker}, for what it adds to those"
                 f" before it. Percentages are of the uncertainty about {name}, {self._chance},"
                 " and are not rates."
             ),

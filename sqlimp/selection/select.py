@@ -9,12 +9,14 @@ from sqlimp.common.settings import Settings
 from sqlimp.common.text import plural
 from sqlimp.counting.pairs import PairCounter
 from sqlimp.dataset.dataset import Dataset
+from sqlimp.dataset.target import Target
 from sqlimp.engines.registry import dialect_named
 from sqlimp.models.leaks import leaks_among, left_out_notes, used_notes
 from sqlimp.scoring.breakdowns import breakdowns
 from sqlimp.scoring.columns import Scored
 from sqlimp.scoring.conditional import with_bins_for_pairs
 from sqlimp.scoring.layout import overview
+from sqlimp.selection.boosting import Booster, with_bins_for_boosting
 from sqlimp.selection.picker import Method, Picker
 from sqlimp.selection.result import FORMATS, PassedOver, Pick, Selection
 from sqlimp.session import Session, opened
@@ -44,20 +46,22 @@ def select(
     target: object,
     k: int = 10,
     *,
-    method: str = "cmim",
+    method: str | None = None,
     keep: Names = None,
     adjust: bool = True,
     **options: Unpack[SampledOptions],
 ) -> Selection:
-    """Pick `k` columns, each for what it adds to those before, by `cmim`, `jmi` or `mrmr`.
+    """Pick `k` columns, each for what it adds to those before, by a `method`.
 
-    The columns in `keep` come first. `adjust=False` gives the textbook method, which neither
-    corrects for chance nor passes over leaks. Raises `SqlimpError` on bad input.
+    That is `cmim`, `jmi`, `mrmr` or `boost`. By default it is `cmim`, or `boost` for two classes
+    where a related table is summarised. The columns in `keep` come first. `adjust=False` gives the
+    textbook method, which neither corrects for chance nor passes over leaks. Raises
+    `SqlimpError` on bad input.
     """
     settings = Settings.parse(options, SampledOptions)
     scoring = settings.scoring
     scoring.require_all_rows("select")
-    chosen: Method = one_of("method", method, get_args(Method))
+    asked: Method | None = None if method is None else one_of("method", method, get_args(Method))
     if whole_number("-k", k, 1) > _MOST_PICKS:
         raise SqlimpError(f"-k takes at most {_MOST_PICKS}, not {k:,}. For more, use rank --top.")
     dialect = settings.dialect and dialect_named(settings.dialect).name
@@ -66,23 +70,28 @@ def select(
     needs = Needs([target], wide=True, grouping=True)
     with opened(source, settings, FORMATS, needs=needs) as session:
         dataset, classes = session.labelled(target, with_scores=True)
+        chosen = _method(asked, session, classes)
         [dataset] = session.with_words(classes, dataset)
         kept, local = _kept(session, dataset, keep, k), session.local
         summary, scored = session.scores(
             dataset, classes, scoring, keep_histograms=True, advise_on_bins=False
         )
-        scored = with_bins_for_pairs(scored, scoring, local)
+        scored = _binned_for(chosen, scored, session)
         columns, idle = _eligible(session, scored, kept, adjust)
         counter = PairCounter(
             dataset, classes, [c.counted for c in columns], dataset.engine is local
         )
         session.note(*counter.notes)
-        picker = Picker(columns, counter, local, chosen, adjust)
+        picker = (
+            Booster(columns, counter, local, adjust)
+            if chosen == "boost"
+            else Picker(columns, counter, local, chosen, adjust)
+        )
         picks = _picks(picker, columns, kept, k - len(idle))
         passed_over = _passed_over(picker, columns)
         session.note(*_doubts(picks, columns, summary.row_count))
         session.note(*used_notes((columns[pick].score for pick in picker.picks), kept))
-        if chosen != "jmi":
+        if chosen in ("cmim", "mrmr"):
             session.note(*_partners(picker, columns))
         picks += [Pick(each.score.name, 0.0, 0.0, True, None, each.score.flags) for each in idle]
         if len(picks) < k:
@@ -104,6 +113,23 @@ def select(
                 _dialect=dialect or session.source.dialect.name,
             )
         )
+
+
+def _method(asked: Method | None, session: Session, target: Target) -> Method:
+    classes = len(target.classes)
+    if asked == "boost" and classes != 2:
+        raise SqlimpError(
+            f"--method boost needs two classes, but '{target.name}' has {classes:,}. Use cmim."
+        )
+    has_summaries = any(each.is_summary for each in session.source.definitions)
+    return asked or ("boost" if has_summaries and classes == 2 else "cmim")
+
+
+def _binned_for(method: Method, scored: list[Scored], session: Session) -> list[Scored]:
+    scoring = session.settings.scoring
+    if method == "boost" and scoring.method == "auto":
+        return with_bins_for_boosting(scored, session.local)
+    return with_bins_for_pairs(scored, scoring, session.local)
 
 
 def _kept(session: Session, dataset: Dataset, keep: Names, k: int) -> set[str]:
