@@ -16,7 +16,8 @@ from sqlimp.quality.stored.store import Draft
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 import servers
 
-SIZES = ["60x1000", "365x1000", "1460x1000", "365x100", "365x10000"]
+SIZES = ["50x365x1000", "5x130x1000", "5x1460x1000", "5x365x100", "5x365x10000"]
+JUDGED = 125  # days in a first run, which is more than a history keeps
 LOAD = """INSERT INTO orders SELECT
     n AS id,
     DATE '{first}' + (n - {start}) * INTERVAL '1 day' / {rows} AS created_at,
@@ -50,9 +51,11 @@ def prepare(database: servers.Database, state: str, tables: int, days: int, rows
     names = [f"shop.t{number}" for number in range(tables)]
     for name in names:
         database.rows(f"CREATE VIEW {name} AS SELECT * FROM orders")
-    for done, more in ((0, days - 1), (days - 1, 1)):  # the first run, and one night
-        load(database, yesterday - timedelta(days=days - done), done * rows, more, rows)
-        sqlimp.monitor(database.source, table=names[0], time="created_at", history=state)
+    options = {"table": names[0], "time": "created_at", "history": state}
+    load(database, yesterday - timedelta(days=days), 0, days - 1, rows)
+    sqlimp.monitor(database.source, since=yesterday - timedelta(days=JUDGED), **options)
+    load(database, yesterday - timedelta(days=1), (days - 1) * rows, 1, rows)
+    sqlimp.monitor(database.source, **options)
     store = open_store(state)
     history = store.load(names[0])
     for name in names[1:]:
@@ -74,27 +77,27 @@ def spent(database: servers.Database) -> tuple[float, float, int]:
 
 
 def night(database: servers.Database, state: str, tables: int) -> list[str]:
+    """Its cost for each table."""
     before = spent(database)
     result = sqlimp.monitor(database.source, table="shop.*", history=state)
     own, server, read = (now - then for now, then in zip(spent(database), before, strict=True))
     if not result.passed or len(result.tables) != tables:
         sys.exit(result.render())
-    return [f"{own:.1f} s", f"{server:.1f} s", f"{read // tables:,}"]
+    return [f"{own / tables:.2f} s", f"{server / tables:.2f} s", f"{read // tables:,}"]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sizes", nargs="*", default=SIZES, metavar="DAYSxROWS")
-    parser.add_argument("--tables", type=int, default=50)
+    parser.add_argument("sizes", nargs="*", default=SIZES, metavar="TABLESxDAYSxROWS")
     given = parser.parse_args()
-    print("| Days of past | Rows a day | sqlimp | The server | Rows read from each table |")
-    print("|---:|---:|---:|---:|---:|")
+    print("| Tables | Days of past | Rows a day | sqlimp | The server | Rows read |")
+    print("|---:|---:|---:|---:|---:|---:|")
     with servers.started("postgres") as database:
         database.rows(f"CREATE USER keeper PASSWORD '{servers.PASSWORD}'")
         database.rows("CREATE SCHEMA AUTHORIZATION keeper; CREATE SCHEMA shop")
         state = database.source.replace("reader", "keeper")
         for size in given.sizes:
-            days, rows = map(int, size.split("x"))
-            prepare(database, state, given.tables, days, rows)
-            cells = [f"{days:,}", f"{rows:,}", *night(database, state, given.tables)]
+            tables, days, rows = map(int, size.split("x"))
+            prepare(database, state, tables, days, rows)
+            cells = [f"{tables}", f"{days:,}", f"{rows:,}", *night(database, state, tables)]
             print("|", " | ".join(cells), "|", flush=True)
