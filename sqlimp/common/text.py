@@ -4,7 +4,8 @@ import math
 import re
 
 # Control codes, line separators, direction overrides, lone surrogates and what XML forbids.
-_UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_PAST_THE_FIRST_CODES = "\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff"
+_UNPRINTABLE = re.compile(f"[\0-\x1f{_PAST_THE_FIRST_CODES}]")
 
 
 def printable(text: str) -> str:
@@ -14,7 +15,7 @@ def printable(text: str) -> str:
 
 def json_safe(text: str) -> str:
     """JSON text with the control codes that `json.dumps` lets through escaped as well."""
-    return _UNPRINTABLE.sub(lambda m: "\n" if m[0] == "\n" else f"\\u{ord(m[0]):04x}", text)
+    return re.sub(f"[{_PAST_THE_FIRST_CODES}]", lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def visible(value: str) -> str:

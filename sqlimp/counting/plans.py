@@ -18,6 +18,8 @@ from sqlimp.sql.values import WireType
 # DuckDB reads a table of about two row groups on one core, so statements run side by side there.
 _SMALL_TABLE = 250_000
 _KEYS_PER_STATEMENT = 16
+# Up to here, setting up a grouping set for a key takes longer than counting it from a list.
+_SHORT_TABLE = 10_000
 # Keys share a GROUP BY while all their combinations fit a hash table that stays in cache.
 _MOST_COMBINATIONS = 4096
 # More cells than this from keys that were expected to be small means that they need folding.
@@ -25,6 +27,8 @@ _MOST_UNFOLDED = 50_000
 _FIRST_ROWS = 8192
 # A warehouse bills by the scan, so a portable statement takes as many keys as its answer allows.
 _MOST_PORTABLE_KEYS = 300
+# Each statement binds every column, so their number must not grow with the table's width.
+_LISTED_STATEMENTS = 12
 _MOST_KEYS_APART = 60  # with more, each scan of a row store passes over too much
 _ROWS_TO_A_BINDING = 10
 _MOST_CELLS = 2_500_000
@@ -54,10 +58,11 @@ class _Batch:
 def run_counts(
     dataset: Dataset, scan: Scan, keys: Sequence[Key], limit: int | None
 ) -> Iterator[Answered]:
-    """In the tuned shape where scans are cheap, unless the table is very wide for its rows."""
+    """In the tuned shape where scans are cheap, unless the table is short or very wide."""
     # Each statement binds every column of the table, which outweighs the counting of a few rows.
     is_squat = len(keys) > max(_MOST_PORTABLE_KEYS, dataset.stored_rows / _ROWS_TO_A_BINDING)
-    shaped = _tuned if dataset.is_tuned and not is_squat else _portable
+    is_short = scan.dialect.has_quick_lists and dataset.stored_rows <= _SHORT_TABLE
+    shaped = _tuned if dataset.is_tuned and not (is_squat or is_short) else _portable
     return shaped(dataset, scan, keys, limit)
 
 
@@ -81,8 +86,7 @@ def _portable(
 
 def _portable_batches(dataset: Dataset, scan: Scan, keys: Sequence[Key]) -> list[list[int]]:
     """As many keys together as an answer has room for, or each alone in a long, cheap table."""
-    is_long = dataset.stored_rows > _SMALL_TABLE and len(keys) <= _MOST_KEYS_APART
-    most_keys = 1 if is_long and dataset.engine.scans_cheaply(dataset.rows) else _MOST_PORTABLE_KEYS
+    most_keys = _most_keys(dataset, len(keys))
     batches: list[list[int]] = []
     room = 0
     for position, key in enumerate(keys):
@@ -93,6 +97,15 @@ def _portable_batches(dataset: Dataset, scan: Scan, keys: Sequence[Key]) -> list
         batches[-1].append(position)
         room -= cells
     return batches
+
+
+def _most_keys(dataset: Dataset, keys: int) -> int:
+    is_long = dataset.stored_rows > _SMALL_TABLE and keys <= _MOST_KEYS_APART
+    if is_long and dataset.engine.scans_cheaply(dataset.rows):
+        return 1
+    if dataset.dialect.has_quick_lists:
+        return max(_MOST_PORTABLE_KEYS, math.ceil(keys / _LISTED_STATEMENTS))
+    return _MOST_PORTABLE_KEYS
 
 
 def _most_cells(dataset: Dataset, scan: Scan, key: Key) -> int:

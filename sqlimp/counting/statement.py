@@ -19,7 +19,7 @@ trees, so that each dialect's text is exactly what its template says.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from sqlimp.counting.folding import folded, is_small, most_named_cells
 from sqlimp.counting.scan import Scan
@@ -94,7 +94,8 @@ def _key_slots(names: list[Sql], keys: Sequence[Key], dialect: Dialect) -> dict[
 
 def portable_counts(scan: Scan, keys: Sequence[Key]) -> Sql:
     """One scan and one GROUP BY, on any engine."""
-    steps, columns = portable_steps(scan, keys)
+    is_listed = scan.dialect.has_quick_lists and len(keys) > 1
+    steps, columns = (_listed_steps if is_listed else portable_steps)(scan, keys)
     limits = sorted({key.fold_below for key in keys} - {0})
     if not limits:
         counts = steps.pop("counts")
@@ -112,29 +113,82 @@ def portable_counts(scan: Scan, keys: Sequence[Key]) -> Sql:
 
 def portable_steps(scan: Scan, keys: Sequence[Key], names: Sequence[str] = ()) -> Steps:
     """The steps up to `counts`, which meet each row once per key."""
-    dialect = scan.dialect
-    slots: dict[str, dict[int, Sql]] = {}  # for each, what it holds for each key
-    for index, key in enumerate(keys):
-        value = for_wire(Sql(names[index] if names else f"k{index}"), key.wire_type, dialect)
-        slots.setdefault(f"{key.wire_type}_key", {})[index] = value
-    groups = ["feature", *(name for name in scan.common if name in ("part", "label")), *slots]
+    values = [Sql(names[index] if names else f"k{index}") for index in range(len(keys))]
+    extents = {index: Sql(f"v{index}") for index, key in enumerate(keys) if key.extent}
+    slots = _slots(keys, values, extents, scan.dialect)
+    steps = {"keyed": scan.keyed(keys, names), "stacked": _stacked(scan, slots, len(keys))}
+    return _counted(steps, [*slots], scan)
 
-    sums = scan.sums()
-    sums["n"] = dialect.as_double(sums["n"])
+
+def _listed_steps(scan: Scan, keys: Sequence[Key]) -> Steps:
+    """The same steps, with each row's keys in lists.
+
+    An expression for each key is slow to set up, so NaN is looked for once the lists are unnested.
+    """
+    dialect = scan.dialect
+    extents = {index: key.extent.sql for index, key in enumerate(keys) if key.extent}
+    slots = _slots(keys, [_with_nan(key, dialect) for key in keys], extents, dialect)
+    lists = {
+        slot: compose("[{x}]", x=join(own.get(index, Sql("NULL")) for index in range(len(keys))))
+        for slot, own in slots.items()
+    }
+    unnested = {slot: Sql(f"unnest({slot})") for slot in slots}
+    unnested["feature"] = compose("unnest(range({keys}))", keys=len(keys))
+    stacked = passed_on("feature", *scan.common, *slots)
+    if "real_key" in slots:
+        stacked["real_key"] = compose(dialect.not_nan, x=Sql("unnested.real_key"))
+    steps = {
+        "keyed": scan.rows.select(lists | scan.common),
+        "unnested": select_from("keyed", _common_for_wire(scan) | unnested),
+        "stacked": select_from("unnested", stacked),
+    }
+    return _counted(steps, [*slots], scan)
+
+
+def _with_nan(key: Key, dialect: Dialect) -> Sql:
+    """The key without the dialect's test for NaN, where that is the last thing done to it."""
+    *_, before, after = dialect.not_nan.split("{x}")
+    inner = Sql(key.sql.removesuffix(after).rpartition(before)[2])
+    is_wrapped = key.wire_type == "real" and key.sql == compose(dialect.not_nan, x=inner)
+    return inner if is_wrapped else key.sql
+
+
+def _slots(
+    keys: Sequence[Key], values: Sequence[Sql], extents: dict[int, Sql], dialect: Dialect
+) -> dict[str, dict[int, Sql]]:
+    """For each slot, what it holds for each key."""
+    slots: dict[str, dict[int, Sql]] = {}
+    for index, (key, value) in enumerate(zip(keys, values, strict=True)):
+        own = slots.setdefault(f"{key.wire_type}_key", {})
+        own[index] = for_wire(value, key.wire_type, dialect)
     for index, key in enumerate(keys):
         if key.extent:
-            wire_type, value = key.extent.wire_type, Sql(f"v{index}")
-            slot = f"{wire_type}_value"
-            slots.setdefault(slot, {})[index] = _orderable(value, wire_type, dialect)
-            sums[f"{wire_type}_low"] = for_wire(Sql(f"MIN({slot})"), wire_type, dialect)
-            sums[f"{wire_type}_high"] = for_wire(Sql(f"MAX({slot})"), wire_type, dialect)
+            own = slots.setdefault(f"{key.extent.wire_type}_value", {})
+            own[index] = _orderable(extents[index], key.extent.wire_type, dialect)
+    return slots
 
-    steps = {
-        "keyed": scan.keyed(keys, names),
-        "stacked": _stacked(scan, slots, len(keys)),
-        "counts": select_from("stacked", passed_on(*groups) | sums, groups),
-    }
-    return Steps(steps, [*groups, *sums])
+
+def _counted(steps: dict[str, Sql], slots: list[str], scan: Scan) -> Steps:
+    """With a step that counts the rows of `stacked`."""
+    groups = ["feature", *(name for name in scan.common if name in ("part", "label"))]
+    sums = scan.sums()
+    sums["n"] = scan.dialect.as_double(sums["n"])
+    for slot in slots:
+        if slot.endswith("_key"):
+            groups.append(slot)
+            continue
+        wire_type = cast(WireType, slot.removesuffix("_value"))
+        sums[f"{wire_type}_low"] = for_wire(Sql(f"MIN({slot})"), wire_type, scan.dialect)
+        sums[f"{wire_type}_high"] = for_wire(Sql(f"MAX({slot})"), wire_type, scan.dialect)
+    counts = select_from("stacked", passed_on(*groups) | sums, groups)
+    return Steps(steps | {"counts": counts}, [*groups, *sums])
+
+
+def _common_for_wire(scan: Scan) -> dict[str, Sql]:
+    outputs = passed_on(*scan.common)
+    if scan.target:
+        outputs["label"] = for_wire(Sql("keyed.label"), scan.target.key.wire_type, scan.dialect)
+    return outputs
 
 
 def _orderable(value: Sql, wire_type: WireType, dialect: Dialect) -> Sql:
@@ -146,9 +200,7 @@ def _orderable(value: Sql, wire_type: WireType, dialect: Dialect) -> Sql:
 
 def _stacked(scan: Scan, slots: dict[str, dict[int, Sql]], keys: int) -> Sql:
     """A row for each row of `keyed` and each key."""
-    outputs = passed_on("feature", *scan.common)
-    if scan.target:
-        outputs["label"] = for_wire(Sql("keyed.label"), scan.target.key.wire_type, scan.dialect)
+    outputs = passed_on("feature") | _common_for_wire(scan)
     if keys == 1:
         outputs["feature"] = Sql("0")
         return select_from("keyed", outputs | {slot: own[0] for slot, own in slots.items()})

@@ -4,8 +4,10 @@ import csv
 import io
 import json
 import re
-from dataclasses import asdict, is_dataclass
+from dataclasses import fields, is_dataclass
 from typing import Any
+
+import msgspec
 
 from sqlimp.common.notes import Note
 from sqlimp.common.text import json_safe, printable
@@ -15,7 +17,9 @@ NEGATIVE_NUMBER = r"^\s*-\d+(\.\d+)?$"
 
 
 def to_json(data: object) -> str:
-    return json_safe(json.dumps(data, indent=2, ensure_ascii=False, allow_nan=False)) + "\n"
+    # `json` indents in Python, which takes many times as long as writing.
+    text = json.dumps(data, ensure_ascii=False, allow_nan=False).encode(errors="surrogatepass")
+    return json_safe(msgspec.json.format(text, indent=2).decode(errors="surrogatepass")) + "\n"
 
 
 def to_csv(records: list[dict[str, Any]]) -> str:
@@ -42,8 +46,16 @@ def inert(text: str) -> str:
 
 def plain(value: Any) -> Any:
     """A copy, with each record as a dict."""
-    if isinstance(value, list):
-        return [*map(plain, value)]
     if isinstance(value, Note):
         return value.text
-    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
+    if value is None or isinstance(value, (str, float, int)):
+        return value
+    if isinstance(value, list):
+        return [*map(plain, value)]
+    if type(value) is tuple:
+        return (*map(plain, value),)
+    if isinstance(value, dict):
+        return {name: plain(each) for name, each in value.items()}
+    if is_dataclass(value) and not isinstance(value, type):
+        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
+    return value

@@ -25,6 +25,7 @@ from sqlimp.output.document import (
     Series,
     Term,
 )
+from sqlimp.output.records import plain
 from sqlimp.output.result import ByColumn, Judged
 from sqlimp.ranking.groups import group_blocks
 from sqlimp.ranking.order import DEFAULT_SORT, place
@@ -79,7 +80,7 @@ class Ranking(ByColumn[ColumnScore], Judged):
 
     def to_dict(self) -> dict[str, Any]:
         lists = ("groups", "within", "directions")
-        return super().to_dict() | {name: [*map(asdict, getattr(self, name))] for name in lists}
+        return super().to_dict() | {name: plain(getattr(self, name)) for name in lists}
 
     def render(self, format: str = "table") -> str:
         if format == "csv" and self.pairs == []:

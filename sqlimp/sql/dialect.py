@@ -105,6 +105,7 @@ class Dialect:
     casts_booleans_to_text: bool = True
     dates_can_be_invalid: bool = False
     has_plain_outputs: bool = False  # a result's names may have only letters, digits and _
+    has_quick_lists: bool = False  # it unnests `[a, b]` faster than it chooses with a CASE
     has_steps_in_expressions: bool = False  # a subquery's WITH can read the outer row
     has_tuned_shape: bool = False  # it counts quickly with grouping sets and `count_if`
     joins_by_index: bool = False  # it compares every pair of rows, unless one side is set apart
