@@ -1,9 +1,9 @@
 """Turns a counting statement's answer into tallies."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,8 @@ from sqlimp.stats.amounts import Sums
 from sqlimp.stats.arrays import Flags, Floats, Indices, Values, numbered, one_of_each, total_by
 from sqlimp.stats.cells import Folded
 from sqlimp.stats.parted import PartedTally
-from sqlimp.stats.tally import Tally
+from sqlimp.stats.runs import Runs
+from sqlimp.stats.tally import Chain, Tally
 
 CHANGED = (
     "The rows changed between two scans. Run again, or name rows that stay the same,"
@@ -38,13 +39,20 @@ def decode(answer: Answer, keys: list[Key], target: Target | None) -> list[dict[
     rows = len(answer["feature"])
     feature = np.asarray(answer["feature"], np.intp)
     part = np.asarray(answer["part"], np.int64) if "part" in answer else np.zeros(rows, np.int64)
-    order = np.lexsort((part, feature))
-    changes = np.flatnonzero(np.diff(feature[order]) | np.diff(part[order])) + 1
     columns = _Columns(answer, target)
     decoded: list[dict[int, Tally]] = [{} for _ in keys]
-    for own in np.split(order, changes) if rows else []:
-        position = feature[own[0]]
-        decoded[position][int(part[own[0]])] = columns.tally(own, keys[position])
+    slots = [f"{key.wire_type} {key.extent and key.extent.wire_type}" for key in keys]
+    slot = numbered(np.array(slots, object))[feature]
+    for alike in np.bincount(slot).nonzero()[0]:
+        [own] = (slot == alike).nonzero()
+        owner = numbered(feature[own], part[own]) if "part" in answer else numbered(feature[own])
+        runs = Runs(np.bincount(owner))
+        # NumPy sorts the narrowest whole numbers fastest.
+        own = own[owner.astype(np.min_scalar_type(len(runs))).argsort(stable=True)]
+        positions, parts = (each[own[runs.firsts]].tolist() for each in (feature, part))
+        tallies = columns.tallies(_Rows(own, runs), [keys[position] for position in positions])
+        for position, number, tally in zip(positions, parts, tallies, strict=True):
+            decoded[position][number] = special_apart(tally, keys[position].special)
     return decoded
 
 
@@ -56,6 +64,8 @@ def decode_parted(answer: Answer, keys: list[Key], target: Target) -> list[Parte
 
 def special_apart(tally: Tally, special: Mapping[Number, Value]) -> Tally:
     """`special` is by the number that each is counted as."""
+    if not special:
+        return tally
     found = ((np.flatnonzero(tally.values == key), k) for k, key in enumerate(special))
     return tally.set_apart({int(at[0]): k for at, k in found if len(at)})
 
@@ -73,9 +83,22 @@ class _RowCells(NamedTuple):
     n: Floats
 
 
-class _Ranges(NamedTuple):
-    """The values or buckets in some rows of an answer, in ascending order."""
+class _Rows(NamedTuple):
+    """Some rows of an answer, with a run for each tally."""
 
+    rows: Indices
+    runs: Runs
+
+    def where(self, wanted: Flags) -> "_Rows":
+        if wanted.all():
+            return self
+        return _Rows(self.rows[wanted], Runs.of_owners(self.runs.owner[wanted], len(self.runs)))
+
+
+class _Ranges(NamedTuple):
+    """The values or buckets in some rows of an answer, ascending in a run for each tally."""
+
+    runs: Runs
     lows: Values
     highs: Values
     position: Indices  # of each row among them
@@ -139,55 +162,69 @@ class _Columns:
         whole = replace(tally(n, sums=sums), squares=squares, part_values=part_values)
         return Parted(values, whole)
 
-    def tally(self, rows: Indices, key: Key) -> Tally:
-        return special_apart(self._as_counted(rows, key), key.special)
+    def tallies(self, found: _Rows, keys: list[Key]) -> list[Tally]:
+        """One for each run. The keys all travel in the same slots."""
+        is_missing = self.nulls[f"{keys[0].wire_type}_key"][found.rows]
+        is_small = ~is_missing & self._is_small(found, keys)
+        named, absent, small = map(found.where, (~is_missing & ~is_small, is_missing, is_small))
 
-    def _as_counted(self, rows: Indices, key: Key) -> Tally:
-        is_missing = self.nulls[f"{key.wire_type}_key"][rows]
-        named, absent, small = rows[~is_missing], rows[is_missing], rows[:0]
-        if "repeats" in self.data and key.fold_below:
-            is_small = self._is_small(named, key)
-            named, small = named[~is_small], named[is_small]
+        ranges, (row, label, n) = self._ranges(named, keys[0]), self._cells(named.rows)
+        chain = Chain.summed(ranges.runs, self.classes, ranges.position[row], label, n)
+        lows = ranges.runs.split(ranges.lows)
+        highs = lows if ranges.buckets is None else ranges.runs.split(ranges.highs)
+        tallies = chain.tallies(lows, highs, [*self._class_counts(absent)])
 
-        ranges, cells, gaps = self._ranges(named, key), self._cells(named), self._cells(absent)
-        index, missing = ranges.position[cells.row], total_by(gaps.label, gaps.n, self.classes)
-        tally = Tally.of(ranges.lows, ranges.highs, index, cells.label, cells.n, missing)
-        if key.extent:
-            tally = replace(tally, buckets=ranges.buckets)
+        more: dict[str, Sequence[Any]] = {}
+        if ranges.buckets is not None:
+            more["buckets"] = ranges.runs.split(ranges.buckets)
         if self.squares:
-            tally = replace(tally, squares=self.squares._as_counted(rows, key))
-        if (sums := self.amounts) is not None:
-            by_value = Sums.of(ranges.position, sums[named, :2], len(ranges.lows)).named
-            folded = sums[small].sum(axis=0) if len(small) else np.zeros(3)
-            tally = replace(tally, amounts=Sums(by_value, sums[absent, :2].sum(axis=0), folded))
-        return replace(tally, folded=self._folded(small, key)) if len(small) else tally
+            more["squares"] = self.squares.tallies(found, keys)
+        if self.amounts is not None:
+            more["amounts"] = _sums(self.amounts, ranges, named, absent, small)
+        for k, own in enumerate(small.runs.slices):
+            fields = {name: each[k] for name, each in more.items()}
+            if own.start < own.stop:
+                fields["folded"] = self._folded(small.rows[own], keys[k])
+            if fields:
+                tallies[k] = replace(tallies[k], **fields)
+        return tallies
 
-    def _is_small(self, rows: Indices, key: Key) -> Flags:
+    def _class_counts(self, found: _Rows) -> Floats:
+        """A row for each run."""
+        row, label, n = self._cells(found.rows)
+        places = found.runs.owner[row] * self.classes + label
+        return total_by(places, n, len(found.runs) * self.classes).reshape(-1, self.classes)
+
+    def _is_small(self, found: _Rows, keys: list[Key]) -> Flags:
         """As `folding.is_small` had the engine decide."""
+        rows = found.rows
+        if "repeats" not in self.data:
+            return np.zeros(len(rows), np.bool_)
+        fold_below = found.runs.spread(np.array([key.fold_below for key in keys]))
         value_n: Floats = self.data["value_n"][rows]
         if "part_n" in self.data:
-            return np.asarray(value_n * NAMED_IN_A_PART <= self.data["part_n"][rows])
-        is_small = value_n < key.fold_below
+            return (value_n * NAMED_IN_A_PART <= self.data["part_n"][rows]) & (fold_below > 0)
+        is_small: Flags = value_n < fold_below
         if "key_cells" in self.data:
             is_small &= self.data["key_cells"][rows] > most_named_cells(self.classes)
         return is_small
 
-    def _ranges(self, rows: Indices, key: Key) -> _Ranges:
+    def _ranges(self, found: _Rows, key: Key) -> _Ranges:
         """A bucket reaches from the least to the greatest value of all its classes."""
-        keys = typed(self.data[f"{key.wire_type}_key"][rows], key.wire_type)
-        values, position = np.unique(keys, return_inverse=True)
+        keys = typed(self.data[f"{key.wire_type}_key"][found.rows], key.wire_type)
+        order, owner = found.runs.order(keys), found.runs.owner
+        keys, is_first = keys[order], np.ones(len(order), np.bool_)
+        is_first[1:] = (keys[1:] != keys[:-1]) | (owner[1:] != owner[:-1])
+        [starts], position = is_first.nonzero(), np.empty_like(order)
+        position[order] = is_first.cumsum() - 1
+        runs, values = Runs.of_owners(owner[starts], len(found.runs)), keys[starts]
         if not key.extent:
-            return _Ranges(values, values, position)
-        slot = key.extent.wire_type
-        lows, highs = (typed(self.data[f"{slot}_{end}"][rows], slot) for end in ("low", "high"))
-        if not len(rows):
-            return _Ranges(lows, highs, position, values)
-        grouped = np.argsort(position)
-        starts = np.flatnonzero(np.diff(position[grouped], prepend=-1))
-        lows = np.minimum.reduceat(lows[grouped], starts)
-        highs = np.maximum.reduceat(highs[grouped], starts)
-        order = np.argsort(lows)
-        return _Ranges(lows[order], highs[order], np.argsort(order)[position], values[order])
+            return _Ranges(runs, values, values, position)
+        slot, rows = key.extent.wire_type, found.rows[order]
+        lows = np.minimum.reduceat(typed(self.data[f"{slot}_low"][rows], slot), starts)
+        highs = np.maximum.reduceat(typed(self.data[f"{slot}_high"][rows], slot), starts)
+        order = runs.order(lows)
+        return _Ranges(runs, lows[order], highs[order], np.argsort(order)[position], values[order])
 
     def _folded(self, rows: Indices, key: Key) -> Folded:
         value_n, repeats = (
@@ -200,6 +237,18 @@ class _Columns:
         examples = tuple(names[row][order].tolist()) if key.wire_type == "text" else ()
         cells = label[order], n[order], value_n[row][order], repeats[row][order]
         return Folded(*cells, key.special.get(commonest, commonest), examples)
+
+
+def _sums(
+    amounts: Floats, ranges: _Ranges, named: _Rows, absent: _Rows, small: _Rows
+) -> list[Sums]:
+    """For each tally, from the `amounts` of every row of the answer."""
+    by_value = Sums.of(ranges.position, amounts[named.rows, :2], len(ranges.lows)).named
+    missing = Sums.of(absent.runs.owner, amounts[absent.rows, :2], len(absent.runs)).named
+    folded = np.zeros((len(small.runs), 3))
+    if len(small.rows):
+        folded = Sums.of(small.runs.owner, amounts[small.rows], len(small.runs)).named
+    return [*map(Sums, ranges.runs.split(by_value), missing, folded)]
 
 
 def _squares(answer: Answer, target: Target | None) -> _Columns | None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
+from typing import NamedTuple
 
 from sqlimp.common.schema import TEMPORAL, ColumnType, Value
 from sqlimp.common.settings import Scoring
@@ -14,18 +16,25 @@ from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.dataset.target import Target
 from sqlimp.sql.labels import shown_value
-from sqlimp.stats.bins import Bins, find_bins
+from sqlimp.stats.bins import Bins, find_cuts
 from sqlimp.stats.codes import find_codes
 from sqlimp.stats.cuts import distinct_values, mdl_cuts, quantile_cuts
 from sqlimp.stats.design import INDEPENDENT, DesignEffect
 from sqlimp.stats.sample import Sample, as_sample
-from sqlimp.stats.tally import Tally
+from sqlimp.stats.tally import Tally, all_merged
 from sqlimp.stats.unordered import tells_more_as_categories
 
 # At most this many of a column's values come back by name; smaller ones may be folded.
 NAMED_VALUES = 10_000
 _TESTED_BINS = 20
 _MOSTLY = 0.5
+_CELLS_AT_ONCE = 30_000  # they stay in cache
+
+
+class Unbinned(NamedTuple):
+    feature: Feature
+    tally: Tally
+    identifier: bool
 
 
 @dataclass(frozen=True)
@@ -86,12 +95,13 @@ class Counted:
         """Without what only seemed worth telling apart while the rows were taken as independent."""
         column, worst = self, effect.at_worst
         if self.as_number and worst > 1 and not tells_more_as_categories(self.tally, worst):
-            column = binned_column(self.as_number, self.tally, self.identifier, scoring)
+            unbinned = Unbinned(self.as_number, self.tally, self.identifier)
+            [column] = binned_columns([unbinned], scoring)
             column = replace(column, histogram=self.histogram, personal=self.personal)
         if scoring.method == "auto" and worst > 1 and column.bins and column.bins.cuts:
             # Fewer rows move no cut, so the search need only go through those that were made.
             tally, feature = column.tally, column.feature
-            starts = mdl_cuts(as_sample(tally, worst).counts)
+            [starts] = mdl_cuts([as_sample(tally, worst).counts])
             bins = Bins.before(tally, starts, feature.sql.type, feature.special)
             column = replace(column, bins=bins, tally=tally.merged(starts))
         return replace(column, effect=effect, is_entity=is_entity)
@@ -107,30 +117,52 @@ def count_columns(
     keep_histograms: bool = False,
     onlooker: Onlooker | None = None,
 ) -> list[Counted]:
-    """In the table's order. Each histogram is binned as it arrives, so few are held at once."""
+    """In the table's order. Histograms are binned as they arrive, so few are held at once."""
     by_name, doubtful = {}, []
     fold_below = folding_limit(dataset)
     repeats = replace(repeats_follow_up(dataset, fold_below), onlooker=onlooker)
     given = {feature.name: feature for feature in dataset.features}
-    for feature, tally in _as_they_turn_out(dataset, target, scoring, repeats):
-        identifier = is_identifier(feature, tally, dataset.row_count)
-        if isinstance(identifier, PossibleIdentifier):
-            doubtful.append(identifier)
-        column = binned_column(feature, tally, identifier is True, scoring)
-        histogram, personal = tally if keep_histograms else None, personal_share(feature, tally)
-        if histogram or personal:
-            column = replace(column, histogram=histogram, personal=personal)
-        if feature.is_found_categorical and feature.sql == given[feature.name].sql:
-            column = replace(column, as_number=given[feature.name])
-        by_name[feature.name] = column
+    for batch in _in_batches(_as_they_turn_out(dataset, target, scoring, repeats)):
+        unbinned = []
+        for feature, tally in batch:
+            identifier = is_identifier(feature, tally, dataset.row_count)
+            if isinstance(identifier, PossibleIdentifier):
+                doubtful.append(identifier)
+            unbinned.append(Unbinned(feature, tally, identifier is True))
+        for (feature, tally), column in zip(batch, binned_columns(unbinned, scoring), strict=True):
+            by_name[feature.name] = _with_details(
+                column, tally, given[feature.name], keep_histograms
+            )
     for name in settle(dataset, doubtful, repeats):
         by_name[name] = replace(by_name[name], identifier=True)
     # The words among an identifier's numbers are identifiers too, so it goes back to being text.
     identifiers = (each.feature for each in by_name.values() if each.identifier)
     if worded := [each.as_categories() for each in identifiers if each.sql.words]:
         for feature, parts in distributions(dataset, worded, target, None, fold_below):
-            by_name[feature.name] = binned_column(feature, parts[0], True, scoring)
+            [by_name[feature.name]] = binned_columns([Unbinned(feature, parts[0], True)], scoring)
     return [by_name[feature.name] for feature in dataset.features]
+
+
+def _in_batches(found: Iterator[tuple[Feature, Tally]]) -> Iterator[list[tuple[Feature, Tally]]]:
+    batch, cells = [], 0
+    for feature, tally in found:
+        batch.append((feature, tally))
+        cells += len(tally.n) + tally.classes
+        if cells >= _CELLS_AT_ONCE:
+            yield batch
+            batch, cells = [], 0
+    yield batch
+
+
+def _with_details(column: Counted, tally: Tally, given: Feature, keep_histogram: bool) -> Counted:
+    """With what only its unbinned `tally` shows, and what it was `given` as."""
+    feature = column.feature
+    histogram, personal = tally if keep_histogram else None, personal_share(feature, tally)
+    if histogram or personal:
+        column = replace(column, histogram=histogram, personal=personal)
+    if feature.is_found_categorical and feature.sql == given.sql:
+        column = replace(column, as_number=given)
+    return column
 
 
 def _as_they_turn_out(
@@ -174,15 +206,42 @@ def folding_limit(dataset: Dataset) -> int:
     return dataset.row_count // NAMED_VALUES + 1 if worthwhile else 0
 
 
-def binned_column(feature: Feature, tally: Tally, identifier: bool, scoring: Scoring) -> Counted:
-    values, exact = tally.value_count(), tally.exact
-    constant = exact and values + bool(tally.missing.any()) == 1
-    if not len(tally.values) or feature.categorical or scoring.method == "none":
-        return Counted(feature, tally, exact, identifier, constant)
-    bins, binned = find_bins(tally, feature.sql.type, scoring, feature.special)
-    thresholds = float(distinct_values(tally).sum()) - 1
-    quantiles = binned if scoring.method == "quantile" and len(bins.cuts) >= _TESTED_BINS else tally
-    if quantiles is tally and len(tally.values) > _TESTED_BINS:
-        # Weights that follow the class would let the target move these cuts.
-        quantiles = tally.merged(quantile_cuts(as_sample(tally).evened, _TESTED_BINS))
-    return Counted(feature, binned, exact, identifier, constant, bins, thresholds, quantiles)
+def binned_columns(columns: Sequence[Unbinned], scoring: Scoring) -> list[Counted]:
+    """Their tallies must have the same classes."""
+    has_bins = [
+        len(tally.values) > 0 and not feature.categorical and scoring.method != "none"
+        for feature, tally, _ in columns
+    ]
+    numbers = [column.tally for column in compress(columns, has_bins)]
+    cuts = find_cuts(numbers, scoring)
+    in_bins = all_merged(numbers, cuts)
+    found = zip(cuts, in_bins, _in_quantiles(numbers, in_bins, scoring), strict=True)
+    counted = []
+    for (feature, tally, identifier), is_binned in zip(columns, has_bins, strict=True):
+        exact = tally.exact
+        constant = exact and tally.value_count() + tally.has_missing == 1
+        if not is_binned:
+            counted.append(Counted(feature, tally, exact, identifier, constant))
+            continue
+        starts, binned, quantiles = next(found)
+        bins = Bins.before(tally, starts, feature.sql.type, feature.special)
+        thresholds = float(distinct_values(tally).sum()) - 1
+        counted.append(
+            Counted(feature, binned, exact, identifier, constant, bins, thresholds, quantiles)
+        )
+    return counted
+
+
+def _in_quantiles(tallies: list[Tally], in_bins: list[Tally], scoring: Scoring) -> list[Tally]:
+    """Each number in bins that the target did not choose."""
+    found, many = [*tallies], []
+    for k, binned in enumerate(in_bins):
+        if scoring.method == "quantile" and len(binned.values) > _TESTED_BINS:
+            found[k] = binned
+        elif len(tallies[k].values) > _TESTED_BINS:
+            many.append(k)
+    # Weights that follow the class would let the target move these cuts.
+    cuts = quantile_cuts([as_sample(tallies[k]).evened for k in many], _TESTED_BINS)
+    for k, quantiles in zip(many, all_merged([tallies[k] for k in many], cuts), strict=True):
+        found[k] = quantiles
+    return found

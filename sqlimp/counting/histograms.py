@@ -234,7 +234,7 @@ def _near_close_cuts(tally: Tally) -> Flags:
     """The buckets around the cuts, if there are so many that their exact places add up."""
     near, rows = np.zeros(len(tally.values), np.bool_), tally.n.sum()
     if rows < _FEWEST_ROWS_PER_CUT * _MOST_SPANS:
-        cuts = mdl_cuts(tally)
+        [cuts] = mdl_cuts([tally])
         if rows < _FEWEST_ROWS_PER_CUT * len(cuts):
             near[np.add.outer(cuts[:_MOST_SPANS], [-2, -1, 0, 1]).clip(0, len(near) - 1)] = True
     return near

@@ -38,7 +38,7 @@ def is_identifier(feature: Feature, tally: Tally, rows: int) -> bool | PossibleI
         return values > 1 and values >= _TEXT_SHARE * rows
     if tally.special:  # a word among row numbers leaves them what they are
         values, rows = values - len(tally.special.values), rows - round(tally.special_rows)
-    if tally.missing.any() or rows < 2 or (tally.exact and values < rows):
+    if tally.has_missing or rows < 2 or (tally.exact and values < rows):
         return False
     if len(tally.folded.n):
         return PossibleIdentifier(feature, rows)

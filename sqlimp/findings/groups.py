@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sqlimp.common.settings import Scoring
-from sqlimp.counting.columns import Counted, binned_column, folding_limit
+from sqlimp.counting.columns import Counted, Unbinned, binned_columns, folding_limit
 from sqlimp.counting.groups import Groups
 from sqlimp.counting.histograms import distributions
 from sqlimp.dataset.dataset import Dataset
@@ -48,8 +48,8 @@ def score_groups(
         tallies = [parts[part] for part in range(len(groups.names))]
         effect = INDEPENDENT if are_members else whole.effect
         contrasts[name] = contrast(portrait, overall[name].is_real, tallies, effect, risk)
-        for part, tally in enumerate(tallies):
-            own = binned_column(feature, tally, whole.identifier, scoring)
+        binned = binned_columns([Unbinned(feature, t, whole.identifier) for t in tallies], scoring)
+        for part, (tally, own) in enumerate(zip(tallies, binned, strict=True)):
             own = own.in_groups(effect, whole.is_entity, scoring)
             columns[part, name] = replace(own, personal=whole.personal)
             if whole.bins:

@@ -51,7 +51,7 @@ class Ranges:
 
 
 def _starts(sizes: Floats, most: int) -> list[int]:
-    return [*range(1, len(sizes))] if len(sizes) <= most else quantile_starts(sizes, most)
+    return [*range(1, len(sizes))] if len(sizes) <= most else quantile_starts([sizes], most)[0]
 
 
 def counted_ranges(dataset: Dataset, features: Sequence[Feature]) -> Mapping[str, Ranges]:

@@ -159,7 +159,7 @@ def _orders_rows(candidate: _Candidate, entities: Sequence[_Candidate]) -> bool:
     if not candidate.measured.classes:
         return False
     periods = as_sample(candidate.measured.classes).evened
-    runs = periods.merged(quantile_cuts(periods, RUNS))
+    runs = periods.merged(quantile_cuts([periods], RUNS)[0])
     excesses = (excess_of(each.cells(with_missing=False)) for each in (periods, runs))
     return any(_is_beyond(excess, candidate, entities) for excess in excesses)
 

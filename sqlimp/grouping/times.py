@@ -39,7 +39,7 @@ def time_lead(feature: Feature, tally: Tally) -> Lead | None:
     if feature.categorical and tally.value_count() > 1000:  # whether it has an order varies
         return Lead(feature, tally)
     plain = as_sample(tally).evened
-    periods, runs = (plain.merged(quantile_cuts(plain, most)) for most in (PERIODS, RUNS))
+    periods, runs = (plain.merged(quantile_cuts([plain], most)[0]) for most in (PERIODS, RUNS))
     excesses = [excess_of(each.cells(with_missing=False)) for each in (periods, runs)]
     if min(each.p_value for each in excesses) >= RISK:
         return None

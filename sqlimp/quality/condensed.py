@@ -141,7 +141,7 @@ def _bucket_starts(tally: Tally, column: KnownColumn, detail: Detail) -> list[in
     gaps = wide_gaps(_finite(tally.values), _finite(tally.highs))
     tails = tally.sizes.cumsum().searchsorted(_TAILS * tally.sizes.sum()) + (_TAILS > 0.5)
     others = np.concatenate([common, common + 1, gaps, tails])
-    starts = {*quantile_cuts(tally, _BUCKETS), *others.tolist()}
+    starts = {*quantile_cuts([tally], _BUCKETS)[0], *others.tolist()}
     return sorted(starts - {0, len(tally.values)})
 
 

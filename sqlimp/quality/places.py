@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sqlimp.common.settings import Scoring
-from sqlimp.counting.columns import Counted, binned_column, folding_limit
+from sqlimp.counting.columns import Counted, Unbinned, binned_columns, folding_limit
 from sqlimp.counting.histograms import distributions
 from sqlimp.counting.identifiers import is_identifier
 from sqlimp.counting.personal import personal_share
@@ -78,7 +78,7 @@ def _counted(dataset: Dataset, features: list[Feature], target: Target) -> list[
         if not parts:
             continue
         identifier = is_identifier(feature, parts[0], dataset.row_count) is True
-        column = binned_column(feature, parts[0], identifier, Scoring("mdl"))
+        [column] = binned_columns([Unbinned(feature, parts[0], identifier)], Scoring("mdl"))
         personal = personal_share(feature, parts[0])
         by_name[feature.name] = replace(column, histogram=parts[0], personal=personal)
     return [by_name[each.name] for each in features if each.name in by_name]

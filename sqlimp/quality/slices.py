@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from sqlimp.common.schema import WHOLE_NUMBERS
 from sqlimp.common.settings import Scoring
-from sqlimp.counting.columns import Counted, binned_column, folding_limit
+from sqlimp.counting.columns import Counted, Unbinned, binned_columns, folding_limit
 from sqlimp.counting.core import count_parts
 from sqlimp.counting.histograms import distributions
 from sqlimp.counting.identifiers import is_identifier
@@ -66,9 +66,11 @@ class SliceCounter:
         for feature, by_slice in self._tallies(dataset, part):
             column = self._with_privacy(feature, by_slice)
             name = column.name
+            to_score = self._to_score(feature, column, by_slice)
             for number, sides in by_slice.items():
                 rows = round(sum(each.total for each in sides.tallies))
-                summary, counted = self._summary(feature, column, sides)
+                counted = to_score.get(number)
+                summary = self._summary(feature, column, sides, counted)
                 slices.setdefault(number, Slice(rows)).columns[name] = summary
                 if counted:
                     unscored.append(_Unscored(number, name, counted))
@@ -118,10 +120,23 @@ class SliceCounter:
         summary = replace(summary, typical=rounded.typical)
         return filling_its_bins(summary, column) if self.detail is Detail.BASELINE else summary
 
+    def _to_score(
+        self, feature: Feature, column: KnownColumn, by_slice: dict[int, _Sides]
+    ) -> dict[int, Counted]:
+        """The column in its bins, for each slice in which it is scored."""
+        if not (self.labels and self.scoring) or feature.name == self.labels.target.name:
+            return {}
+        unbinned = {}
+        for number, sides in by_slice.items():
+            if tally := sides.labelled:
+                identifier = is_identifier(feature, tally, round(tally.total)) is True
+                identifier |= "identifier" in column.flags
+                unbinned[number] = Unbinned(feature, tally, identifier)
+        return dict(zip(unbinned, binned_columns([*unbinned.values()], self.scoring), strict=True))
+
     def _summary(
-        self, feature: Feature, column: KnownColumn, sides: _Sides
-    ) -> tuple[Summary, Counted | None]:
-        """With the column to score, if there is one."""
+        self, feature: Feature, column: KnownColumn, sides: _Sides, counted: Counted | None
+    ) -> Summary:
         labels, labelled = self.labels, sides.labelled
         rows = [Rows(as_sample(labelled).counts, labels.places)] if labels and labelled else []
         if sides.unlabelled:
@@ -130,15 +145,12 @@ class SliceCounter:
         summary = _with_repeats(summary, Tally.sum(sides.tallies))
         summary = self._concealed(summary, column)
         if not (labels and labelled):
-            return summary, None
+            return summary
         if feature.name == labels.target.name:
-            return replace(summary, amount=moments_of(labels.target, rows[0].tally)), None
-        if not self.scoring:
-            return leakage.by_its_buckets(summary), None
-        identifier = is_identifier(feature, labelled, round(labelled.total)) is True
-        identifier |= "identifier" in column.flags
-        counted = binned_column(feature, labelled, identifier, self.scoring)
-        return replace(summary, purity=leakage.purity_of(labelled, counted)), counted
+            return replace(summary, amount=moments_of(labels.target, rows[0].tally))
+        if not counted:
+            return leakage.by_its_buckets(summary)
+        return replace(summary, purity=leakage.purity_of(labelled, counted))
 
     def _hides_repeats(self, feature: Feature, by_slice: dict[int, _Sides]) -> bool:
         """A grid does. A baseline knows its keys, but in a history any whole number may be one."""

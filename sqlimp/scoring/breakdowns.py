@@ -111,7 +111,7 @@ def in_bars(column: Counted) -> Tally:
     if not has_order(column):
         return tally
     if len(tally.values) == 1 and column.quantiles:
-        tally = column.quantiles.merged(quantile_cuts(column.quantiles, _QUANTILES))
+        tally = column.quantiles.merged(quantile_cuts([column.quantiles], _QUANTILES)[0])
     sure_rows, bins = as_sample(tally).sure_rows(), len(tally.values)
     starts = wide_enough(sure_rows[:bins], fewest_rows(sure_rows.sum()))
     if starts and len(starts) + 1 < bins:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sqlimp.common.settings import Scoring
-from sqlimp.counting.columns import binned_column
+from sqlimp.counting.columns import Unbinned, binned_columns
 from sqlimp.engines.duck import DuckDB
 from sqlimp.scoring.columns import Scored, score_columns
 from sqlimp.scoring.measures import measure
@@ -71,7 +71,7 @@ def in_quantiles(
     """With the numbers to which it `applies` binned and scored again."""
     numbers = [
         replace(
-            binned_column(own.feature, own.histogram, own.identifier, quantiles),
+            binned_columns([Unbinned(own.feature, own.histogram, own.identifier)], quantiles)[0],
             effect=own.effect,
             is_entity=own.is_entity,
         )

@@ -20,6 +20,7 @@ from sqlimp.stats.significance import (
     p_values_of_cuts,
     q_values,
 )
+from sqlimp.stats.tally import Tally, all_merged
 
 # A weak number gets so many bins: enough for a peak, and few enough to be sure of each.
 _FEW_BINS = 5
@@ -57,13 +58,14 @@ def weigh_evidence(
         q[own] = q_values(p[own], tried=among[own].max())
 
     # In one bin a number explains nothing, so its interval is about the bins that it could get.
-    binned = [_in_few_bins(each) if left_uncut(each, scoring) else each for each in columns]
-    if scoring.method == "auto":
-        columns = [
-            binned[k] if binned[k] is column or _earns_bins(column, p[k]) else column
-            for k, column in enumerate(columns)
-        ]
-    chance = _chance(columns, binned, cuts, with_missing)
+    uncut = [k for k, column in enumerate(columns) if left_uncut(column, scoring)]
+    columns, wider = [*columns], {}
+    for k, starts, tally in zip(uncut, *_few_bins([columns[k] for k in uncut]), strict=True):
+        if scoring.method == "auto" and _earns_bins(columns[k], p[k]):
+            columns[k] = _with_bins(columns[k], starts, tally)
+        else:
+            wider[k] = tally
+    chance = _chance(columns, wider, cuts, with_missing)
     figures = p, q, chance.shuffled, chance.low, chance.high, chance.rows
     return columns, [*map(Evidence, *(each.tolist() for each in figures))]
 
@@ -98,27 +100,38 @@ def left_uncut(column: Counted, scoring: Scoring) -> bool:
     return by_mdl and column.thresholds > 0 and len(column.tally.values) == 1
 
 
-def _in_few_bins(column: Counted) -> Counted:
-    tally = column.quantiles or column.tally
-    few = len(tally.values) <= _FEW_BINS
-    starts = [*range(1, len(tally.values))] if few else quantile_cuts(tally, _FEW_BINS)
-    bins = Bins.before(tally, starts, column.feature.sql.type, column.feature.special)
-    return replace(column, bins=bins, tally=tally.merged(starts))
+def _few_bins(columns: list[Counted]) -> tuple[list[list[int]], list[Tally]]:
+    """For each, where its few bins start among its quantiles, and its tally in them."""
+    tallies = [column.quantiles or column.tally for column in columns]
+    starts = [
+        cuts if len(tally.values) > _FEW_BINS else [*range(1, len(tally.values))]
+        for tally, cuts in zip(tallies, quantile_cuts(tallies, _FEW_BINS), strict=True)
+    ]
+    return starts, all_merged(tallies, starts)
+
+
+def _with_bins(column: Counted, starts: list[int], tally: Tally) -> Counted:
+    feature = column.feature
+    bins = Bins.before(column.quantiles or column.tally, starts, feature.sql.type, feature.special)
+    return replace(column, bins=bins, tally=tally)
 
 
 def _chance(
-    columns: list[Counted], binned: list[Counted], chosen_cuts: Indices, with_missing: bool
+    columns: list[Counted], wider: dict[int, Tally], chosen_cuts: Indices, with_missing: bool
 ) -> Chance:
-    """With the interval of each column as `binned`, and the rest as it is scored."""
-    chance = chance_of([each.sample for each in binned], chosen_cuts, with_missing)
-    if uncut := [k for k, column in enumerate(columns) if column is not binned[k]]:
+    """Of each column as it is scored, except that the `wider` tallies give the intervals."""
+    tallies = [wider.get(k, column.tally) for k, column in enumerate(columns)]
+    effects = [column.effect for column in columns]
+    samples = [as_sample(t, effect.factor) for t, effect in zip(tallies, effects, strict=True)]
+    chance = chance_of(samples, chosen_cuts, with_missing)
+    if uncut := [*wider]:
         own = chance_of([columns[k].sample for k in uncut], chosen_cuts[uncut], with_missing)
         chance.shuffled[uncut], chance.rows[uncut] = own.shuffled, own.rows
-    if grouped := [k for k, column in enumerate(binned) if column.effect.at_worst > 1]:
+    if grouped := [k for k, effect in enumerate(effects) if effect.at_worst > 1]:
         # What a column tells may lie just where chance has most room.
-        samples = [as_sample(binned[k].tally, binned[k].effect.at_worst) for k in grouped]
+        samples = [as_sample(tallies[k], effects[k].at_worst) for k in grouped]
         worst = chance_of(samples, chosen_cuts[grouped], with_missing)
         chance.low[grouped] = np.minimum(chance.low[grouped], worst.low)
         chance.high[grouped] = np.maximum(chance.high[grouped], worst.high)
-        chance.rows[grouped] *= [binned[k].effect.corrections[0].evenness for k in grouped]
+        chance.rows[grouped] *= [effects[k].corrections[0].evenness for k in grouped]
     return chance

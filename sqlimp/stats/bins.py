@@ -139,17 +139,15 @@ def _shortened(edges: Sequence[Number]) -> Sequence[Number]:
     return [*map(float, short)]
 
 
-def find_bins(
-    tally: Tally, column_type: ColumnType, scoring: Scoring, special: tuple[Value, ...] = ()
-) -> tuple[Bins, Tally]:
-    """The bins that `--bins` asks for, and the tally in them."""
+def find_cuts(tallies: Sequence[Tally], scoring: Scoring) -> list[list[int]]:
+    """For each tally, where the bins start that `--bins` asks for."""
+    if not tallies:
+        return []
     if scoring.method == "quantile":
-        starts = quantile_cuts(tally, scoring.quantiles)
-    elif scoring.method == "best-split":
-        starts = best_cut(tally)
-    else:
-        starts = mdl_cuts(as_sample(tally).counts)
-    return Bins.before(tally, starts, column_type, special), tally.merged(starts)
+        return quantile_cuts(tallies, scoring.quantiles)
+    if scoring.method == "best-split":
+        return best_cut(tallies)
+    return mdl_cuts([as_sample(tally).counts for tally in tallies])
 
 
 def short_cut(below: Number, above: Number, column_type: ColumnType) -> Number:

@@ -1,7 +1,6 @@
 """The gain that a column would get, on average, if the target were shuffled."""
 
 import math
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from sqlimp.stats.cells import Cells
 from sqlimp.stats.impurity import TINY
 from sqlimp.stats.intervals import gain_intervals
 from sqlimp.stats.parted import PartedTally
+from sqlimp.stats.runs import Runs
 from sqlimp.stats.sample import Sample
 from sqlimp.stats.stack import Stack
 from sqlimp.stats.tally import Tally
@@ -42,8 +42,8 @@ class ChanceWithin(NamedTuple):
 
 def chance_of(samples: Sequence[Sample[Tally]], chosen_cuts: Indices, with_missing: bool) -> Chance:
     """`chosen_cuts` says how many of each sample's cuts the target chose."""
-    cells = [sample.evened.cells(with_missing) for sample in samples]
-    stack, shuffled = Stack.of(cells), shuffled_gains(cells)
+    stack = Stack.of([sample.evened.cells(with_missing) for sample in samples])
+    shuffled = _shuffled_gains(stack)
     low, high = gain_intervals(stack, shuffled, chosen_cuts)
     if not samples[0].is_weighted:
         return Chance(shuffled, low, high, stack.rows)
@@ -66,11 +66,24 @@ def shuffled_gains(features: Sequence[Cells]) -> Floats:
     The terms within 8 standard deviations are summed. Where many rows are expected, a series of
     their moments takes the place of that sum.
     """
-    pairs = [_size_pairs(cells) for cells in features]
-    value_n, class_n, rows, repeats = np.concatenate(pairs, axis=1)
-    nats = _mean_nats(value_n, class_n, rows, _SERIES_FROM)
-    feature = np.repeat(np.arange(len(pairs)), [each.shape[1] for each in pairs])
-    return np.maximum(total_by(feature, repeats * nats / rows, len(pairs)) / math.log(2), 0)
+    return _shuffled_gains(Stack.of(features))
+
+
+def _shuffled_gains(stack: Stack) -> Floats:
+    values = _Sizes.of(stack, stack.value_n)
+    classes = _Sizes.of(stack, stack.class_n)
+    is_free = (values.runs.totals(values.repeats) > 1) & (classes.runs.totals(classes.repeats) > 1)
+    # Each size of value meets each size of class in its table.
+    table = values.runs.owner
+    met = Runs((classes.runs.lengths * is_free)[table])
+    value, label, table = met.owner, met.counting_from(classes.runs.firsts[table]), table[met.owner]
+    a, b, rows = values.size[value], classes.size[label], stack.rows[table]
+    # The columns of a wide table have most of these in common.
+    alike = numbered(a, b, rows)
+    examples = one_of_each(alike)
+    nats = _mean_nats(a[examples], b[examples], rows[examples], _SERIES_FROM)[alike]
+    nats *= values.repeats[value] * classes.repeats[label]
+    return np.maximum(total_by(table, nats / rows, len(stack.rows)) / math.log(2), 0)
 
 
 def _shuffled_gain_within(tally: PartedTally) -> float:
@@ -98,21 +111,21 @@ def _weighting_factors(weighted: Stack, evened: Stack, pooled: bool = False) -> 
     return np.where(np.minimum(*gains) > 1e-12, gains[0] / np.maximum(gains[1], TINY), 1)
 
 
-def _size_pairs(cells: Cells) -> Floats:
-    """Rows of value size, class size, table size, and how often that pair occurs."""
-    # Not np.unique, which is slow to call, and most columns have few cells.
-    rows_by_size: dict[float, float] = defaultdict(float)
-    for size, n in zip(cells.value_n.tolist(), (cells.repeats * cells.n).tolist(), strict=True):
-        rows_by_size[size] += n
-    values = {size: round(n / size) for size, n in sorted(rows_by_size.items())}
-    class_counts = sorted(filter(None, cells.class_counts().tolist()))
-    if sum(values.values()) < 2 or len(class_counts) < 2:
-        return np.zeros((4, 0))
-    classes = Counter(class_counts)
-    pairs = np.empty((4, len(values), len(classes)))
-    pairs[0].T[:], pairs[1], pairs[2] = [*values], [*classes], sum(class_counts)
-    pairs[3] = np.multiply.outer([*values.values()], [*classes.values()])
-    return pairs.reshape(4, -1)
+class _Sizes(NamedTuple):
+    """The different sizes of values, or of classes, in a run for each table."""
+
+    runs: Runs
+    size: Floats
+    repeats: Floats  # how many have that size
+
+    @classmethod
+    def of(cls, stack: Stack, group_n: Floats) -> "_Sizes":
+        alike = numbered(stack.table, group_n)
+        examples = one_of_each(alike)
+        size, rows = group_n[examples], total_by(alike, stack.repeats * stack.n)
+        return cls(
+            Runs.of_owners(stack.table[examples], len(stack.rows)), size, np.rint(rows / size)
+        )
 
 
 def _mean_nats(a: Floats, b: Floats, rows: Floats, series_from: int) -> Floats:

@@ -1,52 +1,52 @@
 """Every search for thresholds in a histogram. A cut is the position of the bucket after it."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from sqlimp.stats.arrays import Flags, Floats, Indices, total_by
 from sqlimp.stats.impurity import TINY, Criterion, entropy, n_log_n, rows_in, variance
-from sqlimp.stats.tally import Tally
+from sqlimp.stats.runs import Runs
+from sqlimp.stats.tally import Chain, Tally
 
 # Costs this close, relative to their size, are a tie, which the lowest cut wins.
 _TIE = 1e-12
-_ROUNDING = 2**-54  # of sums of reals, and under one row in the most that can be counted
 NUDGE = 1e-10  # so that the rounding of real weights moves no value across an edge
 _MOST_TRIED_IN_FULL = 12
 _BLOCK = 2**15  # values times classes that are searched at once, so that they stay in cache
 _SHORT_ROW = 8  # NumPy adds up rows shorter than this several times faster column by column
-_MOST_TABULATED = 10_000  # intervals, times classes
 
 
-def mdl_cuts(tally: Tally) -> list[int]:
-    """Fayyad and Irani's recursive cuts, with Weka's count of candidates."""
-    search = _search(tally)
-    distinct = [0.0, *distinct_values(tally).cumsum().tolist()]
-    cuts, intervals = [], [search.everything()]
-    while intervals:
-        interval = intervals.pop()
-        if interval.last - interval.first < 2 or interval.classes < 2:
-            continue
-        left, right = search.best_halves(interval)
-        saved = interval.bits - left.bits - right.bits
-        model = math.log2(distinct[interval.last] - distinct[interval.first] - 1)
-        model += math.log2(3**interval.classes - 2)  # as an integer, which cannot overflow
-        model -= interval.class_bits - left.class_bits - right.class_bits
-        if saved > max(model, _TIE * interval.bits):
-            cuts.append(right.first)
-            intervals += [left, right]
-    return sorted(cuts)
+def mdl_cuts(tallies: Sequence[Tally]) -> list[list[int]]:
+    """Fayyad and Irani's recursive cuts, with Weka's count of candidates, a level at a time."""
+    search = _Search(tallies)
+    distinct = np.concatenate([[0], *map(distinct_values, tallies)]).cumsum()
+    is_cut, intervals = np.zeros(len(distinct) - 1, np.bool_), search.everything
+    while (is_open := (intervals.last - intervals.first > 1) & (intervals.classes > 1)).any():
+        whole = intervals.where(is_open)
+        left, right = search.best_halves(whole)
+        saved = whole.bits - left.bits - right.bits
+        model = np.log2(np.maximum(distinct[whole.last] - distinct[whole.first] - 1, 1))
+        # The logarithm of 3 ** classes - 2, which itself could overflow.
+        model += whole.classes * math.log2(3) + np.log2(1 - 2 * (1 / 3) ** whole.classes)
+        model -= whole.class_bits - left.class_bits - right.class_bits
+        is_kept = saved > np.maximum(model, _TIE * whole.bits)
+        is_cut[right.first[is_kept]] = True
+        halves = zip(left.where(is_kept), right.where(is_kept), strict=True)
+        intervals = _Intervals(*map(np.concatenate, halves))
+    return search.chain.values.positions(is_cut)
 
 
-def best_cut(tally: Tally) -> list[int]:
-    """The one cut of highest gain, if there are two values to cut between."""
-    if len(tally.values) < 2:
-        return []
-    search = _search(tally)
-    return [search.best_halves(search.everything())[1].first]
+def best_cut(tallies: Sequence[Tally]) -> list[list[int]]:
+    """For each, the one cut of highest gain, if there are two values to cut between."""
+    search = _Search(tallies)
+    values = search.chain.values
+    is_cut = np.zeros(values.lengths.sum(), np.bool_)
+    if (is_open := values.lengths > 1).any():
+        is_cut[search.best_halves(search.everything.where(is_open))[1].first] = True
+    return values.positions(is_cut)
 
 
 class CountRows:
@@ -148,24 +148,31 @@ def _cost(left: Floats, right: Floats, least: Floats | int, criterion: Criterion
     return np.where(too_small, np.inf, criterion(left.T) + criterion(right.T))
 
 
-def quantile_cuts(tally: Tally, bins: int) -> list[int]:
+def quantile_cuts(tallies: Sequence[Tally], bins: int) -> list[list[int]]:
     """Each value goes, with all its rows, to the quantile in which its middle row falls."""
-    return quantile_starts(tally.sizes, bins)
+    return quantile_starts([tally.sizes for tally in tallies], bins)
 
 
 def full_quantile_cuts(tally: Tally, bins: int) -> list[int]:
     """Where ties leave fewer bins, a common value takes one and the others share the rest."""
-    if len(starts := quantile_cuts(tally, bins)) + 1 >= min(bins, len(tally.values)):
+    [starts] = quantile_cuts([tally], bins)
+    if len(starts) + 1 >= min(bins, len(tally.values)):
         return starts
     falling = np.sort(tally.sizes)[::-1]
     rest = falling[::-1].cumsum()[::-1][:bins]
     most = (rest / (bins - np.arange(len(rest)))).min()
-    return quantile_starts(np.minimum(tally.sizes, most), bins)
+    return quantile_starts([np.minimum(tally.sizes, most)], bins)[0]
 
 
-def quantile_starts(sizes: Floats, bins: int) -> list[int]:
-    quantile = np.floor((sizes.cumsum() - sizes / 2) * bins / max(sizes.sum(), TINY) + NUDGE)
-    return [int(position) + 1 for position in np.flatnonzero(np.diff(quantile))]
+def quantile_starts(histograms: Sequence[Floats], bins: int) -> list[list[int]]:
+    if not histograms:
+        return []
+    values, sizes = Runs.of(histograms), np.concatenate(histograms)
+    rows = values.spread(np.maximum(values.totals(sizes), TINY))
+    quantile = np.floor((values.running(sizes) - sizes / 2) * bins / rows + NUDGE)
+    is_start = np.zeros(len(sizes), np.bool_)
+    is_start[1:] = (quantile[1:] != quantile[:-1]) & (values.owner[1:] == values.owner[:-1])
+    return values.positions(is_start)
 
 
 def distinct_values(tally: Tally) -> Floats:
@@ -195,93 +202,78 @@ def merge_losses(tally: Tally) -> Floats:
     return bits(together) - np.convolve(bits(tally), np.ones(3), "same")
 
 
-@dataclass
-class _Interval:
-    first: int
-    last: int  # exclusive
-    rows: float
-    classes: int
-    bits: float  # its entropy, times its rows
-    before: Any = None  # class counts to the left of it, where the search needs them
-    inside: Any = None
+class _Intervals(NamedTuple):
+    """Stretches of a chain's values, each within one tally."""
+
+    first: Indices
+    last: Indices  # exclusive
+    before: Floats  # for each, a row of the class counts to its left in its tally
+    inside: Floats
+    rows: Floats
+    classes: Indices
+    bits: Floats  # the entropy, times the rows
 
     @classmethod
-    def of(cls, first: int, last: int, before: Floats, inside: Floats) -> "_Interval":
-        classes, bits = np.count_nonzero(inside > _ROUNDING * inside.sum()), entropy(inside)
-        return cls(first, last, float(inside.sum()), int(classes), float(bits), before, inside)
+    def of(cls, first: Indices, last: Indices, before: Floats, inside: Floats) -> "_Intervals":
+        rows, classes = inside.sum(axis=1), (inside > 0).sum(axis=1)
+        return cls(first, last, before, inside, rows, classes, entropy(inside.T))
+
+    def where(self, wanted: Flags) -> "_Intervals":
+        return self._make(each[wanted] for each in self)
 
     @property
-    def class_bits(self) -> float:
-        return self.classes * self.bits / max(self.rows, TINY)
-
-    @property
-    def tie(self) -> float:
-        return _TIE * self.rows * math.log2(max(self.rows, 2))
-
-
-def _search(tally: Tally) -> "_Search | _TabulatedSearch":
-    few = (len(tally.values) + 1) ** 2 * tally.classes <= _MOST_TABULATED
-    return _TabulatedSearch(tally) if few else _Search(tally)
-
-
-class _TabulatedSearch:
-    """For few values, every interval at once: there NumPy's calls cost more than its work."""
-
-    def __init__(self, tally: Tally) -> None:
-        running = np.zeros((tally.classes, len(tally.values) + 1))
-        running[tally.label, tally.index + 1] = tally.n
-        running = running.cumsum(axis=1)
-        inside = np.abs(running[:, None] - running[:, :, None])
-        self.rows, self.classes = inside.sum(axis=0), (inside > 0).sum(axis=0)
-        self.bits = entropy(inside)
-
-    def everything(self) -> _Interval:
-        return self._interval(0, len(self.bits) - 1)
-
-    def best_halves(self, interval: _Interval) -> tuple[_Interval, _Interval]:
-        first, last = interval.first, interval.last
-        costs = (self.bits[first] + self.bits[last]).tolist()[first + 1 : last]
-        enough = min(costs) + interval.tie
-        cut = next(cut for cut, cost in enumerate(costs, first + 1) if cost <= enough)
-        return self._interval(first, cut), self._interval(cut, last)
-
-    def _interval(self, first: int, last: int) -> _Interval:
-        ends = first, last
-        return _Interval(*ends, self.rows.item(ends), self.classes.item(ends), self.bits.item(ends))
+    def class_bits(self) -> Floats:
+        return self.classes * self.bits / np.maximum(self.rows, TINY)
 
 
 class _Search:
     """Moves cells from right to left, so that the cost follows the cells, not values × classes."""
 
-    def __init__(self, tally: Tally) -> None:
-        self.tally = tally
-        self.starts = np.searchsorted(tally.index, np.arange(len(tally.values) + 1))
-        self.rows_before = np.concatenate([[0], tally.n.cumsum()])[self.starts]
-        self.totals = total_by(tally.label, tally.n, tally.classes)
-        by_class = np.argsort(tally.label, kind="stable")
+    def __init__(self, tallies: Sequence[Tally]) -> None:
+        self.chain = chain = Chain.of(tallies)
+        values, cells = chain.values, chain.cells
+        place = cells.owner * chain.classes + chain.label
+        totals = self._class_counts(place, chain.n, len(tallies))
+        ends = values.firsts, values.firsts + values.lengths
+        self.everything = _Intervals.of(*ends, np.zeros_like(totals), totals)
+        # NumPy sorts the narrowest whole numbers fastest.
+        by_class = cells.order(chain.label.astype(np.min_scalar_type(chain.classes)), stable=True)
         # Per cell: its class's rows up to and including it.
-        self.running = np.empty_like(tally.n)
-        self.running[by_class] = tally.n[by_class].cumsum()
-        self.running -= (self.totals.cumsum() - self.totals)[tally.label]
+        self._running = np.empty_like(chain.n)
+        self._running[by_class] = cells.running(chain.n[by_class])
+        self._running -= (totals.cumsum(axis=1) - totals).take(place)
 
-    def everything(self) -> _Interval:
-        return _Interval.of(0, len(self.tally.values), np.zeros_like(self.totals), self.totals)
+    def best_halves(self, whole: _Intervals) -> tuple[_Intervals, _Intervals]:
+        """Of intervals with two values or more."""
+        chain = self.chain
+        start, stop = chain.value.searchsorted([whole.first, whole.last])
+        values, cells = Runs(whole.last - whole.first), Runs(stop - start)
+        own = cells.counting_from(start)
+        value = chain.value[own] + cells.spread(values.firsts - whole.first)
+        place, n = cells.owner * chain.classes + chain.label[own], chain.n[own]
+        left = self._running[own] - whole.before.take(place)
+        right = whole.inside.take(place) - left
+        moved = n_log_n(left) - n_log_n(left - n) + n_log_n(right) - n_log_n(right + n)
 
-    def best_halves(self, interval: _Interval) -> tuple[_Interval, _Interval]:
-        first, last = interval.first, interval.last
-        start, stop = self.starts[first], self.starts[last]
-        label, n = self.tally.label[start:stop], self.tally.n[start:stop]
-        left = self.running[start:stop] - interval.before[label]
-        right = interval.inside[label] - left
-        terms = n_log_n(np.array([left, left - n, right, right + n]))
-        moved = (terms[0] - terms[1] + terms[2] - terms[3]).cumsum()
-        ends = self.starts[first + 1 : last] - start
-        rows_left = self.rows_before[first + 1 : last] - self.rows_before[first]
-        cost = n_log_n(rows_left) + n_log_n(interval.rows - rows_left) - moved[ends - 1]
-        best = int((cost <= cost.min() + interval.tie).argmax())
-        inside = total_by(label[: ends[best]], n[: ends[best]], len(self.totals))
-        cut = first + 1 + best
+        def up_to_each_value(per_cell: Floats) -> Floats:
+            return values.running(total_by(value, per_cell, values.lengths.sum()))
+
+        rows_left = up_to_each_value(n)
+        cost = n_log_n(rows_left) + n_log_n(values.spread(whole.rows) - rows_left)
+        cost -= up_to_each_value(moved)
+        cost[values.firsts + values.lengths - 1] = np.inf
+        tie = _TIE * whole.rows * np.log2(np.maximum(whole.rows, 2))
+        [good] = (cost <= values.spread(np.minimum.reduceat(cost, values.firsts) + tie)).nonzero()
+        best = good[good.searchsorted(values.firsts)]
+
+        goes_left = value <= cells.spread(best)
+        sides = (n * goes_left, n * ~goes_left)
+        below, above = (self._class_counts(place, side, len(values)) for side in sides)
+        cut = whole.first + best - values.firsts + 1
         return (
-            _Interval.of(first, cut, interval.before, inside),
-            _Interval.of(cut, last, interval.before + inside, interval.inside - inside),
+            _Intervals.of(whole.first, cut, whole.before, below),
+            _Intervals.of(cut, whole.last, whole.before + below, above),
         )
+
+    def _class_counts(self, place: Indices, n: Floats, intervals: int) -> Floats:
+        return total_by(place, n, intervals * self.chain.classes).reshape(intervals, -1)

@@ -46,7 +46,7 @@ def optimal_cuts(
     """From a row of counts for each value, in order. A cut is the position of the next one."""
     places = np.arange(1, len(counts))
     if len(counts) > _MOST_PLACES:
-        even = quantile_cuts(Tally.of_table(np.vstack([counts, [0, 0]])), _MOST_PLACES // 2)
+        [even] = quantile_cuts([Tally.of_table(np.vstack([counts, [0, 0]]))], _MOST_PLACES // 2)
         places = np.union1d(even, _tree_cuts(counts, least_rows))
     edges = np.concatenate([[0], places, [len(counts)]]).astype(np.intp)
     running = np.vstack([[0, 0], counts.cumsum(axis=0)])[edges]

@@ -15,7 +15,7 @@ class Stack:
     """Arrays have an item for each cell, or for each table."""
 
     def __init__(self, cells: Cells, table: Indices, tables: int) -> None:
-        self.n, self.value_n, self._repeats = cells.n, cells.value_n, cells.repeats
+        self.n, self.value_n, self.repeats = cells.n, cells.value_n, cells.repeats
         self.table, self._tables = table, tables
         self.rows = self.total(cells.n)
         self._class = numbered(table, cells.label)
@@ -31,14 +31,14 @@ class Stack:
         return cls(tally.cells(), tally.part[tally.index], tally.part[-1] + 1)
 
     def total(self, per_cell: Floats) -> Floats:
-        return total_by(self.table, self._repeats * per_cell, self._tables)
+        return total_by(self.table, self.repeats * per_cell, self._tables)
 
     def mean(self, per_row: Floats) -> Floats:
         return self.total(self.n * per_row) / np.maximum(self.rows, TINY)
 
     def within_class(self, per_cell: Floats) -> Floats:
         """For each cell, the total over its class in its table."""
-        return total_by(self._class, self._repeats * per_cell)[self._class]
+        return total_by(self._class, self.repeats * per_cell)[self._class]
 
     @cached_property
     def log_lift(self) -> Floats:

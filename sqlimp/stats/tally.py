@@ -1,17 +1,20 @@
 """The one shape of counts: rows by value and class, as reals."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from sqlimp.stats.amounts import Sums
 from sqlimp.stats.arrays import DENSE, Flags, Floats, Indices, Values, total_by
 from sqlimp.stats.cells import Cells, Folded
+from sqlimp.stats.runs import Runs
 
 # What is left of a sum of reals below this share of the largest is rounding.
 _ROUNDING = 1e-11
+_NOTHING_FOLDED = Folded()
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Tally:
     n: Floats
     # The rows that no value names.
     missing: Floats  # by class
-    folded: Folded = field(default_factory=Folded)
+    folded: Folded = _NOTHING_FOLDED
     # A number's words and codes, which have no place in its order. Each value there is a position
     # in the feature's `special`.
     special: "Tally | None" = None
@@ -50,16 +53,7 @@ class Tally:
         missing: Floats,
     ) -> Self:
         """From cells in any order, where equal cells add up."""
-        places = index * len(missing) + label
-        if len(values) * len(missing) <= DENSE + 4 * len(places):
-            totals = total_by(places, n)
-            [merged] = totals.nonzero()
-            n = totals[merged]
-        else:
-            merged, position = np.unique(places, return_inverse=True)
-            n = total_by(position, n)
-        index, label = np.divmod(merged, len(missing))
-        return cls(values, highs, index, label, n, missing)
+        return cls(values, highs, *_summed(index, label, n, len(values), len(missing)), missing)
 
     @classmethod
     def of_table(cls, table: Floats, values: Values | None = None) -> Self:
@@ -198,10 +192,17 @@ class Tally:
         return self.special.total if self.special else 0.0
 
     @property
+    def has_missing(self) -> bool:
+        return bool(np.count_nonzero(self.missing))
+
+    @property
     def is_whole(self) -> bool:
         """Whether its numbers are, as far as the ends of its buckets show."""
         if self.values.dtype != np.float64:
             return True
+        # Most reals show it in their first value.
+        if len(self.values) and math.isfinite(first := self.values.item(0)) and first % 1:
+            return False
         return all((ends == np.floor(ends)).all() for ends in (self.values, self.highs))
 
     @property
@@ -212,6 +213,8 @@ class Tally:
         """Named, folded and special values, without the missing one."""
         folded = self.folded
         named = len(self.values) + (len(self.special.values) if self.special else 0)
+        if not len(folded.n):
+            return named
         return named + round(float((folded.repeats * folded.n / folded.value_n).sum()))
 
     def cells_in_order(self) -> Cells:
@@ -224,7 +227,7 @@ class Tally:
             parts.append(self.special.cells_in_order())
         if len(self.folded.n):
             parts.append(self.folded)
-        if with_missing and self.missing.any():
+        if with_missing and self.has_missing:
             parts.append(Cells.of_one_value(self.missing))
         return Cells.joined(parts) if parts[1:] else parts[0]
 
@@ -248,20 +251,95 @@ class Tally:
 
     def merged(self, starts: list[int]) -> "Tally":
         """Neighbours summed into bins, with a new bin from each of the ascending `starts`."""
-        if not len(self.values):
-            return self
-        firsts = np.array([0, *starts])
-        lasts = np.array([*starts, len(self.values)]) - 1
-        values, highs = self.values[firsts], self.highs[lasts]
-        index = np.searchsorted(starts, self.index, "right")
-        merged = Tally.of(values, highs, index, self.label, self.n, self.missing)
-        if self.special:
-            merged = replace(merged, special=self.special)
-        if not self.squares and not self.amounts:
-            return merged
-        bins = np.searchsorted(starts, np.arange(len(self.values)), "right")
-        squares = self.squares and self.squares.merged(starts)
-        return replace(merged, squares=squares, amounts=self.amounts and self.amounts.moved(bins))
+        return all_merged([self], [starts])[0]
+
+
+class Chain(NamedTuple):
+    """The named values of many tallies with the same classes, numbered one after another."""
+
+    values: Runs  # a run for each tally
+    classes: int
+    # For each cell, in order.
+    value: Indices
+    label: Indices
+    n: Floats
+
+    @classmethod
+    def of(cls, tallies: Sequence[Tally]) -> "Chain":
+        values, cells = Runs.of(t.values for t in tallies), Runs.of(t.n for t in tallies)
+        value = np.concatenate([t.index for t in tallies]) + cells.spread(values.firsts)
+        label = np.concatenate([t.label for t in tallies])
+        return cls(values, tallies[0].classes, value, label, np.concatenate([t.n for t in tallies]))
+
+    @classmethod
+    def summed(
+        cls, values: Runs, classes: int, value: Indices, label: Indices, n: Floats
+    ) -> "Chain":
+        """From cells in any order, where equal cells add up."""
+        return cls(values, classes, *_summed(value, label, n, values.lengths.sum(), classes))
+
+    @property
+    def cells(self) -> Runs:
+        bounds = self.value.searchsorted(self.values.firsts)
+        return Runs(np.append(bounds[1:], len(self.n)) - bounds)
+
+    @property
+    def sizes(self) -> Floats:
+        return total_by(self.value, self.n, self.values.lengths.sum())
+
+    def tallies(
+        self, values: Sequence[Values], highs: Sequence[Values], missing: Sequence[Floats]
+    ) -> list[Tally]:
+        cells = self.cells
+        index = self.value - cells.spread(self.values.firsts)
+        return [*map(Tally, values, highs, *map(cells.split, (index, self.label, self.n)), missing)]
+
+
+def all_merged(tallies: Sequence[Tally], starts: Sequence[Sequence[int]]) -> list[Tally]:
+    """Each tally with its neighbours summed into bins, and a new bin from each of its `starts`."""
+    if not tallies:
+        return []
+    chain = Chain.of(tallies)
+    values = chain.values
+    is_first = values.flags(starts)
+    is_first[values.firsts[values.lengths > 0]] = True
+    [firsts], bin_of = is_first.nonzero(), is_first.cumsum() - 1
+    bins = Runs.of_owners(values.owner[firsts], len(tallies))
+    lasts = np.append(firsts[1:], len(is_first))[: len(firsts)] - 1
+    firsts, lasts = (each - bins.spread(values.firsts) for each in (firsts, lasts))
+    merged = Chain.summed(bins, chain.classes, bin_of[chain.value], chain.label, chain.n).tallies(
+        [tally.values[firsts[own]] for tally, own in zip(tallies, bins.slices, strict=True)],
+        [tally.highs[lasts[own]] for tally, own in zip(tallies, bins.slices, strict=True)],
+        [tally.missing for tally in tallies],
+    )
+    weighted = [(t.squares, own) for t, own in zip(tallies, starts, strict=True) if t.squares]
+    squares = iter(all_merged([each for each, _ in weighted], [own for _, own in weighted]))
+    for k, tally in enumerate(tallies):
+        if tally.special or tally.squares or tally.amounts:
+            moves = bin_of[values.slices[k]] - bins.firsts[k]
+            merged[k] = replace(
+                merged[k],
+                special=tally.special,
+                squares=tally.squares and next(squares),
+                amounts=tally.amounts and tally.amounts.moved(moves),
+            )
+    return [new if len(old.values) else old for new, old in zip(merged, tallies, strict=True)]
+
+
+def _summed(
+    index: Indices, label: Indices, n: Floats, values: int, classes: int
+) -> tuple[Indices, Indices, Floats]:
+    """The cells in order, with equal ones added up."""
+    places = index * classes + label
+    if values * classes <= DENSE + 4 * len(places):
+        totals = total_by(places, n)
+        [merged] = (totals != 0).nonzero()
+        n = totals[merged]
+    else:
+        merged, position = np.unique(places, return_inverse=True)
+        n = total_by(position, n)
+    index = merged // classes
+    return index, merged - index * classes, n
 
 
 def _united_ranges(tallies: Sequence[Tally]) -> tuple[Values, Values]:

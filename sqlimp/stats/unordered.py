@@ -45,7 +45,7 @@ def tells_more_as_categories(tally: Tally, design_effect: float = 1) -> bool:
     paired = sum(joined) / 2
     if apart <= margin or apart - paired <= max(paired / 3, margin / 4):
         return False
-    cuts = mdl_cuts(tally)
+    [cuts] = mdl_cuts([tally])
     [binned] = _adjusted_gains([tally.merged(cuts).cells_in_order()])
     # With rows enough, the cuts keep up only by parting many of the values.
     return apart - binned > max(binned / 2, margin) or len(cuts) >= max(values / 6, _FEWEST_VALUES)

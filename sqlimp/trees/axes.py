@@ -104,10 +104,10 @@ def _axis_of(feature: Feature, tally: Tally, large: bool) -> Axis:
             merged = tally.merged(firsts[1:].tolist())
             if merged.sizes.max() <= _FULLEST_BIN * merged.sizes.sum():
                 return Axis(feature, replace(first_key(feature, step), extent=None), keys, merged)
-    starts = sorted({*cuts.quantile_cuts(tally, BINS), *cuts.mdl_cuts(tally)[:BINS]})
+    starts = sorted({*cuts.quantile_cuts([tally], BINS)[0], *cuts.mdl_cuts([tally])[0][:BINS]})
     if tally.amounts:  # a thin tail may hold much of the variance
         squares = Tally.of_table(tally.amounts.table()[:, 1:])
-        starts = sorted({*starts, *cuts.quantile_cuts(squares, BINS // 2)})
+        starts = sorted({*starts, *cuts.quantile_cuts([squares], BINS // 2)[0]})
     bins = Bins.before(tally, starts, feature.sql.type)
     number = compose(feature.sql.dialect.bucket, x=replace(bins, cuts=bins.shown).sql(feature.sql))
     key = Key(feature.name, number, "whole")

@@ -11,7 +11,7 @@ def test_the_best_cut_does_not_depend_on_the_scale_of_the_counts(values):
     table = np.random.default_rng(values).random((values + 1, 2))
     table[: values // 3, 0] += 3
     for scale in (1e-6, 1e-3, 1, 1e6):
-        assert cuts.best_cut(Tally.of_table(table * scale)) == [values // 3]
+        assert cuts.best_cut([Tally.of_table(table * scale)]) == [[values // 3]]
 
 
 def test_quantiles_keep_equal_values_together():

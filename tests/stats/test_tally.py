@@ -83,4 +83,4 @@ def test_a_bucket_may_hold_as_many_values_as_rows():
     lows = np.arange(40) / 100
     tally = replace(Tally.of_table(table, lows), highs=lows + 0.005)
     assert cuts.distinct_values(tally).tolist() == table[:-1].sum(axis=1).tolist()
-    assert cuts.mdl_cuts(tally) != []
+    assert cuts.mdl_cuts([tally]) != [[]]

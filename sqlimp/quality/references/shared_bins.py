@@ -98,7 +98,7 @@ def _for_numbers(summaries: tuple[Summary, ...]) -> Bins:
     middle = sorted(summaries, key=lambda each: each.typical or 0)[len(summaries) // 2]
     starts = list(range(1, len(middle.lows)))
     if len(middle.lows) > _BINS:
-        starts = quantile_starts(middle.sizes, _BINS)
+        [starts] = quantile_starts([middle.sizes], _BINS)
     cuts = [middle.highs[start - 1] for start in starts]
     lows = np.concatenate([each.lows for each in summaries])
     highs = np.concatenate([each.highs for each in summaries])

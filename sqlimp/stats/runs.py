@@ -1,0 +1,77 @@
+"""Many short arrays laid end to end, so that one NumPy call does the work of all of them."""
+
+from collections.abc import Iterable, Sequence, Sized
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from sqlimp.stats.arrays import Flags, Floats, Indices, Values, total_by
+
+
+class Runs:
+    """Where each of them lies in the long array. A run may be empty."""
+
+    def __init__(self, lengths: Indices) -> None:
+        self.lengths = lengths
+        ends = lengths.cumsum()
+        self.firsts: Indices = ends - lengths
+        self.slices = [*map(slice, self.firsts.tolist(), ends.tolist())]
+
+    @classmethod
+    def of(cls, arrays: Iterable[Sized]) -> "Runs":
+        return cls(np.fromiter(map(len, arrays), np.intp))
+
+    @classmethod
+    def of_owners(cls, owner: Indices, runs: int) -> "Runs":
+        """From the number of each item's run, in ascending order."""
+        return cls(np.diff(owner.searchsorted(np.arange(runs + 1))))
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @cached_property
+    def owner(self) -> Indices:
+        """The number of each item's run."""
+        return self.spread(np.arange(len(self)))
+
+    def spread(self, per_run: Values) -> Values:
+        return per_run.repeat(self.lengths, axis=0)
+
+    def counting_from(self, starts: Indices) -> Indices:
+        """In each run, the whole numbers from its start."""
+        return np.arange(self.lengths.sum()) + self.spread(starts - self.firsts)
+
+    def split(self, items: Values) -> list[Values]:
+        """Copies, since a view that is kept would keep every run in memory."""
+        return [items[own].copy() for own in self.slices]
+
+    def totals(self, items: Floats) -> Floats:
+        return total_by(self.owner, items, len(self))
+
+    def running(self, items: Floats) -> Floats:
+        """The sums up to each item. They start anew in each run, so no run rounds another's."""
+        sums = np.empty_like(items)
+        for own in self.slices:
+            np.add.accumulate(items[own], out=sums[own])
+        return sums
+
+    def order(self, items: Values, stable: bool = False) -> Indices:
+        """The positions that sort each run. Many short sorts are quicker than a long one."""
+        orders = [items[own].argsort(stable=stable) for own in self.slices]
+        return np.concatenate(orders) + self.spread(self.firsts)
+
+    def positions(self, flags: Flags) -> list[list[int]]:
+        """For each run, where in it the flags are set."""
+        [found] = flags.nonzero()
+        owner = self.owner[found]
+        listed = (found - self.firsts[owner]).tolist()
+        bounds = owner.searchsorted(np.arange(len(self) + 1)).tolist()
+        return [listed[first:last] for first, last in pairwise(bounds)]
+
+    def flags(self, positions: Sequence[Sequence[int]]) -> Flags:
+        """The reverse of `positions`."""
+        flags = np.zeros(self.lengths.sum(), np.bool_)
+        firsts = self.firsts.tolist()
+        flags[[first + k for first, own in zip(firsts, positions, strict=True) for k in own]] = True
+        return flags
