@@ -34,8 +34,7 @@ def mdl_cuts(tallies: Sequence[Tally]) -> list[list[int]]:
         model -= whole.class_bits - left.class_bits - right.class_bits
         is_kept = saved > np.maximum(model, _TIE * whole.bits)
         is_cut[right.first[is_kept]] = True
-        halves = zip(left.where(is_kept), right.where(is_kept), strict=True)
-        intervals = _Intervals(*map(np.concatenate, halves))
+        intervals = left.where(is_kept).followed_by(right.where(is_kept))
     return search.chain.values.positions(is_cut)
 
 
@@ -219,7 +218,10 @@ class _Intervals(NamedTuple):
         return cls(first, last, before, inside, rows, classes, entropy(inside.T))
 
     def where(self, wanted: Flags) -> "_Intervals":
-        return self._make(each[wanted] for each in self)
+        return _Intervals._make(each[wanted] for each in self)
+
+    def followed_by(self, other: "_Intervals") -> "_Intervals":
+        return _Intervals._make(map(np.concatenate, zip(self, other, strict=True)))
 
     @property
     def class_bits(self) -> Floats:
