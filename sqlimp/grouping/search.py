@@ -35,6 +35,7 @@ _PLACEHOLDER_TIMES_NEXT = 5
 # How alike another column's values must be within a member, where 1 is that they never differ.
 _ALIKE_IN_A_LABEL, _ALIKE_IN_A_NUMBER = 0.25, 0.5
 _BEYOND_EARLIER = 1.5
+_RISK_IN_A_TABLE, _RISK_BEYOND_DOUBT = 0.01, 1e-8
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,12 @@ def _followed(
     if leads.named is not None:
         return best
     identifiers = {name for name, column in columns.items() if column.identifier}
-    return [lead for lead in best if lead.feature.name not in identifiers][:most]
+    sure = (lead for lead in best if _stands_out(lead, _RISK_IN_A_TABLE / len(order)))
+    return [lead for lead in sure if lead.feature.name not in identifiers][:most]
+
+
+def _stands_out(lead: Lead, risk: float) -> bool:
+    return lead.is_key or lead.excess is None or lead.excess.p_value < risk
 
 
 def _all_ranges(
@@ -135,12 +141,18 @@ def _entities_among(candidates: Sequence[_Candidate], has_target: bool) -> list[
         if each.lead.is_key:
             kept.append(each)
             continue
-        is_many = has_target and each.lead.is_label and ranges.values >= MEMBERS_BEYOND_DOUBT
-        if not (_groups_another(each, has_target) or (is_many and not kept)):
+        if not (_groups_another(each, has_target) or (not kept and _is_beyond_doubt(each))):
             continue
         if not kept or (excess and _is_beyond(excess, each, kept)):
             kept.append(each)
     return kept
+
+
+def _is_beyond_doubt(candidate: _Candidate) -> bool:
+    """Whether it is an entity even if no other column follows it."""
+    lead = candidate.lead
+    is_many = lead.is_label and candidate.ranges.values >= MEMBERS_BEYOND_DOUBT
+    return is_many and lead.excess is not None and lead.excess.p_value < _RISK_BEYOND_DOUBT
 
 
 def _groups_another(candidate: _Candidate, has_target: bool) -> bool:

@@ -218,3 +218,13 @@ def test_entities_and_a_time(database):
     found = sqlimp.rank(database.source, "churned", table=database.load(table), time="day")
     assert found.entities == expected.entities == ["customer"]
     assert_same_scores(found, expected, 1e-9)
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgres", "mysql", "clickhouse"], indirect=True)
+def test_an_entity_with_too_many_members_to_name(database):
+    table = orders(customers=6000, each=3)[["customer", "plan", "lucky1", "churned"]]
+    table = pa.Table.from_pandas(table.head(12_000), preserve_index=False)
+    expected = sqlimp.rank(table, "churned")
+    found = sqlimp.rank(database.source, "churned", table=database.load(table))
+    assert found.entities == expected.entities == ["customer"]
+    assert_same_scores(found, expected, 1e-9)
