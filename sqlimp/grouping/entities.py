@@ -24,6 +24,7 @@ _RISK = 1e-3
 _LARGEST_LEFT_OUT = 5
 _LEAST_ROUGHNESS = 0.4
 _MOST_UNEVEN_FIFTHS = 3
+_LEAST_IN_THE_MIDDLE = 0.35  # of the range, that the middle half of the values spans
 _NO_ENTITIES = TEMPORAL | {ColumnType.BOOLEAN, ColumnType.DURATION}
 
 
@@ -50,8 +51,7 @@ def entity_lead(feature: Feature, tally: Tally) -> Lead | None:
     is_ordered = feature.sql.wire_type != "text" and not len(tally.folded.n)
     is_label = feature.sql.wire_type == "text" or (is_ordered and _is_serial(plain))
     if tally.classes == 1:
-        is_many = len(tally.values) >= MEMBERS_BEYOND_DOUBT  # more than there are ages
-        fits = not is_ordered or _is_balanced(plain) or (is_many and _is_flat(plain))
+        fits = not is_ordered or _is_balanced(plain) or _is_shaped_like_ids(plain)
         return Lead(feature, tally, tally.value_count(), None, is_label) if fits else None
     if not _differs_by_member(cells):
         return None
@@ -150,6 +150,14 @@ def _is_serial(tally: Tally) -> bool:
     is_dense = float(tally.highs[-1]) - float(tally.values[0]) < 2 * len(sizes)
     scatter = np.mean(np.diff(sizes) ** 2) / 2 / sizes.mean()
     return _is_balanced(tally) or bool(is_dense and not 0.3 < scatter < 2)
+
+
+def _is_shaped_like_ids(tally: Tally) -> bool:
+    """Whether whole numbers spread evenly, and further than ages do."""
+    low, first, third, high = np.quantile(tally.values.astype(np.float64), [0, 0.25, 0.75, 1])
+    is_even = third - first >= _LEAST_IN_THE_MIDDLE * (high - low)
+    is_wide = high - low >= MEMBERS_BEYOND_DOUBT - 1
+    return bool(is_wide and is_even) and _is_flat(tally) and not _is_heaped(tally)
 
 
 def _is_flat(tally: Tally) -> bool:

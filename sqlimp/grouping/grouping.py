@@ -23,7 +23,7 @@ class Blocks:
     feature: Feature
     bins: Bins
     values: int  # how many the column has
-    rows_per_value: float  # of the value that a row has, on average
+    rows_per_member: float  # of the member that a row has, on average
     is_time: bool = False
     loose: int | None = None  # the block of a placeholder, such as a guest's id
 

@@ -11,6 +11,7 @@ from sqlimp.counting.statement import portable_steps
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.engines.base import Answer, typed
+from sqlimp.grouping.entities import FEWEST_MEMBERS, LARGEST_SHARE
 from sqlimp.sql.dialect import is_writable
 from sqlimp.sql.rows import Rows, passed_on, select_from
 from sqlimp.sql.text import Sql, compose, with_steps
@@ -21,6 +22,7 @@ from sqlimp.stats.tally import Tally
 
 MOST_RANGES = 100
 _LONGEST_CUT = 100
+_PLACEHOLDER_TIMES_NEXT = 5
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,21 @@ class Ranges:
         starts = [0, *_starts(sizes, MOST_RANGES)]
         highs, rows = tally.highs[np.array([*starts[1:], 0]) - 1], np.add.reduceat(sizes, starts)
         return cls(feature, highs, rows, len(sizes), float(sizes @ sizes / sizes.sum()))
+
+    @property
+    def loose(self) -> int | None:
+        """The range of a placeholder, such as a guest's id, whose rows do not belong together."""
+        if self.values < FEWEST_MEMBERS or len(self.rows) < 2:
+            return None
+        second, largest = np.sort(self.rows)[-2:]
+        least = max(LARGEST_SHARE * self.rows.sum(), _PLACEHOLDER_TIMES_NEXT * second)
+        return int(self.rows.argmax()) if largest > least else None
+
+    @property
+    def rows_per_member(self) -> float:
+        """As `rows_per_value`, with each row of a placeholder on its own."""
+        rows = 0 if self.loose is None else self.rows[self.loose]
+        return float(max(self.rows_per_value - rows * (rows - 1) / max(self.rows.sum(), 1), 1))
 
     def cuts(self, most: int) -> list[Any]:
         """Those that leave at most so many ranges."""

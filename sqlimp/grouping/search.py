@@ -3,17 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from sqlimp.counting.columns import Counted
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.dataset.target import Target
 from sqlimp.grouping.by_block import Coarse, Measured, measure_by_block
 from sqlimp.grouping.entities import (
-    FEWEST_MEMBERS,
     FEWEST_ROWS_A_MEMBER,
-    LARGEST_SHARE,
     LEAST_EFFECT,
     MEMBERS_BEYOND_DOUBT,
     Lead,
@@ -31,7 +27,6 @@ from sqlimp.stats.wandering import RUNS
 
 _MOST_ENTITIES, _MOST_TIMES = 3, 2
 _MOST_BINS, _FEWEST_BINS, _BLOCKS_TO_A_BIN = 10, 3, 4
-_PLACEHOLDER_TIMES_NEXT = 5
 # How alike another column's values must be within a member, where 1 is that they never differ.
 _ALIKE_IN_A_LABEL, _ALIKE_IN_A_NUMBER = 0.25, 0.5
 _BEYOND_EARLIER = 1.5
@@ -114,16 +109,10 @@ def _all_ranges(
 
 
 def _blocks(ranges: Ranges, is_time: bool) -> Blocks:
-    bins, loose = ranges.bins(period_cuts(ranges) if is_time else ranges.cuts(MOST_RANGES)), None
-    if (
-        not is_time
-        and ranges.values >= FEWEST_MEMBERS
-        and len(bins.cuts) + 1 == len(ranges.rows) > 1
-    ):
-        second, largest = np.sort(ranges.rows)[-2:]
-        if largest > max(LARGEST_SHARE * ranges.rows.sum(), _PLACEHOLDER_TIMES_NEXT * second):
-            loose = int(ranges.rows.argmax())
-    return Blocks(ranges.feature, bins, ranges.values, ranges.rows_per_value, is_time, loose)
+    bins = ranges.bins(period_cuts(ranges) if is_time else ranges.cuts(MOST_RANGES))
+    has_each_range = not is_time and len(bins.cuts) + 1 == len(ranges.rows)
+    loose = ranges.loose if has_each_range else None
+    return Blocks(ranges.feature, bins, ranges.values, ranges.rows_per_member, is_time, loose)
 
 
 def _coarse(ranges: Ranges, bins: int, is_time: bool) -> Coarse:
@@ -159,7 +148,7 @@ def _groups_another(candidate: _Candidate, has_target: bool) -> bool:
     """Whether some other column is much alike within a member, and would be misjudged for that."""
     least = _ALIKE_IN_A_LABEL if candidate.lead.is_label else _ALIKE_IN_A_NUMBER
     return any(
-        effect.of_shares - 1 >= least * (candidate.ranges.rows_per_value - 1)
+        effect.of_shares - 1 >= least * (candidate.ranges.rows_per_member - 1)
         and (effect.at_worst >= LEAST_EFFECT or not has_target)
         for name, effect in candidate.measured.effects.items()
         if name != candidate.blocks.name

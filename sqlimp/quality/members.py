@@ -21,14 +21,14 @@ _CAUTION = 2
 
 
 def entity_of(grouping: Grouping) -> Entity | None:
-    if not grouping.entities or (first := grouping.entities[0]).rows_per_value <= 1:
+    if not grouping.entities or (first := grouping.entities[0]).rows_per_member <= 1:
         return None
     likeness = {
-        name: round(min((effect.of_shares - 1) / (first.rows_per_value - 1), 1), 4)
+        name: round(min((effect.of_shares - 1) / (first.rows_per_member - 1), 1), 4)
         for name, effect in grouping.effects.items()
         if effect.of_shares > 1
     }
-    return Entity(first.name, round(first.rows_per_value, 4), likeness) if likeness else None
+    return Entity(first.name, round(first.rows_per_member, 4), likeness) if likeness else None
 
 
 def rows_per_member(source: Source, dataset: Dataset, entity: Entity) -> float:
@@ -36,7 +36,7 @@ def rows_per_member(source: Source, dataset: Dataset, entity: Entity) -> float:
     for column in source.columns:
         if column.name.casefold() == entity.name.casefold():
             feature = Feature(column, sql_for(column, source.dialect), categorical=True)
-            return counted_ranges(dataset, [feature])[feature.name].rows_per_value
+            return counted_ranges(dataset, [feature])[feature.name].rows_per_member
     return 1
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas
 import pytest
 from grouped_tables import LUCKY, orders, real
 from support import ranked
@@ -126,3 +127,9 @@ def test_round_sums_of_money_are_no_entity():
     risk = 0.2 + 0.5 * (odd > 0)
     table = {"loan": loan, "payment": loan / 36, "online": odd > 0, "y": random.random(6000) < risk}
     assert ranked(table).entities == []
+
+
+def test_the_rows_of_guests_do_not_hide_the_entity():
+    guests = orders(customers=400, each=1, seed=1).assign(customer="guest")
+    ranking = sqlimp.rank(pandas.concat([orders(customers=80), guests]), "churned")
+    assert (ranking.entities, real(ranking)) == (["customer"], {"plan", "basket"})
