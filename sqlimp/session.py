@@ -288,17 +288,20 @@ class Session:
         columns = counter(dataset, target, scoring, keep_histograms)
         if target and (grouping := self.grouping(dataset, target)) != Grouping():
             columns = [grouping.applied_to(column, scoring) for column in columns]
+        self._note_readings(columns, has_target=target is not None)
+        return columns
+
+    def _note_readings(self, columns: list[Counted], has_target: bool) -> None:
         # What a reader said of a column as text no longer holds once it is counted as a number.
         numbers = {each.feature.name for each in columns if each.feature.sql.text}
         self.notes[:] = [note for note in self.notes if note.column not in numbers]
         self.note(*reading_notes(columns))
-        if target and not self.settings.words:
+        if has_target and not self.settings.words:
             self.note(*prose_notes(columns))
         private = {column.feature.name for column in columns if column.is_private}
         for position, note in enumerate(self.notes):
             if note.kind is NoteKind.READING and note.column in private:
                 self.notes[position] = Note(note, NoteKind.PRIVATE, note.column, note.quotes)
-        return columns
 
     def personal_among(self, columns: Sequence[Counted]) -> set[str]:
         """Those that a model leaves out, since it would store their values. The user is told."""

@@ -22,29 +22,35 @@ def named_columns(given: tuple[str, ...] | None, source: Source) -> list[str] | 
 
 
 def with_unscored(choice: Choice, source: Source, settings: Settings) -> Choice:
-    entities, times = (named_columns(each, source) for each in (settings.entity, settings.time))
-    if times and times[1:]:
-        raise SqlimpError(f"--time takes one column, not {len(times):,}.")
-    named, scored = {*(entities or ()), *(times or ())}, {each.name for each in choice.features}
+    named, scored = _named(choice, source, settings), {each.name for each in choice.features}
     categorical = find_columns(settings.categorical, [column.name for column in source.columns])
 
     def feature(column: Column) -> Feature:
         is_categorical = column.type in CATEGORIES or column.name in categorical
         return Feature(column, sql_for(column, source.dialect), is_categorical)
 
+    left = [column for column in source.columns if column.name not in scored]
+    always = [feature(column) for column in left if column.name in named]
+    if_small: list[Feature] = []
+    is_searching = settings.entity is None or settings.time is None
+    for column in left[:MOST_UNSCORED] if is_searching else ():
+        if column.name not in named and _may_group(column, choice, source):
+            found = feature(column)
+            (always if _is_worth_a_large_table(found, choice) else if_small).append(found)
+    return replace(choice, unscored=tuple(always), unscored_if_small=tuple(if_small))
+
+
+def _named(choice: Choice, source: Source, settings: Settings) -> set[str]:
+    """By the options, or else as the keys of joins."""
+    entities, times = (named_columns(each, source) for each in (settings.entity, settings.time))
+    if times and times[1:]:
+        raise SqlimpError(f"--time takes one column, not {len(times):,}.")
+    named = {*(entities or ()), *(times or ())}
     for column in (each for each in source.columns if each.name in named):
         _require_usable(column, choice, source)
     if entities is None:
         named |= source.join_keys - {each.name for each in (choice.target, choice.weight) if each}
-    left = [column for column in source.columns if column.name not in scored]
-    always = [feature(column) for column in left if column.name in named]
-    if entities is not None and times is not None:
-        return replace(choice, unscored=tuple(always))
-    others = (each for each in left[:MOST_UNSCORED] if each.name not in named)
-    open_ = [feature(column) for column in others if _may_group(column, choice, source)]
-    always += [each for each in open_ if _is_worth_a_large_table(each, choice)]
-    if_small = [each for each in open_ if not _is_worth_a_large_table(each, choice)]
-    return replace(choice, unscored=tuple(always), unscored_if_small=tuple(if_small))
+    return named
 
 
 def _require_usable(column: Column, choice: Choice, source: Source) -> None:

@@ -54,18 +54,12 @@ def find_grouping(
     times = _followed(lookout.times, lookout.order, {}, _MOST_TIMES)
     if not (leads := [*entities, *times]):
         return Grouping()
-    tallies = [(c.feature, c.quantiles or c.tally) for c in columns if not c.flags]
-    tallies += [(each, lookout.unscored_tallies[each.name]) for each in lookout.unscored]
-    tallies = [each for each in tallies if len(each[1].values) or len(each[1].folded.n)]
+    tallies = _with_values(columns, lookout)
     if len(tallies) == 1 and not (times or lookout.entities.named):
         return Grouping()  # the lead has no other column to group
     of_leads, of_columns = _all_ranges(dataset, leads, tallies)
     groupings = [_blocks(each, k >= len(entities)) for k, each in enumerate(of_leads)]
-
-    fewest_blocks = min(blocks.count for blocks in groupings)
-    bins = min(max(fewest_blocks // _BLOCKS_TO_A_BIN, _FEWEST_BINS), _MOST_BINS)
-    dated = {lead.feature.name for lead in times}
-    coarse = [_coarse(each, bins, each.feature.name in dated) for each in of_columns or of_leads]
+    coarse = _coarse(of_columns or of_leads, groupings)
     measured = measure_by_block(dataset, target, coarse, groupings, is_own)
     found = [*map(_Candidate, leads, of_leads, groupings, measured)]
 
@@ -75,6 +69,12 @@ def find_grouping(
     if lookout.times.named is None:
         timed = [each for each in timed if _orders_rows(each, kept)][:1]
     return _grouping(kept, timed, [column.feature.name for column in coarse])
+
+
+def _with_values(columns: Sequence[Counted], lookout: Lookout) -> list[tuple[Feature, Tally]]:
+    tallies = [(each.feature, each.quantiles or each.tally) for each in columns if each.can_tell]
+    tallies += [(each, lookout.unscored_tallies[each.name]) for each in lookout.unscored]
+    return [(each, tally) for each, tally in tallies if len(tally.values) or len(tally.folded.n)]
 
 
 def _followed(
@@ -115,10 +115,17 @@ def _blocks(ranges: Ranges, is_time: bool) -> Blocks:
     return Blocks(ranges.feature, bins, ranges.values, ranges.rows_per_member, is_time, loose)
 
 
-def _coarse(ranges: Ranges, bins: int, is_time: bool) -> Coarse:
-    is_ordered = is_time or not ranges.feature.categorical
-    most = bins if is_ordered else _MOST_BINS
-    return Coarse(ranges.feature, ranges.bins(ranges.cuts(most)), is_ordered)
+def _coarse(columns: Sequence[Ranges], groupings: Sequence[Blocks]) -> list[Coarse]:
+    """With few blocks a number gets few bins, so that each bin lies in several of them."""
+    fewest_blocks = min(blocks.count for blocks in groupings)
+    bins = min(max(fewest_blocks // _BLOCKS_TO_A_BIN, _FEWEST_BINS), _MOST_BINS)
+    times = {blocks.name for blocks in groupings if blocks.is_time}
+    found = []
+    for ranges in columns:
+        is_ordered = ranges.feature.name in times or not ranges.feature.categorical
+        cuts = ranges.cuts(bins if is_ordered else _MOST_BINS)
+        found.append(Coarse(ranges.feature, ranges.bins(cuts), is_ordered))
+    return found
 
 
 def _entities_among(candidates: Sequence[_Candidate], has_target: bool) -> list[_Candidate]:
