@@ -44,8 +44,8 @@ def quality(path: Path, wheres: list[str]) -> float:
     """What pysubgroup maximises: the root of the rows, times how far their rate is above all."""
     rows, rate = duckdb.read_parquet(str(path)), "avg((label = 'class_1')::INT)"
     inside = rows.filter(" OR ".join(f"({each})" for each in wheres))
-    count, own = inside.aggregate(f"count(*), {rate}").fetchone()
-    return math.sqrt(count) * (own - rows.aggregate(rate).fetchone()[0])
+    count, own = inside.aggregate(f"count(*), {rate}").fetchall()[0]
+    return math.sqrt(count) * (own - rows.aggregate(rate).fetchall()[0][0])
 
 
 def race(folder: Path, interpreter: str) -> None:

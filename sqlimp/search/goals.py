@@ -41,6 +41,10 @@ class Goal(ABC):
 
     def importance(self, inside: Moments, whole: Moments) -> Floats:
         """How much it matters, whereas the evidence says how sure it is."""
+        return self.strength(inside, whole)
+
+    def strength(self, inside: Moments, whole: Moments) -> Floats:
+        """Like the evidence, for the order in which segments that are beyond chance are told."""
         return self.evidence(inside, whole)
 
     def comparable(self, within: Moments) -> Moments:
@@ -81,3 +85,8 @@ class Extreme(Goal):
     def evidence(self, inside: Moments, whole: Moments) -> Floats:
         """From the gap to the overall figure. Or all but a few low rows would count as high."""
         return np.asarray(super().evidence(inside, whole) * (1 - inside.rows[0] / whole.rows[0]))
+
+    def strength(self, inside: Moments, whole: Moments) -> Floats:
+        """By the overall spread alone, so that a small segment with a very high rate leads."""
+        own, overall = inside[0], whole[0]
+        return np.asarray((own.mean - overall.mean) ** 2 / (own.uncertainty * overall.variance))

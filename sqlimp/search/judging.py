@@ -105,6 +105,7 @@ class _Judge:
         whole = counts.sum_over(self.is_open[None] | goal.keeps_whole)
         costs, hurdles = np.array([(each.cost, each.hurdle) for each in segments]).T
         scores = score(goal.evidence(inside, whole), costs, hurdles)
+        ranks = score(goal.strength(inside, whole), costs, hurdles)
         by_segment = dict(zip(segments, scores.tolist(), strict=True))
         z, importance = goal.contrast(inside, whole - inside).z, goal.importance(inside, whole)
         is_new = inside.rows.sum(axis=0) >= _LEAST_NEW * (members @ counts.by_part.rows)
@@ -120,7 +121,7 @@ class _Judge:
             correction = strictest([between, *(each.axis.correction for each in segment.in_order)])
             chance = log_p(z[k], correction) + math.log(tries / 2) + segment.cost / 2
             if is_earned and chance < math.log(RISK):
-                yield _Passed(Merit(importance[k], scores[k]), segment, goal, math.exp(chance))
+                yield _Passed(Merit(importance[k], ranks[k]), segment, goal, math.exp(chance))
 
     def _between_blocks(self, segment: Segment, goal: Goal) -> Correction:
         """A segment of few blocks cannot show that they differ, so all the rows are asked too."""

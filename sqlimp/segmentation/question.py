@@ -130,8 +130,8 @@ def searchable(session: Session, question: Question) -> Searchable:
         text = f"Left out, as they nearly give the target away: {some(leaks)}."
         session.note(Note(f"{text} To use one, name it in --columns.", NoteKind.LEAK))
     grouping = session.grouping(dataset, outcome)
-    # Ranges of a customer's number mean nothing, and nor do a few customers among thousands.
-    ids = {e.name for e in grouping.entities if e.values > MOST_NAMED or not e.feature.categorical}
+    # Among very many customers, a few always stand out.
+    ids = {e.name for e in grouping.entities if e.feature.categorical and e.values > MOST_NAMED}
     ids = {name for name in ids if name.casefold() not in named}
     if private := [c.feature.name for c in columns if c.is_private or c.feature.name in ids]:
         text = f"Left out, as they look like identifiers or personal data: {some(private)}."
