@@ -22,13 +22,14 @@ from sqlimp.stats.cuts import distinct_values, mdl_cuts, quantile_cuts
 from sqlimp.stats.design import INDEPENDENT, DesignEffect
 from sqlimp.stats.sample import Sample, as_sample
 from sqlimp.stats.tally import Tally, all_merged
-from sqlimp.stats.unordered import tells_more_as_categories
+from sqlimp.stats.unordered import tell_more_as_categories
 
 # At most this many of a column's values come back by name; smaller ones may be folded.
 NAMED_VALUES = 10_000
 _TESTED_BINS = 20
 _MOSTLY = 0.5
 _CELLS_AT_ONCE = 30_000  # they stay in cache
+_COLUMNS_AT_ONCE = 200  # the engine counts the next ones meanwhile
 
 
 class Unbinned(NamedTuple):
@@ -94,7 +95,7 @@ class Counted:
     def in_groups(self, effect: DesignEffect, is_entity: bool, scoring: Scoring) -> "Counted":
         """Without what only seemed worth telling apart while the rows were taken as independent."""
         column, worst = self, effect.at_worst
-        if self.as_number and worst > 1 and not tells_more_as_categories(self.tally, worst):
+        if self.as_number and worst > 1 and not tell_more_as_categories([self.tally], worst)[0]:
             unbinned = Unbinned(self.as_number, self.tally, self.identifier)
             [column] = binned_columns([unbinned], scoring)
             column = replace(column, histogram=self.histogram, personal=self.personal)
@@ -122,7 +123,7 @@ def count_columns(
     fold_below = folding_limit(dataset)
     repeats = replace(repeats_follow_up(dataset, fold_below), onlooker=onlooker)
     given = {feature.name: feature for feature in dataset.features}
-    for batch in _in_batches(_as_they_turn_out(dataset, target, scoring, repeats)):
+    for batch in _as_they_turn_out(dataset, target, scoring, repeats):
         unbinned = []
         for feature, tally in batch:
             identifier = is_identifier(feature, tally, dataset.row_count)
@@ -143,12 +144,12 @@ def count_columns(
     return [by_name[feature.name] for feature in dataset.features]
 
 
-def _in_batches(found: Iterator[tuple[Feature, Tally]]) -> Iterator[list[tuple[Feature, Tally]]]:
+def _in_batches(found: Iterator[Distribution]) -> Iterator[list[tuple[Feature, Tally]]]:
     batch, cells = [], 0
-    for feature, tally in found:
-        batch.append((feature, tally))
+    for feature, parts in found:
+        batch.append((feature, tally := parts[0]))
         cells += len(tally.n) + tally.classes
-        if cells >= _CELLS_AT_ONCE:
+        if cells >= _CELLS_AT_ONCE or len(batch) == _COLUMNS_AT_ONCE:
             yield batch
             batch, cells = [], 0
     yield batch
@@ -167,8 +168,8 @@ def _with_details(column: Counted, tally: Tally, given: Feature, keep_histogram:
 
 def _as_they_turn_out(
     dataset: Dataset, target: Target | None, scoring: Scoring, repeats: FollowUp
-) -> Iterator[tuple[Feature, Tally]]:
-    """Each column once its counts have settled what kind it is, and which values are special."""
+) -> Iterator[list[tuple[Feature, Tally]]]:
+    """Batches of columns, once their counts have settled their kinds and their special values."""
     fold_below, per_value = folding_limit(dataset), scoring.method == "none"
 
     def count(features: Sequence[Feature]) -> Iterator[Distribution]:
@@ -176,19 +177,27 @@ def _as_they_turn_out(
         return distributions(dataset, features, target, None, fold_below, per_value, follow_up)
 
     again = []
-    for first, parts in with_text_as_numbers(dataset, count):
-        feature, tally = _with_codes_apart(first, parts[0])
-        is_open = feature.guesses.categories and not feature.categorical
-        if not (is_open and tells_more_as_categories(tally)):
-            yield feature, tally
-            continue
-        feature = replace(feature.as_categories(), is_found_categorical=True)
-        if parts[0].exact and not (first.sql.text or parts[0].special):
-            yield feature, replace(parts[0], buckets=None)
-        else:
-            again.append(feature)
+    for batch in _in_batches(with_text_as_numbers(dataset, count)):
+        coded = {feature.name: _with_codes_apart(feature, tally) for feature, tally in batch}
+        unordered, settled = _unordered([*coded.values()]), []
+        for first, tally in batch:
+            if first.name not in unordered:
+                settled.append(coded[first.name])
+                continue
+            feature = replace(first.as_categories(), is_found_categorical=True)
+            if tally.exact and not (first.sql.text or tally.special):
+                settled.append((feature, replace(tally, buckets=None)))
+            else:
+                again.append(feature)
+        yield settled
     if again:
-        yield from ((feature, parts[0]) for feature, parts in count(again))
+        yield from _in_batches(count(again))
+
+
+def _unordered(columns: list[tuple[Feature, Tally]]) -> set[str]:
+    """The names of the whole numbers that turn out to be categories."""
+    tallies = {f.name: tally for f, tally in columns if f.guesses.categories and not f.categorical}
+    return {*compress(tallies, tell_more_as_categories([*tallies.values()]))}
 
 
 def _with_codes_apart(feature: Feature, tally: Tally) -> tuple[Feature, Tally]:

@@ -14,6 +14,7 @@ from sqlimp.common.text import json_safe, printable
 
 FORMULA = r"^\s*[-+=@]"
 NEGATIVE_NUMBER = r"^\s*-\d+(\.\d+)?$"
+_SIMPLE = {str, float, int, bool, type(None)}
 
 
 def to_json(data: object) -> str:
@@ -48,8 +49,6 @@ def plain(value: Any) -> Any:
     """A copy, with each record as a dict."""
     if isinstance(value, Note):
         return value.text
-    if value is None or isinstance(value, (str, float, int)):
-        return value
     if isinstance(value, list):
         return [*map(plain, value)]
     if type(value) is tuple:
@@ -57,5 +56,6 @@ def plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: plain(each) for name, each in value.items()}
     if is_dataclass(value) and not isinstance(value, type):
-        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
+        found = ((field.name, getattr(value, field.name)) for field in fields(value))
+        return {name: each if type(each) in _SIMPLE else plain(each) for name, each in found}
     return value

@@ -11,6 +11,7 @@ from sqlimp.stats.chance import shuffled_gains
 from sqlimp.stats.impurity import TINY, entropy
 from sqlimp.stats.purity import highest_purity
 from sqlimp.stats.significance import TO_CHI_SQUARED
+from sqlimp.stats.stack import Stack
 from sqlimp.stats.tally import Tally
 
 
@@ -24,7 +25,7 @@ def by_its_buckets(summary: Summary) -> Summary:
     gain = bits - float(entropy(table.T).sum())
     given_away = 0.0
     if gain > NEAR_LEAK * bits:
-        by_chance = shuffled_gains([tally.cells()]).item() * rows
+        by_chance = shuffled_gains(Stack.of_tallies([tally])).item() * rows
         if by_chance < 0.9 * bits:
             given_away = max(gain - by_chance, 0) / (bits - by_chance)
     return replace(summary, given_away=given_away, purity=highest_purity(tally))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
@@ -12,13 +13,17 @@ from sqlimp.dataset.target import Target
 from sqlimp.engines.duck import DuckDB
 from sqlimp.scoring.catalogue import AMOUNT_MEASURES, ColumnScore
 from sqlimp.scoring.evidence import Evidence, weigh_evidence
-from sqlimp.scoring.measures import Measures, measure
+from sqlimp.scoring.measures import Measures, measure, measure_stack
 from sqlimp.stats.cells import Cells
 from sqlimp.stats.design import DesignEffect
-from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE, LEAK_SHARE, decides_class, is_suspect
+from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE, LEAK_SHARE, are_suspect, decides_class
 from sqlimp.stats.sample import as_sample
 from sqlimp.stats.significance import FALSE_DISCOVERY_RATE
+from sqlimp.stats.stack import Stack
 from sqlimp.stats.tally import Tally
+
+_FIELDS_OF_A_SCORE = itemgetter(*ColumnScore.__annotations__)
+_NO_AMOUNTS: Measures = dict.fromkeys(AMOUNT_MEASURES)
 
 
 @dataclass(frozen=True)
@@ -72,13 +77,16 @@ def score_columns(
         return []
     columns, evidence = weigh_evidence(columns, scoring, np.array(groups or [0] * len(columns)))
     tallies, with_missing = [as_sample(c.tally).counts for c in columns], not scoring.drop_missing
-    cells = [tally.cells(with_missing) for tally in tallies]
     amounts = [sums for t in tallies if (sums := t.amount_totals(with_missing)) is not None]
-    found = zip(columns, measure(local, cells, amounts=amounts), evidence, strict=True)
+    measured = measure_stack(local, Stack.of_tallies(tallies, with_missing), amounts=amounts)
+    suspect = are_suspect([column.tally for column in columns])
+    found = zip(columns, measured, evidence, suspect, strict=True)
     return [_scored(*each, scoring) for each in found]
 
 
-def _scored(column: Counted, measures: Measures, evidence: Evidence, scoring: Scoring) -> Scored:
+def _scored(
+    column: Counted, measures: Measures, evidence: Evidence, is_suspect: bool, scoring: Scoring
+) -> Scored:
     cost = 0.0
     if scoring.method == "best-split" and column.thresholds:
         cost = math.log2(column.thresholds) * column.effect.factor / measures["row_count"]
@@ -90,11 +98,11 @@ def _scored(column: Counted, measures: Measures, evidence: Evidence, scoring: Sc
         "name": column.feature.name,
         "kind": column.kind,
         "distinct_values": int(measures["distinct_values"]),
-        "missing": round(column.tally.missing.sum()),
+        "missing": round(column.tally.missing.sum()) if column.tally.has_missing else 0,
         "cuts": column.bins.spelled() if column.bins and not column.personal else None,
         "special": [] if column.personal else column.shown_special,
         "exact": column.exact,
-        "flags": _flags(column, measures, adjusted, evidence),
+        "flags": _flags(column, measures, adjusted, evidence, is_suspect),
         "adjusted_gain": adjusted,
         "explained": explained,
         "p_value": evidence.p_value,
@@ -103,8 +111,7 @@ def _scored(column: Counted, measures: Measures, evidence: Evidence, scoring: Sc
         "explained_high": max(min(evidence.high / entropy, 1.0), explained),
     }
     measures = measures | _adjusted_for_groups(measures, column.effect)
-    values: Measures = measures | own | {name: measures.get(name) for name in AMOUNT_MEASURES}
-    score = ColumnScore(**{name: values[name] for name in ColumnScore.__annotations__})
+    score = ColumnScore(*_FIELDS_OF_A_SCORE(_NO_AMOUNTS | measures | own))
     return Scored(score, column, measures, evidence, cost)
 
 
@@ -118,12 +125,14 @@ def _adjusted_for_groups(measures: Measures, effect: DesignEffect) -> Measures:
     }
 
 
-def _flags(column: Counted, measures: Measures, adjusted: float, evidence: Evidence) -> list[str]:
+def _flags(
+    column: Counted, measures: Measures, adjusted: float, evidence: Evidence, is_suspect: bool
+) -> list[str]:
     if column.flags or round(measures["row_count"]) < FEWEST_ROWS_TO_JUDGE:
         return column.flags
     noise = evidence.q_value > FALSE_DISCOVERY_RATE
     if not noise and adjusted >= LEAK_SHARE * (measures["target_entropy"] - evidence.shuffled):
         return ["leak"]
-    suspect = is_suspect(column.tally) or (not noise and decides_class(column.sample.counts))
+    suspect = is_suspect or (not noise and decides_class(column.sample.counts))
     flags = ["suspect"] if suspect else []
     return [*flags, "noise"] if noise else flags

@@ -16,6 +16,7 @@ from sqlimp.sql.rows import Rows, passed_on
 from sqlimp.sql.text import Sql, window, with_steps
 from sqlimp.stats.arrays import Floats, Indices, numbered, total_by
 from sqlimp.stats.cells import Cells
+from sqlimp.stats.stack import Stack
 
 Measures = dict[str, Any]
 
@@ -95,27 +96,27 @@ def _formulas(dialect: Dialect, has_repeats: bool, bounded: bool) -> dict[str, S
 
 
 def measure(
+    local: DuckDB, features: Sequence[Cells], wanted: tuple[str, ...] | None = None
+) -> list[Measures]:
+    """The `wanted` measures or all of SQL's, per feature. A feature with no rows scores 0."""
+    return measure_stack(local, Stack.of(features), wanted)
+
+
+def measure_stack(
     local: DuckDB,
-    features: Sequence[Cells],
+    stack: Stack,
     wanted: tuple[str, ...] | None = None,
     amounts: Sequence[Floats] = (),
 ) -> list[Measures]:
-    """The `wanted` measures or all of SQL's, per feature. A feature with no rows scores 0.
-
-    `amounts` has each feature's three totals, where the target is an amount.
-    """
-    feature = np.repeat(np.arange(len(features)), [len(each.n) for each in features])
-    # Measures only add them up, so a feature's first cell can hold them all.
-    sums = (
-        np.array(amounts)[feature] * np.diff(feature, prepend=-1)[:, None].clip(0, 1)
-        if amounts
-        else None
-    )
-    answer = measure_arrays(local, feature, Cells.joined([*features]), wanted, sums)
+    """`amounts` has each feature's three totals, where the target is an amount."""
+    feature, sums = stack.table, None
+    if amounts:  # measures only add them up, so a feature's first cell can hold them all
+        sums = np.array(amounts)[feature] * np.diff(feature, prepend=-1)[:, None].clip(0, 1)
+    answer = measure_arrays(local, feature, stack.cells, wanted, sums)
     rows = zip(*(values.tolist() for values in answer.values()), strict=True)
     found = {row[0]: dict(zip(answer, row, strict=True)) for row in rows}
     nothing = dict.fromkeys(answer, 0.0) | {"information_value": None}
-    return [found.get(position, nothing) for position in range(len(features))]
+    return [found.get(position, nothing) for position in range(len(stack.tables))]
 
 
 def measure_arrays(

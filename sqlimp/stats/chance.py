@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlimp.stats.arrays import Floats, Indices, numbered, one_of_each, total_by
-from sqlimp.stats.cells import Cells
 from sqlimp.stats.impurity import TINY
 from sqlimp.stats.intervals import gain_intervals
 from sqlimp.stats.parted import PartedTally
@@ -42,12 +41,12 @@ class ChanceWithin(NamedTuple):
 
 def chance_of(samples: Sequence[Sample[Tally]], chosen_cuts: Indices, with_missing: bool) -> Chance:
     """`chosen_cuts` says how many of each sample's cuts the target chose."""
-    stack = Stack.of([sample.evened.cells(with_missing) for sample in samples])
-    shuffled = _shuffled_gains(stack)
+    stack = Stack.of_tallies([sample.evened for sample in samples], with_missing)
+    shuffled = shuffled_gains(stack)
     low, high = gain_intervals(stack, shuffled, chosen_cuts)
     if not samples[0].is_weighted:
         return Chance(shuffled, low, high, stack.rows)
-    weighted = Stack.of([sample.counts.cells(with_missing) for sample in samples])
+    weighted = Stack.of_tallies([sample.counts for sample in samples], with_missing)
     factor = _weighting_factors(weighted, stack)
     return Chance(factor * shuffled, factor * low, factor * high, stack.rows / factor)
 
@@ -60,16 +59,12 @@ def chance_within(sample: Sample[PartedTally]) -> ChanceWithin:
     return ChanceWithin(_shuffled_gain_within(evened) * factor, evened.total / factor)
 
 
-def shuffled_gains(features: Sequence[Cells]) -> Floats:
-    """Per feature, in bits. Each cell's count is hypergeometric, given its value and class.
+def shuffled_gains(stack: Stack) -> Floats:
+    """Per table, in bits. Each cell's count is hypergeometric, given its value and class.
 
     The terms within 8 standard deviations are summed. Where many rows are expected, a series of
     their moments takes the place of that sum.
     """
-    return _shuffled_gains(Stack.of(features))
-
-
-def _shuffled_gains(stack: Stack) -> Floats:
     values = _Sizes.of(stack, stack.value_n)
     classes = _Sizes.of(stack, stack.class_n)
     is_free = (values.runs.totals(values.repeats) > 1) & (classes.runs.totals(classes.repeats) > 1)

@@ -42,7 +42,7 @@ def best_cut(tallies: Sequence[Tally]) -> list[list[int]]:
     """For each, the one cut of highest gain, if there are two values to cut between."""
     search = _Search(tallies)
     values = search.chain.values
-    is_cut = np.zeros(values.lengths.sum(), np.bool_)
+    is_cut = np.zeros(values.items, np.bool_)
     if (is_open := values.lengths > 1).any():
         is_cut[search.best_halves(search.everything.where(is_open))[1].first] = True
     return values.positions(is_cut)
@@ -166,9 +166,9 @@ def full_quantile_cuts(tally: Tally, bins: int) -> list[int]:
 def quantile_starts(histograms: Sequence[Floats], bins: int) -> list[list[int]]:
     if not histograms:
         return []
-    values, sizes = Runs.of(histograms), np.concatenate(histograms)
+    values, sizes = Runs.of(histograms), np.concatenate(histograms, dtype=np.float64)
     rows = values.spread(np.maximum(values.totals(sizes), TINY))
-    quantile = np.floor((values.running(sizes) - sizes / 2) * bins / rows + NUDGE)
+    quantile = np.floor(values.middles(sizes) * bins / rows + NUDGE)
     is_start = np.zeros(len(sizes), np.bool_)
     is_start[1:] = (quantile[1:] != quantile[:-1]) & (values.owner[1:] == values.owner[:-1])
     return values.positions(is_start)
@@ -236,8 +236,7 @@ class _Search:
         values, cells = chain.values, chain.cells
         place = cells.owner * chain.classes + chain.label
         totals = self._class_counts(place, chain.n, len(tallies))
-        ends = values.firsts, values.firsts + values.lengths
-        self.everything = _Intervals.of(*ends, np.zeros_like(totals), totals)
+        self.everything = _Intervals.of(values.firsts, values.ends, np.zeros_like(totals), totals)
         # NumPy sorts the narrowest whole numbers fastest.
         by_class = cells.order(chain.label.astype(np.min_scalar_type(chain.classes)), stable=True)
         # Per cell: its class's rows up to and including it.
@@ -258,12 +257,12 @@ class _Search:
         moved = n_log_n(left) - n_log_n(left - n) + n_log_n(right) - n_log_n(right + n)
 
         def up_to_each_value(per_cell: Floats) -> Floats:
-            return values.running(total_by(value, per_cell, values.lengths.sum()))
+            return values.running(total_by(value, per_cell, values.items))
 
         rows_left = up_to_each_value(n)
         cost = n_log_n(rows_left) + n_log_n(values.spread(whole.rows) - rows_left)
         cost -= up_to_each_value(moved)
-        cost[values.firsts + values.lengths - 1] = np.inf
+        cost[values.ends - 1] = np.inf
         tie = _TIE * whole.rows * np.log2(np.maximum(whole.rows, 2))
         [good] = (cost <= values.spread(np.minimum.reduceat(cost, values.firsts) + tie)).nonzero()
         best = good[good.searchsorted(values.firsts)]

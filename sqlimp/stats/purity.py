@@ -1,10 +1,13 @@
 """When a score should not be taken at face value."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sqlimp.common.special import MISSING_MARKS
 from sqlimp.stats.arrays import Flags, Floats, total_by
 from sqlimp.stats.cells import Cells
+from sqlimp.stats.stack import Stack
 from sqlimp.stats.tally import Tally
 
 FEWEST_ROWS_TO_JUDGE = 30
@@ -22,11 +25,14 @@ _EXPECTED, _EXPECTED_IF_RECORDED = 100, 25
 _ORDINARY, _EXPECTED_TO_COMPARE = 0.5, 5
 
 
-def is_suspect(tally: Tally) -> bool:
+def are_suspect(tallies: Sequence[Tally]) -> list[bool]:
     """Whether one group of rows is nearly all one of two classes, and holds a good part of it."""
-    cells = tally.cells()
-    has_pure_cell = (cells.n / cells.value_n >= PURE_SHARE).any()  # a quick way out
-    return bool(has_pure_cell) and highest_purity(tally) >= PURE_SHARE
+    stack = Stack.of_tallies(tallies)
+    pure_rows = stack.total(stack.n * (stack.n / stack.value_n >= PURE_SHARE))  # a quick way out
+    return [
+        rows > 0 and highest_purity(tally) >= PURE_SHARE
+        for tally, rows in zip(tallies, pure_rows.tolist(), strict=True)
+    ]
 
 
 def highest_purity(tally: Tally) -> float:

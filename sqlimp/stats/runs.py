@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from sqlimp.stats.arrays import Flags, Floats, Indices, Values, total_by
+from sqlimp.stats.arrays import Flags, Floats, Indices, Values
 
 
 class Runs:
@@ -14,9 +14,9 @@ class Runs:
 
     def __init__(self, lengths: Indices) -> None:
         self.lengths = lengths
-        ends = lengths.cumsum()
-        self.firsts: Indices = ends - lengths
-        self.slices = [*map(slice, self.firsts.tolist(), ends.tolist())]
+        self.ends = lengths.cumsum()
+        self.firsts: Indices = self.ends - lengths
+        self.items = int(self.ends[-1]) if len(lengths) else 0
 
     @classmethod
     def of(cls, arrays: Iterable[Sized]) -> "Runs":
@@ -25,10 +25,15 @@ class Runs:
     @classmethod
     def of_owners(cls, owner: Indices, runs: int) -> "Runs":
         """From the number of each item's run, in ascending order."""
-        return cls(np.diff(owner.searchsorted(np.arange(runs + 1))))
+        bounds = owner.searchsorted(np.arange(runs + 1))
+        return cls(bounds[1:] - bounds[:-1])
 
     def __len__(self) -> int:
         return len(self.lengths)
+
+    @cached_property
+    def slices(self) -> list[slice]:
+        return [*map(slice, self.firsts.tolist(), self.ends.tolist())]
 
     @cached_property
     def owner(self) -> Indices:
@@ -40,14 +45,22 @@ class Runs:
 
     def counting_from(self, starts: Indices) -> Indices:
         """In each run, the whole numbers from its start."""
-        return np.arange(self.lengths.sum()) + self.spread(starts - self.firsts)
+        return np.arange(self.items) + self.spread(starts - self.firsts)
 
     def split(self, items: Values) -> list[Values]:
         """Copies, since a view that is kept would keep every run in memory."""
         return [items[own].copy() for own in self.slices]
 
     def totals(self, items: Floats) -> Floats:
-        return total_by(self.owner, items, len(self))
+        if self._are_all_filled:
+            return np.add.reduceat(items, self.firsts)
+        totals, is_filled = np.zeros(len(self)), self.lengths > 0
+        totals[is_filled] = np.add.reduceat(items, self.firsts[is_filled])
+        return totals
+
+    @cached_property
+    def _are_all_filled(self) -> bool:
+        return bool(self.lengths.all())
 
     def running(self, items: Floats) -> Floats:
         """The sums up to each item. They start anew in each run, so no run rounds another's."""
@@ -55,6 +68,10 @@ class Runs:
         for own in self.slices:
             np.add.accumulate(items[own], out=sums[own])
         return sums
+
+    def middles(self, sizes: Floats) -> Floats:
+        """The sums up to the middle of each item."""
+        return self.running(sizes) - sizes / 2
 
     def order(self, items: Values, stable: bool = False) -> Indices:
         """The positions that sort each run. Many short sorts are quicker than a long one."""
@@ -71,7 +88,7 @@ class Runs:
 
     def flags(self, positions: Sequence[Sequence[int]]) -> Flags:
         """The reverse of `positions`."""
-        flags = np.zeros(self.lengths.sum(), np.bool_)
+        flags = np.zeros(self.items, np.bool_)
         firsts = self.firsts.tolist()
         flags[[first + k for first, own in zip(firsts, positions, strict=True) for k in own]] = True
         return flags

@@ -7,7 +7,6 @@ rows come in groups, a design effect corrects both moments, and the tail is that
 
 import math
 from collections.abc import Sequence
-from itertools import compress
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -20,7 +19,7 @@ from sqlimp.stats.parted import PartedTally
 from sqlimp.stats.sample import Sample
 from sqlimp.stats.stack import Stack
 from sqlimp.stats.tails import log_f_tail, log_tail
-from sqlimp.stats.tally import Tally
+from sqlimp.stats.tally import Chain, Tally
 
 # By chance, a gain in bits times its rows and this is about chi-squared.
 TO_CHI_SQUARED = 2 * math.log(2)
@@ -31,6 +30,7 @@ _SHARES_OF_RISK = np.array([[1], [2], [1], [1]])
 _SMALLEST_P, _LARGEST_COMBINED = 1e-300, 0.9
 _CUTS_STRICTER = 2
 _ROUNDING = 1e-9
+_NO_CORRECTION = Correction()
 
 
 class _Test(NamedTuple):
@@ -112,13 +112,10 @@ def p_values(
     for missing rows that differ find a weak one sooner. Cauchy's combination makes them one test.
     """
     tallies = [sample.evened for sample in samples]
-    cells = [tally.cells(with_missing) for tally in tallies]
-    stack = Stack.of(cells)
+    stack, chain = Stack.of_tallies(tallies, with_missing), Chain.of(tallies)
     middles = np.zeros(len(stack.n))  # the rows up to the middle of each cell's value
-    starts = np.searchsorted(stack.table, np.arange(len(cells)))
-    for tally, start in compress(zip(tallies, starts.tolist(), strict=True), ordered):
-        sizes = tally.sizes
-        middles[start : start + len(tally.n)] = (sizes.cumsum() - sizes / 2)[tally.index]
+    by_value = chain.values.middles(chain.sizes) * chain.values.spread(np.array(ordered))
+    middles[chain.cells.counting_from(stack.tables.firsts)] = by_value[chain.value]
     known = (middles > 0).astype(np.float64)
     rank = middles / stack.rows[stack.table]
     _, trend, bend = _orthonormal(stack, [known, rank, rank**2])
@@ -144,7 +141,7 @@ def p_values_of_cuts(
 
     It finds a narrow band that quantiles blur. It is so strict that it adds next to no risk.
     """
-    stack = Stack.of([sample.evened.cells(with_missing) for sample in samples])
+    stack = Stack.of_tallies([sample.evened for sample in samples], with_missing)
     freedom = _spread(stack, stack.value_n).freedom * _spread(stack, stack.class_n).freedom
     worst = (Correction(e.at_worst, 1, min(c.freedom for c in e.corrections)) for e in effects)
     tails = [*map(_log_tail, stack.g, freedom, 2 * freedom, 0 * freedom, worst)]
@@ -162,7 +159,7 @@ def p_value_together(sample: Sample[PartedTally], effect: DesignEffect = INDEPEN
 
 def p_values_far_out(samples: Sequence[Sample[Tally]], with_missing: bool) -> Floats:
     """The G-test's. For the best of thousands of rare values, Pearson's alone is too small."""
-    stack = Stack.of([sample.evened.cells(with_missing) for sample in samples])
+    stack = Stack.of_tallies([sample.evened for sample in samples], with_missing)
     freedom = _spread(stack, stack.value_n).freedom * _spread(stack, stack.class_n).freedom
     return np.exp([*map(log_tail, stack.g, freedom, 2 * freedom)])
 
@@ -240,7 +237,7 @@ def _log_tail(
 ) -> float:
     """Groups never make a column surer than independent rows would."""
     plain = log_tail(statistic, mean, variance)
-    if correction == Correction() or not plain:
+    if not plain or correction == _NO_CORRECTION:
         return plain
     variance += max(of_rare_cells, 0) * max(correction.factor - 1, 0)  # rare ones are rarer still
     ways = 2 * mean**2 / variance
@@ -257,7 +254,7 @@ def _contrast(stack: Stack, scores: Floats) -> _Test:
     """The part of Pearson's statistic that lies along one set of scores."""
     sums = stack.within_class(stack.n * scores)
     statistic = stack.rows * stack.total(stack.n * (sums / stack.class_n) ** 2)
-    freedom, squares = (stack.total(stack.n * scores**power) for power in (2, 4))
+    freedom, squares = stack.total(stack.n * scores**2), stack.total(stack.n * (scores**2) ** 2)
     return _with_moments(stack, statistic, _Spread(freedom, squares))
 
 

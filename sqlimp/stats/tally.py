@@ -222,14 +222,17 @@ class Tally:
         return Cells(self.label, self.n, self.sizes[self.index], np.ones(len(self.n)))
 
     def cells(self, with_missing: bool = True) -> Cells:
-        parts = [self.cells_in_order()]
-        if self.special:
-            parts.append(self.special.cells_in_order())
+        apart = self.cells_apart(with_missing)
+        return Cells.joined([self.cells_in_order(), *apart]) if apart else self.cells_in_order()
+
+    def cells_apart(self, with_missing: bool) -> list[Cells]:
+        """Those of the special values, the folded ones and the missing one."""
+        parts = [self.special.cells_in_order()] if self.special else []
         if len(self.folded.n):
             parts.append(self.folded)
         if with_missing and self.has_missing:
             parts.append(Cells.of_one_value(self.missing))
-        return Cells.joined(parts) if parts[1:] else parts[0]
+        return parts
 
     def table(self) -> Floats:
         """A row of class counts for each named value, and a last row for missing.
@@ -241,6 +244,8 @@ class Tally:
         return table
 
     def amount_totals(self, with_missing: bool = True) -> Floats | None:
+        if not self.amounts:
+            return None
         flat = self.flattened()
         rows = np.append(flat.sizes, flat.missing.sum())
         return flat.amounts.totals(rows, with_missing) if flat.amounts else None
@@ -276,16 +281,19 @@ class Chain(NamedTuple):
         cls, values: Runs, classes: int, value: Indices, label: Indices, n: Floats
     ) -> "Chain":
         """From cells in any order, where equal cells add up."""
-        return cls(values, classes, *_summed(value, label, n, values.lengths.sum(), classes))
+        return cls(values, classes, *_summed(value, label, n, values.items, classes))
 
     @property
     def cells(self) -> Runs:
-        bounds = self.value.searchsorted(self.values.firsts)
-        return Runs(np.append(bounds[1:], len(self.n)) - bounds)
+        values = self.values
+        return Runs(self.value.searchsorted(values.ends) - self.value.searchsorted(values.firsts))
 
     @property
     def sizes(self) -> Floats:
-        return total_by(self.value, self.n, self.values.lengths.sum())
+        return total_by(self.value, self.n, self.values.items)
+
+    def cells_in_order(self) -> Cells:
+        return Cells(self.label, self.n, self.sizes[self.value], np.ones(len(self.n)))
 
     def tallies(
         self, values: Sequence[Values], highs: Sequence[Values], missing: Sequence[Floats]

@@ -5,6 +5,7 @@ import pytest
 
 from sqlimp.stats import cuts
 from sqlimp.stats.chance import shuffled_gains
+from sqlimp.stats.stack import Stack
 from sqlimp.stats.tally import Tally, all_merged
 
 
@@ -44,7 +45,7 @@ def test_merged_bins_hold_the_sums_of_their_values(seed):
 
 
 def test_the_gain_by_chance_is_the_same_together_as_alone():
-    tables = [tally.cells() for tally in unlike_tallies(0) if tally.total < 1e6]
-    alone = [shuffled_gains([cells]).item() for cells in tables]
+    tables = [tally for tally in unlike_tallies(0) if tally.total < 1e6]
+    alone = [shuffled_gains(Stack.of([tally.cells()])).item() for tally in tables]
     assert max(alone) > 0
-    np.testing.assert_allclose(shuffled_gains(tables), alone, atol=1e-13)
+    np.testing.assert_allclose(shuffled_gains(Stack.of_tallies(tables)), alone, atol=1e-13)

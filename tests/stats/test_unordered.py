@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from sqlimp.stats.tally import Tally
-from sqlimp.stats.unordered import tells_more_as_categories
+from sqlimp.stats.unordered import tell_more_as_categories
 
 
 def is_categories(rates, rows_a_value, seed):
     positives = np.random.default_rng(seed).binomial(rows_a_value, rates)
     table = np.column_stack([rows_a_value - positives, positives])
-    return tells_more_as_categories(Tally.of_table(np.vstack([table, [0.0, 0.0]])))
+    return tell_more_as_categories([Tally.of_table(np.vstack([table, [0.0, 0.0]]))])[0]
 
 
 @pytest.mark.parametrize("rows_a_value", [30, 300, 30_000])
