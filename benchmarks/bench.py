@@ -15,7 +15,7 @@ HERE = Path(__file__).resolve().parent
 
 class Peer(NamedTuple):
     heading: str
-    script: str  # in peers/, with its first arguments
+    script: str  # in peers/, with its first arguments; none for another version of sqlimp
     packages: str
 
 
@@ -23,6 +23,9 @@ PEERS = {
     "duckdb": Peer("DuckDB SQL by hand", "rank_duckdb.py", "duckdb"),
     "polars": Peer("Polars", "rank_polars.py", "polars"),
     "pandas": Peer("pandas + scikit-learn", "rank_pandas.py", "pandas sklearn"),
+    "f_classif": Peer("pandas + `f_classif`", "rank_f_classif.py", "pandas sklearn"),
+    "frame": Peer("pandas + scikit-learn", "rank_frame.py pandas", "pandas sklearn"),
+    "release": Peer("An earlier release", "", "sqlimp"),
     "praznik": Peer("praznik", "praznik.R", "praznik nanoparquet"),
     "khiops": Peer("Khiops", "rank_khiops.py", "khiops"),
     "ntile": Peer("By hand, `ntile`", "rank_database.py ntile", "sqlite3"),
@@ -37,6 +40,10 @@ PEERS = {
 @cache
 def launcher(name: str, interpreter: str | None) -> Command | None:
     """The start of a peer's command, or None, with a line on standard error, if it is missing."""
+    if not PEERS[name].script:
+        if not interpreter:
+            print(f"{name} is left out: it needs --using {name}=INTERPRETER.", file=sys.stderr)
+        return [interpreter] if interpreter else None
     script, *arguments = PEERS[name].script.split()
     program, flag, load = ("Rscript", "-e", "library({})")
     if script.endswith(".py"):

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ ENGINES = {
     "spark": "Spark",
 }
 RANKERS = ("duckdb", "polars", "pandas", "praznik")
+GENE_RANKERS = ("f_classif", "praznik")
 Jobs = Iterator[Job]
 
 
@@ -55,12 +57,34 @@ def strings(bench: Bench) -> Jobs:
         yield Job(f"{rows}, `--memory-limit 512MB`", sqlimp("rank", path, "--memory-limit=512MB"))
 
 
+def in_both_formats(title: str, path: Path, peers: tuple[str, ...]) -> Jobs:
+    """The peers print one figure a column, so they are the same beside both."""
+    for words, options in (("", []), (", as JSON", ["--format=json"])):
+        command = sqlimp("rank", path, *options)
+        release: Command = ["-m", "sqlimp", *command[1:]]
+        yield Job(title + words, command, {peer: [path] for peer in peers} | {"release": release})
+
+
+def wide(bench: Bench) -> Jobs:
+    return in_both_formats("wide", bench.table("wide", bench.scaled(ROWS["wide"])), RANKERS)
+
+
 def genes(bench: Bench) -> Jobs:
-    fewest = None
+    fewest: list[Command] = []
     for columns in map(bench.scaled, (5000, 20_000, 60_000)):
         path = bench.table("genes", 200, columns=columns)
-        yield Job(f"{columns:,} columns", sqlimp("rank", path), {"praznik": [path]}, fewest)
-        fewest = fewest or sqlimp("rank", path)
+        jobs = [*in_both_formats(f"{columns:,} columns", path, GENE_RANKERS)]
+        yield from (job._replace(yardstick=first) for job, first in zip_longest(jobs, fewest))
+        fewest = fewest or [job.command for job in jobs]
+
+
+def frames(bench: Bench) -> Jobs:
+    calls, script = str(bench.scaled(300)), HERE / "peers" / "rank_frame.py"
+    for name in ("num", "mixed", "cat"):
+        path = bench.table(name, 1000)
+        ours: Command = [script, "sqlimp", path, calls]
+        peers = {"frame": [path, calls], "release": ours}
+        yield Job(f"{name}, {calls} calls", [sys.executable, *ours], peers)
 
 
 def start_up(_: Bench) -> Jobs:
@@ -149,7 +173,9 @@ class Suite(NamedTuple):
 IN_DATABASES = ("ntile", "quantiles", "pull")
 ORDINARY = {
     "rank": Suite(rank, RANKERS),
-    "genes": Suite(genes, ("praznik",), "the first row"),
+    "wide": Suite(wide, (*RANKERS, "release")),
+    "genes": Suite(genes, (*GENE_RANKERS, "release"), "the fewest columns"),
+    "frames": Suite(frames, ("frame", "release")),
     "strings": Suite(strings),
     "start-up": Suite(start_up),
     "csv": Suite(csv, ("khiops",), "DuckDB's load"),

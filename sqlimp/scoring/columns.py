@@ -23,6 +23,7 @@ from sqlimp.stats.stack import Stack
 from sqlimp.stats.tally import Tally
 
 _FIELDS_OF_A_SCORE = itemgetter(*ColumnScore.__annotations__)
+_OF_THE_TARGET = ("row_count", "classes", "target_entropy", "target_gini")
 _NO_AMOUNTS: Measures = dict.fromkeys(AMOUNT_MEASURES)
 
 
@@ -65,7 +66,7 @@ def target_summaries(target: Target, tallies: list[Tally], local: DuckDB) -> lis
             m["target_gini"],
             *target.moments(tally.total, tally.amount_totals()),
         )
-        for tally, m in zip(tallies, measure(local, classes), strict=True)
+        for tally, m in zip(tallies, measure(local, classes, _OF_THE_TARGET), strict=True)
     ]
 
 

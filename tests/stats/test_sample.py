@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from sqlimp.stats.cells import Folded
+from sqlimp.stats.design import INDEPENDENT
 from sqlimp.stats.sample import as_sample
 from sqlimp.stats.significance import p_values
 from sqlimp.stats.tally import Tally
@@ -44,7 +45,7 @@ def test_sample_weights_keep_their_shares_and_are_worth_kishs_rows(seed, design_
 def test_rows_that_were_each_repeated_are_no_surer_for_it():
     once = as_sample(Tally.of_table(TABLE / 8))
     repeated = as_sample(Tally.of_table(TABLE), design_effect=8)
-    first, second = p_values([once, repeated], [False, False], with_missing=True)
+    first, second = p_values([once, repeated], [False, False], True, [INDEPENDENT] * 2)
     assert first == pytest.approx(second)
 
 
