@@ -11,7 +11,7 @@ from sqlimp.dataset.feature import Feature
 from sqlimp.stats.arrays import Floats, total_by
 from sqlimp.stats.cells import Cells
 from sqlimp.stats.sample import as_sample
-from sqlimp.stats.significance import Excess, excess_of
+from sqlimp.stats.significance import Excess, excess_of, p_value_of_neighbours
 from sqlimp.stats.tally import Tally
 
 FEWEST_MEMBERS, MEMBERS_BEYOND_DOUBT = 30, 100
@@ -19,10 +19,10 @@ FEWEST_ROWS_A_MEMBER = 1.5
 LARGEST_SHARE = 0.07
 LEAST_EFFECT = 1.2
 _LEAST_IN_GROUPS = 2 / 3
-_RISK = 1e-3
+_RISK, _RISK_AMONG_NEIGHBOURS = 1e-3, 0.05
 # The target must also differ without the largest values, or a few categories would be enough.
 _LARGEST_LEFT_OUT = 5
-_LEAST_ROUGHNESS = 0.4
+_LEAST_ROUGHNESS, _LEAST_ROUGHNESS_OF_IDS = 0.4, 0.2  # relatives may have neighbouring ids
 _MOST_UNEVEN_FIFTHS = 3
 _LEAST_IN_THE_MIDDLE = 0.35  # of the range, that the middle half of the values spans
 _NO_ENTITIES = TEMPORAL | {ColumnType.BOOLEAN, ColumnType.DURATION}
@@ -58,8 +58,14 @@ def entity_lead(feature: Feature, tally: Tally) -> Lead | None:
     excess = excess_of(cells)
     if _may_be_a_scale(feature, plain) and (_is_heaped(plain) or not _is_rough(plain, excess)):
         return None
-    # Of two columns that part the rows nearly alike, the label is the likelier entity.
-    return Lead(feature, tally, excess.likeness * (1.1 if is_label else 1), excess, is_label)
+    return Lead(feature, tally, excess.likeness * _odds(plain, is_label), excess, is_label)
+
+
+def _odds(tally: Tally, is_label: bool) -> float:
+    """Of two columns that part the rows nearly alike, a label or an id is the likelier entity."""
+    if is_label:
+        return 1.1
+    return 1 if len(tally.folded.n) or _is_shaped_like_ids(tally) else 0.5
 
 
 def key_lead(feature: Feature, tally: Tally) -> Lead | None:
@@ -111,12 +117,14 @@ def _is_rough(tally: Tally, whole: Excess) -> bool:
     """Whether neighbouring values differ as any two do, which those of a measurement do not."""
     pairs = excess_of(tally.merged([*range(2, len(tally.values), 2)]).cells(with_missing=False))
     within = whole.beyond(pairs)
-    if within.p_value >= _RISK:
+    # Where a rare class is common in one stretch, only each pair's own rate shows its luck.
+    if within.p_value >= _RISK or p_value_of_neighbours(tally) >= _RISK_AMONG_NEIGHBOURS:
         return False
     # A bucket of a grid holds many members, and a trend along their numbers grows with each.
     members = 1.0 if tally.exact else float(np.median(_widths(tally)))
     rough, smooth = within.ratio - 1, (whole.ratio - within.ratio) / members
-    return within.ratio >= LEAST_EFFECT and rough >= _LEAST_ROUGHNESS * (rough + smooth)
+    least = _LEAST_ROUGHNESS_OF_IDS if _is_shaped_like_ids(tally) else _LEAST_ROUGHNESS
+    return within.ratio >= LEAST_EFFECT and rough >= least * (rough + smooth)
 
 
 def _widths(tally: Tally) -> Floats:
@@ -154,6 +162,8 @@ def _is_serial(tally: Tally) -> bool:
 
 def _is_shaped_like_ids(tally: Tally) -> bool:
     """Whether whole numbers spread evenly, and further than ages do."""
+    if tally.values.dtype == object and isinstance(tally.values[0], str):
+        return False
     low, first, third, high = np.quantile(tally.values.astype(np.float64), [0, 0.25, 0.75, 1])
     is_even = third - first >= _LEAST_IN_THE_MIDDLE * (high - low)
     is_wide = high - low >= MEMBERS_BEYOND_DOUBT - 1

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlimp.stats.arrays import Floats
+from sqlimp.stats.arrays import Floats, total_by
 from sqlimp.stats.cells import Cells
 from sqlimp.stats.design import INDEPENDENT, Correction, DesignEffect
 from sqlimp.stats.parted import PartedTally
@@ -98,6 +98,19 @@ def excess_of(cells: Cells) -> Excess:
     test = _pearson(stack)
     sizes = stack.total(stack.n / stack.value_n), stack.rows, stack.mean(stack.value_n)
     return Excess(*(each.item() for each in (test.statistic, test.mean, test.variance, *sizes)))
+
+
+def p_value_of_neighbours(tally: Tally) -> float:
+    """Of any difference within the pairs of neighbouring values, each judged by its own classes."""
+    pair = tally.index // 2
+    _, cell = np.unique(pair.astype(np.int64) * tally.classes + tally.label, return_inverse=True)
+    in_class, rows = total_by(cell, tally.n)[cell], total_by(pair, tally.n)[pair]
+    share = tally.n / tally.sizes[tally.index]
+    is_paired = (tally.sizes[tally.index] < rows) & (rows > 1)
+    statistic = float((rows * share * tally.n / in_class - tally.n) @ is_paired)
+    freedom = (tally.n / in_class - tally.n / rows) * rows / np.maximum(rows - 1, 1)
+    mean = float(freedom @ is_paired)
+    return math.exp(log_tail(statistic, mean, 2 * mean)) if mean > _ROUNDING else 1.0
 
 
 def p_values(

@@ -133,3 +133,10 @@ def test_the_rows_of_guests_do_not_hide_the_entity():
     guests = orders(customers=400, each=1, seed=1).assign(customer="guest")
     ranking = sqlimp.rank(pandas.concat([orders(customers=80), guests]), "churned")
     assert (ranking.entities, real(ranking)) == (["customer"], {"plan", "basket"})
+
+
+def test_a_rare_class_in_one_stretch_does_not_make_a_number_an_entity():
+    random = np.random.default_rng(5)
+    minute = np.append(random.integers(360, 1440, 7850), random.integers(0, 360, 150))
+    late = random.random(8000) < np.where(minute < 360, 0.4, 0.002)
+    assert ranked({"minute": minute, "hour": minute // 60, "y": late}).entities == []
