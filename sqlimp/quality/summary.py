@@ -116,10 +116,24 @@ class Summary(msgspec.Struct, frozen=True, eq=False, dict=True, omit_defaults=Tr
             return False
         if not (len(self.lows) and len(other.lows)):
             return self.sizes.shape == other.sizes.shape and np.allclose(self.sizes, other.sizes)
-        ends, other_ends = [(s.lows[0], s.typical or 0, s.highs[-1]) for s in (self, other)]
+        return self._is_near(other)
+
+    def _is_near(self, other: "Summary") -> bool:
+        """The ends are exact. The mean and the median are only as sharp as the wider buckets."""
         (mean, deviation), (other_mean, _) = self.mean_and_deviation, other.mean_and_deviation
-        is_near = abs(mean - other_mean) <= _NEAR * deviation
-        return bool(is_near and np.allclose(ends, other_ends, rtol=0, atol=_NEAR * deviation))
+        near, both = _NEAR * deviation, (self, other)
+        ends, other_ends = [(s.lows[0], s.highs[-1]) for s in both]
+        reach, other_reach = (np.average(s.highs / 2 - s.lows / 2, weights=s.sizes) for s in both)
+        return bool(
+            np.allclose(ends, other_ends, rtol=0, atol=near)
+            and abs(mean - other_mean) <= near + abs(reach - other_reach)
+            and max(s.typical or 0 for s in both) <= near + min(s._highest_median for s in both)
+        )
+
+    @property
+    def _highest_median(self) -> float:
+        """`typical` may be rounded, or only the start of a range. Its bucket ends after both."""
+        return float(self.highs[self.highs[:-1].searchsorted(self.typical or 0, "right")])
 
     def in_bins(self, bins: Bins, classes: int) -> Floats:
         """A row for each bin and a last for missing, with the unlabelled and so many classes."""

@@ -1,5 +1,9 @@
 """A night need not read the table's past."""
 
+import json
+
+import duckdb
+
 import sqlimp
 
 
@@ -21,3 +25,19 @@ def test_a_night_finds_its_rows_and_the_undated_by_the_index(postgres, tmp_path,
         plan = str(postgres.rows(f"EXPLAIN {statement}"))
         assert "Index Cond" in plan
         assert "Seq Scan" not in plan
+
+
+def test_a_large_first_run_does_not_make_the_next_take_its_days_as_changed(tmp_path):
+    """The first run counts ids and times on a coarser grid than a night does."""
+
+    def night(days, x="n % 1000"):
+        rows = duckdb.sql(
+            f"SELECT n, {x} AS x, TIMESTAMP '2024-01-01' + INTERVAL (n // 2000) DAY"
+            " + INTERVAL (sqrt(n % 2000 / 2000) * 86399) SECOND AS at"
+            f" FROM range({days * 2000}) AS t(n)"
+        )
+        sqlimp.monitor(rows.df(), time="at", history=tmp_path / "history.json")
+        return json.loads((tmp_path / "history.json").read_text())["loads"].get("lateness", 0)
+
+    assert night(60) == night(61) == 0
+    assert night(61, "CASE WHEN n // 2000 = 57 THEN n % 1000 + 50 ELSE n % 1000 END") == 3
