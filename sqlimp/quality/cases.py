@@ -61,6 +61,11 @@ class ColumnCase:
     def allowed(self, check: str) -> float | None:
         return self.rules.allowed(check, self.column.name, self.group)
 
+    def allows_drift(self) -> bool:
+        """Whether a rule lets its values move as far as they have."""
+        allowed = self.allowed("drift")
+        return allowed is not None and self.reference.mix.known_only().psi() <= allowed
+
     def has_failed(self, *checks: str) -> bool:
         found = filter(None, map(self.findings.get, checks))
         return any(each.sound is False and not each.mild for each in found)
@@ -74,13 +79,12 @@ class ColumnCase:
         return self.reference.lacks_values() if isinstance(self.reference, Learned) else None
 
     def lacks_labels(self, fewest: int = FEWEST_LABELLED, classes: int = 2) -> str | None:
-        labelled = self.now.class_counts
-        if labelled.sum() < fewest:
-            return f"{plural(int(labelled.sum()), 'labelled row')}, under {fewest}"
+        if self.now.labelled < fewest:
+            return f"{plural(int(self.now.labelled), 'labelled row')}, under {fewest}"
         was = self.reference.was if isinstance(self.reference, Pinned) else None
-        if was and was.rows and was.class_counts.sum() < fewest:
+        if was and was.rows and was.labelled < fewest:
             return f"under {fewest} labelled rows in the baseline"
-        return "only one class" if np.count_nonzero(labelled) < classes else None
+        return "only one class" if np.count_nonzero(self.now.class_counts) < classes else None
 
 
 @dataclass(frozen=True)

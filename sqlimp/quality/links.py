@@ -18,7 +18,7 @@ def link_of(case: ColumnCase) -> Link | Finding | None:
         return None
     if why := case.lacks_labels(_FEWEST_IN_A_PERIOD if is_learned else FEWEST_LABELLED):
         return Finding(None, "enough labels", why)
-    if _unseen_share(case) > _MOST_UNSEEN:
+    if _has_unseen_classes(case):
         return Finding(None, "the usual classes", "other classes")
     if reference.link.usual < _CLEAR * reference.link.noise:
         return None if is_learned else Finding(None, "enough labels", "too few to show its link")
@@ -29,7 +29,7 @@ def link_of(case: ColumnCase) -> Link | Finding | None:
 def tells_as_much(case: ColumnCase) -> bool:
     """By `rank`'s score, which does not mind in which way. Periods are not scored."""
     now = case.now.scores.get("explained") or 0
-    return now > case.usual(lambda summary: summary.scores.get("explained")) * 0.75 > 0
+    return now > 0 and now > case.usual(lambda summary: summary.scores.get("explained")) * 0.75 > 0
 
 
 def _is_watched(case: ColumnCase) -> bool:
@@ -37,12 +37,13 @@ def _is_watched(case: ColumnCase) -> bool:
         return False
     if not case.reference.has_usual_mix or case.lacks_values():
         return False
-    is_strong = case.usual(lambda summary: summary.scores.get("explained")) >= _WEAKEST
-    return is_strong or isinstance(case.reference, Learned)
+    if isinstance(case.reference, Learned):
+        return True
+    return case.usual(lambda summary: summary.scores.get("explained")) >= _WEAKEST
 
 
-def _unseen_share(case: ColumnCase) -> float:
+def _has_unseen_classes(case: ColumnCase) -> bool:
     """Classes are numbered as they arrive."""
-    today = case.now.class_counts
-    seen = max(len(each.class_counts) for each in case.reference.summaries)
-    return float(today[seen:].sum() / today.sum())
+    today, most = case.now.class_counts, _MOST_UNSEEN * case.now.labelled
+    latest_first = reversed(case.reference.summaries)
+    return all(today[len(each.class_counts) :].sum() > most for each in latest_first)

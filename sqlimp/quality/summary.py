@@ -1,5 +1,6 @@
 """What is kept of one column in some rows. It is small, however many rows there were."""
 
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -28,6 +29,14 @@ def _nothing() -> Floats:
 class Share(NamedTuple):
     value: float
     rows: float  # that it is a share of
+
+
+def summed(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
+    totals: dict[str, int] = {}
+    for each in counts:
+        for name, count in each.items():
+            totals[name] = totals.get(name, 0) + count
+    return totals
 
 
 class Summary(msgspec.Struct, frozen=True, eq=False, dict=True, omit_defaults=True):
@@ -78,7 +87,7 @@ class Summary(msgspec.Struct, frozen=True, eq=False, dict=True, omit_defaults=Tr
     def missing(self) -> float:
         return float(self.counts[MISSING].sum())
 
-    @property
+    @cached_property
     def rows(self) -> float:
         return self.known + self.missing
 
@@ -91,6 +100,10 @@ class Summary(msgspec.Struct, frozen=True, eq=False, dict=True, omit_defaults=Tr
         return np.asarray(self.counts[:, 1:].sum(axis=0))
 
     @cached_property
+    def labelled(self) -> float:
+        return float(self.class_counts.sum())
+
+    @cached_property
     def shares(self) -> dict[Value, float]:
         """Of the rows that have a value, for the values that stand alone."""
         shares = (self.sizes / max(self.known, TINY)).tolist()
@@ -98,6 +111,11 @@ class Summary(msgspec.Struct, frozen=True, eq=False, dict=True, omit_defaults=Tr
             return dict(zip(self.names, shares, strict=True))
         buckets = zip(self.lows.tolist(), self.highs.tolist(), shares, strict=True)
         return {low: share for low, high, share in buckets if low == high}
+
+    @cached_property
+    def ends(self) -> tuple[float, float] | None:
+        """The least and the greatest of a number."""
+        return (self.lows.item(0), self.highs.item(-1)) if len(self.lows) else None
 
     @cached_property
     def mean_and_deviation(self) -> Floats:

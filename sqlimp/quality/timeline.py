@@ -38,7 +38,7 @@ class Timeline:
         self.periods, self.every, self.schema = periods, every, schema
         self._days_off, self._group, self._time = days_off, group, time
         self._working = [periods[n] for n in sorted(periods) if n not in days_off]
-        self._shared_bins = SharedBins(every, schema.salt if schema else None)
+        self._shared_bins = SharedBins(self._working, every, schema)
         self._lumps = Lumps(self._working)
         self.before = lru_cache(maxsize=1)(self._before)
 

@@ -39,17 +39,18 @@ def pools(before: Floats, after: Floats, alone: list[int], classes: int = 1) -> 
 
 def agreement(tables: Floats) -> Floats:
     """Per period, the correlation of its rows with the usual lift of their bin and class."""
-    shares = tables / np.maximum(tables.sum(axis=(1, 2), keepdims=True), TINY)
-    by_bin, by_class = shares.sum(axis=2, keepdims=True), shares.sum(axis=1, keepdims=True)
+    counts = np.ascontiguousarray(tables.T)  # NumPy is slow to sum along a short last axis
+    shares = counts / np.maximum(counts.sum(axis=(0, 1)), TINY)
+    by_bin, by_class = shares.sum(axis=0), shares.sum(axis=1, keepdims=True)
     expected = by_bin * by_class
     excess = shares - expected
     # A period is left out of the pattern that it is held against, or noise would agree with itself.
-    others = (np.arange(len(tables)) < len(tables) - 1)[:, None, None]
-    lift = (excess[:-1].sum(axis=0) - excess * others) / (expected[:-1].sum(axis=0) + 0.01)
+    others = (np.arange(len(tables)) < len(tables) - 1).astype(np.float64)
+    lift = ((excess @ others)[..., None] - excess * others) / (expected @ others + 0.01)[..., None]
     lift -= (by_bin * lift).sum(axis=1, keepdims=True)
-    lift -= (by_class * lift).sum(axis=2, keepdims=True)
-    scale = np.sqrt((expected * lift**2).sum(axis=(1, 2)))
-    return np.asarray((excess * lift).sum(axis=(1, 2)) / np.maximum(scale, 1e-12))
+    lift -= (by_class * lift).sum(axis=0)
+    scale = np.sqrt((expected * lift**2).sum(axis=(0, 1)))
+    return np.asarray((excess * lift).sum(axis=(0, 1)) / np.maximum(scale, 1e-12))
 
 
 def agreement_with(before: Floats, after: Floats) -> tuple[float, float, float]:

@@ -1,5 +1,7 @@
 """A column's whole mix of values has changed."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sqlimp.quality.cases import Check, ColumnCase
@@ -14,7 +16,7 @@ from sqlimp.quality.references.shared_bins import LEAST_MOVE
 from sqlimp.quality.shifts import with_shift
 from sqlimp.stats.arrays import Floats
 from sqlimp.stats.significance import psi_exceeds
-from sqlimp.stats.usual import as_share, median, steady
+from sqlimp.stats.usual import median
 
 _LEAST_SPREAD = 0.2  # of the logarithm of a distance
 
@@ -58,21 +60,20 @@ def _unfit(case: ColumnCase, pinned: Pinned, mix: Mix) -> str | None:
 
 
 def _against_past(case: ColumnCase, learned: Learned) -> Finding:
-    spreads, mix = _surprise(learned), learned.mix.known_only()
-    allowed = case.allowed("drift")
-    sound = spreads <= SPREADS or (allowed is not None and mix.psi() <= allowed)
-    now = learned.shares
-    rows_moved = abs(now - as_share(learned.usual_shares.nearest(steady(now)))).sum() / 2
+    spreads = _surprise(learned)
     found = Finding(
-        sound,
+        spreads <= SPREADS or case.allows_drift(),
         f"the distribution within {SPREADS:g} usual spreads",
         f"{spreads:.1f}",
         spreads,
         SPREADS,
-        mild=not sound and (rows_moved < LARGE_MOVE or learned.wanders()),
         reading=Reading("spreads", spreads, None, SPREADS),
     )
-    return with_shift(found, case, mix)
+    if found.sound:
+        return found
+    rows_moved = abs(learned.shares - learned.nearest_shares).sum() / 2
+    found = replace(found, mild=rows_moved < LARGE_MOVE or learned.wanders())
+    return with_shift(found, case, learned.mix.known_only())
 
 
 def _surprise(learned: Learned) -> float:
@@ -80,9 +81,9 @@ def _surprise(learned: Learned) -> float:
 
     def distances(periods: list[Period]) -> Floats:
         binned = learned.binned(periods)
-        roots = steady(binned.shares)
+        roots = binned.steadied
         centre = median(roots[:-1])
-        sampling = np.count_nonzero(centre) / 4 / binned.known.sum(axis=1)
+        sampling = np.count_nonzero(centre) / 4 / binned.known
         # Each period is given the sampling noise that today's rows have.
         squared = np.maximum(((roots - centre) ** 2).sum(axis=1) - sampling, 0) + sampling[-1]
         return np.asarray(np.log(squared + LEAST_MOVE**2)[:, None] / 2)

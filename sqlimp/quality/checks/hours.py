@@ -14,6 +14,7 @@ from sqlimp.stats.arrays import Floats
 _FAR = 0.5  # of the rows, where no shift explains it
 _SPREADS = 4.5
 _SHIFTS = range(-11, 13)
+_HOURS_BEFORE = np.array([np.roll(range(24), shift) for shift in _SHIFTS])
 # How much likelier a shift must make the rows, in nats: each of them, and all together.
 _LEAST_GAIN, _SURE = 0.03, 15
 _EMPTY_HOUR = 0.002
@@ -64,7 +65,7 @@ def _shift(past: Floats, now: Floats, rows: float) -> int:
     """The hours by which the whole mix has plainly moved, if it has."""
     usual = past.mean(axis=0)
     logs = np.log(usual + _EMPTY_HOUR)
-    gains = np.array([np.roll(logs, shift) - logs for shift in _SHIFTS])
+    gains = logs[_HOURS_BEFORE] - logs
     best = int((gains @ now).argmax())
     if gains[best] @ now <= max(2 * (gains @ past.T).max(), _LEAST_GAIN, _SURE / rows):
         return 0

@@ -14,7 +14,6 @@ from sqlimp.quality.references.past import SPREADS
 from sqlimp.quality.references.pinned import Pinned
 from sqlimp.quality.references.shared_bins import LEAST_MOVE
 from sqlimp.quality.references.shares import limit_if_rare
-from sqlimp.quality.summary import Share
 from sqlimp.stats.usual import Usual, as_share, median, spread_of, steady
 
 MOST_RISE = 0.05
@@ -56,7 +55,7 @@ def _against_baseline(pinned: Pinned, then: float, allowed: float | None) -> Fin
 
 def _against_past(case: ColumnCase, learned: Learned, then: float) -> Finding:
     now, rows, past = case.now.missing_share, case.now.rows, learned.past
-    least = min(each.missing_share for each in learned.summaries) - LARGE_MOVE
+    least = min([each.missing_share for each in learned.summaries]) - LARGE_MOVE
     if now < least:  # a default may have taken the place of NULL
         expected = f"at least {percent(least)} missing"
         reading = Reading("missing", now, least)
@@ -65,12 +64,13 @@ def _against_past(case: ColumnCase, learned: Learned, then: float) -> Finding:
     if now > then + LEAST_MOVE:
         limit = min(limit, _limit_beside_others(learned))
     # One large order may lack a value, in a column that has been seen to.
-    limit += min(learned.lump, 2 * learned.large_missing_share) * (1 - limit)
-    shares = [
-        Share(each.missing_share, each.rows) for each in learned.of(past.older + past.periods)
-    ]
-    if sum(each.value > 0 for each in shares) <= _SELDOM * len(shares):
-        limit = min(limit, max(limit_if_rare(shares, rows), LEAST_RISE))
+    if learned.lump:
+        limit += min(learned.lump, 2 * learned.large_missing_share) * (1 - limit)
+    summaries = learned.of(past.older + past.periods)
+    shares = np.array([each.missing_share for each in summaries])
+    if np.count_nonzero(shares) <= _SELDOM * len(shares):
+        sizes = np.array([each.rows for each in summaries])
+        limit = min(limit, max(limit_if_rare(shares, sizes, rows), LEAST_RISE))
     if (allowed := case.allowed("nulls")) is not None:
         limit = max(limit, then + allowed)
     return _within(now <= limit, now, limit)

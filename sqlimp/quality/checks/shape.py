@@ -1,6 +1,5 @@
 """A text column's values are written in another way, as when `ORD-123` becomes `123.0`."""
 
-from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
@@ -11,7 +10,7 @@ from sqlimp.quality.finding import Finding, Move
 from sqlimp.quality.reading import Reading
 from sqlimp.quality.references.learned import FEWEST_ROWS
 from sqlimp.quality.references.shares import limits, moved_by_chance
-from sqlimp.quality.summary import Share
+from sqlimp.quality.summary import Share, summed
 
 # The share of rows that must have another shape: where one shape was the rule, and elsewhere.
 _LEAST_MOVE, _LEAST_AMONG_MANY = 0.025, 0.3
@@ -27,7 +26,7 @@ def judge(case: ColumnCase) -> Finding | None:
     named = sum(case.now.shares.values())
     if named > _NEARLY_ALL and case.reference.has_usual_mix:  # `drift` sees each of its values
         return None
-    usual, now = _shares(sum(map(Counter, past), Counter())), _shares(case.now.shapes)
+    usual, now = _shares(summed(past)), _shares(case.now.shapes)
     distances = [Share(_moved(usual, _shares(each)), sum(each.values())) for each in past]
     # Ordinary categories have no rule: that all countries were one word is chance.
     has_rule = max(usual.values()) >= _THE_RULE and named < 0.5

@@ -68,10 +68,11 @@ def _against_baseline(case: ColumnCase, pinned: Pinned) -> Finding | None:
 
 def _outbreak(case: ColumnCase, learned: Learned) -> Finding | None:
     """A few far numbers or defaults are enough, where there were next to none."""
-    now, allowed = learned.shares, case.allowed("drift")
+    now = learned.shares
     for k in np.flatnonzero(learned.are_suspect & (now >= LEAST_MOVE)).tolist():
-        mix, limit = learned.mix.known_only(), learned.limit_if_rare(k)
-        if now[k] > limit and (allowed is None or mix.psi() > allowed):
+        limit = learned.limit_if_rare(k)
+        if now[k] > limit and not case.allows_drift():
+            mix = learned.mix.known_only()
             expected = f"such values in at most {percent(limit)} of rows"
             mild = now[k] < _NEARLY_ALL and learned.wanders()
             reading = _reading(mix, k, now[k], None, limit)
@@ -83,12 +84,10 @@ def _outbreak(case: ColumnCase, learned: Learned) -> Finding | None:
 
 
 def _against_past(case: ColumnCase, learned: Learned) -> Finding:
-    mix, usual = learned.mix.known_only(), learned.usual_shares
-    now = learned.shares
-    nearest = as_share(usual.nearest(steady(now)))
+    usual, now, nearest = learned.usual_shares, learned.shares, learned.nearest_shares
     moves, is_striking = abs(now - nearest), _is_striking(case, nearest, now)
     # A few numbers in a range that had none are worth a warning.
-    is_new_range = is_striking & (now > nearest) & (mix.bins.groups is None)
+    is_new_range = is_striking & (now > nearest) & (not case.column.categorical)
     # Where new values often come with many rows at once, one more is no news.
     arrival = np.where((now > nearest) & ~learned.are_suspect, learned.large_arrival, 0)
     smallest = np.maximum(np.where(is_new_range, LEAST_RISE, LEAST_MOVE), arrival)
@@ -96,22 +95,18 @@ def _against_past(case: ColumnCase, learned: Learned) -> Finding:
     least = np.maximum(np.where(is_striking, LEAST_MOVE, LARGE_MOVE), 2 * arrival)
     is_grave = (surprises > SPREADS) & (moves >= least)
     k = int((np.where(is_grave, surprises, 0) if is_grave.any() else surprises).argmax())
-    spreads, allowed = float(surprises[k]), case.allowed("drift")
-    sound = spreads <= SPREADS or (allowed is not None and mix.psi() <= allowed)
-    found = Finding(
-        sound,
-        f"each share within {SPREADS:g} usual spreads",
-        f"{spreads:.1f}",
-        spreads,
-        SPREADS,
-        mild=not sound and (not is_grave.any() or learned.wanders()),
-    )
-    if not sound:
-        low, high = (as_share(end)[k] for end in usual.band(SPREADS))
-        low = min(low, as_share(usual.low)[k] - smallest[k])
-        high = max(high, as_share(usual.high)[k] + smallest[k])
-        found = _held_to(found, _reading(mix, k, now[k], low, high))
-    return with_shift(found, case, mix, k)
+    spreads = float(surprises[k])
+    sound = spreads <= SPREADS or case.allows_drift()
+    expected = f"each share within {SPREADS:g} usual spreads"
+    found = Finding(sound, expected, f"{spreads:.1f}", spreads, SPREADS)
+    if sound:
+        return found
+    mix = learned.mix.known_only()
+    low, high = (as_share(end)[k] for end in usual.band(SPREADS))
+    low = min(low, as_share(usual.low)[k] - smallest[k])
+    high = max(high, as_share(usual.high)[k] + smallest[k])
+    found = replace(found, mild=not is_grave.any() or learned.wanders())
+    return with_shift(_held_to(found, _reading(mix, k, now[k], low, high)), case, mix, k)
 
 
 def _reading(mix: Mix, k: int, share: float, low: float | None, high: float) -> Reading:

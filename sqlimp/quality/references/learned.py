@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,16 +14,16 @@ from sqlimp.quality.every import Every
 from sqlimp.quality.finding import Finding, needs
 from sqlimp.quality.period import Period
 from sqlimp.quality.placeholders import default_words
+from sqlimp.quality.references.binned import Binned
 from sqlimp.quality.references.calendar_parts import calendar_values
 from sqlimp.quality.references.lumps import Lumps, without_lump
 from sqlimp.quality.references.mix import Link, Mix
 from sqlimp.quality.references.past import SPREADS, Past
 from sqlimp.quality.references.shared_bins import SharedBins
 from sqlimp.quality.references.shares import limit_if_rare
-from sqlimp.quality.schema import KnownColumn, Schema, disguised
-from sqlimp.quality.summary import MISSING, Share, Summary
+from sqlimp.quality.schema import KnownColumn, Schema
+from sqlimp.quality.summary import Summary
 from sqlimp.stats.arrays import Flags, Floats
-from sqlimp.stats.bins import Bins
 from sqlimp.stats.drift import agreement
 from sqlimp.stats.usual import Usual, as_share, median, spread_of, steady
 
@@ -43,13 +43,6 @@ _ROUNDING = 0.02  # of a period's range, by which rounded ends may overlap the n
 _WANDERING = 0.5  # the spread from one mean to the next, over the spread within a period
 
 
-class Binned(NamedTuple):
-    bins: Bins
-    counts: Floats  # by period, bin and class, with the missing and the unlabelled
-    known: Floats  # by period and bin
-    shares: Floats  # of those
-
-
 class Learned:
     when = "usually"
 
@@ -58,10 +51,10 @@ class Learned:
     ) -> None:
         self.column, self.now, name = column, past.today.columns[column.name], column.name
         self.past, self.schema, self.shared_bins, self._lumps = past, schema, shared_bins, lumps
-        self._binned: dict[tuple[Period, ...], Binned] = {}
         self.past_with_values = past.where(lambda period: period.columns[name].known > 0)
+        self._past_and_today = [*self.past_with_values.periods, past.today]
         self.summaries = self.of(self.past.periods)
-        self._with_values = self.of(self.past_with_values.periods)
+        self._with_values = [each for each in self.summaries if each.known]
 
     @staticmethod
     def past_of(name: str, today: Period, earlier: Sequence[Period], every: Every) -> Past:
@@ -76,7 +69,7 @@ class Learned:
         past = replace(self.past, today=today)
         return Learned(self.column, past, self.schema, self.shared_bins, self._lumps)
 
-    @property
+    @cached_property
     def lump(self) -> float:
         """The share of today's rows that may be one large order, by what other columns show."""
         return self._lumps.size(self.past.today.number, apart_from=self.column.name)
@@ -87,11 +80,12 @@ class Learned:
 
     @property
     def large_missing_share(self) -> float:
-        shares = sorted(each.missing_share for each in self.summaries)
+        shares = sorted([each.missing_share for each in self.summaries])
         return shares[int(0.9 * len(shares))]
 
     def of(self, periods: Sequence[Period]) -> list[Summary]:
-        return [each.columns[self.column.name] for each in periods]
+        name = self.column.name
+        return [each.columns[name] for each in periods]
 
     def lacks_rows(self) -> Finding | None:
         """Why not even its missing values can be judged."""
@@ -113,7 +107,7 @@ class Learned:
         """The limit on a share of so many rows."""
 
         def shares(periods: list[Period]) -> Floats:
-            return steady(np.array([[share(each)] for each in self.of(periods)]))
+            return steady(np.array([*map(share, self.of(periods))], np.float64))[:, None]
 
         usual, _ = past.usual(shares, 0.5 / math.sqrt(rows))
         highest, limit = as_share(usual.high).item(), as_share(usual.band(SPREADS)[1]).item()
@@ -121,35 +115,36 @@ class Learned:
 
     def binned(self, periods: list[Period]) -> Binned:
         """In bins that are chosen for the last of them."""
-        if (key := tuple(periods)) not in self._binned:
-            bins = self.shared_bins.chosen(self.column, periods)
-            counts = self.shared_bins.stacked(self.of(periods), bins, len(self.schema.classes))
-            known = counts[:, :MISSING].sum(axis=2)
-            self._binned[key] = Binned(bins, counts, known, known / known.sum(axis=1)[:, None])
-        return self._binned[key]
+        is_whole_past = periods == self._past_and_today
+        return self._with_today if is_whole_past else self.shared_bins.binned(self.column, periods)
 
     @cached_property
     def _with_today(self) -> Binned:
-        return self.binned([*self.past_with_values.periods, self.past.today])
+        return self.shared_bins.binned(self.column, self._past_and_today)
 
     @cached_property
     def usual_shares(self) -> Usual:
         """Of each bin, on the scale of `steady`."""
         noise = max(0.5 / math.sqrt(self.now.known), _LEAST_SHARE_SPREAD)
-        return self.past_with_values.usual(lambda p: steady(self.binned(p).shares), noise)[0]
+        return self.past_with_values.usual(lambda p: self.binned(p).steadied, noise)[0]
 
     @cached_property
     def shares(self) -> Floats:
         """Today's, without the rows of any one large order."""
         now = self._with_today.shares[-1]
+        if not self.lump:
+            return np.asarray(now)
         usual = as_share(self.usual_shares.nearest(steady(now)))
         return np.where(self.are_suspect, now, without_lump(now, usual, self._felt_lump))
+
+    @cached_property
+    def nearest_shares(self) -> Floats:
+        """The nearest to today's that would be no surprise."""
+        return as_share(self.usual_shares.nearest(steady(self.shares)))
 
     @property
     def _felt_lump(self) -> float:
         """A column whose shares have always been steady is one that large orders do not move."""
-        if not self.lump:
-            return 0
         past = self._with_today.shares[:-1]
         swings = np.sort(abs(past - median(past)).max(axis=1))
         return min(self.lump, _TIMES_ITS_SWING * float(swings[int(0.9 * len(swings))]))
@@ -159,15 +154,16 @@ class Learned:
         """The bins that no large order explains: far numbers, and words such as 'unknown'."""
         bins = self._with_today.bins
         if bins.groups is None:
-            return np.isin(range(bins.count), [0, len(bins.cuts)] if bins.bounded else [])
+            are_far = np.zeros(bins.count, np.bool_)
+            are_far[0] = are_far[len(bins.cuts)] = bins.bounded
+            return are_far
         words = default_words(self.schema.salt)
         return np.array([*(value in words for (value,) in bins.groups), False])
 
     def limit_if_rare(self, place: int) -> float:
         """On that bin's share."""
-        _, _, known, shares = self._with_today
-        past = [*map(Share, shares[:-1, place], known[:-1].sum(axis=1))]
-        return limit_if_rare(past, self.now.known)
+        binned = self._with_today
+        return limit_if_rare(binned.shares[:-1, place], binned.known[:-1], self.now.known)
 
     @cached_property
     def mix(self) -> Mix:
@@ -189,7 +185,8 @@ class Learned:
     @cached_property
     def seldom_repeats(self) -> bool:
         repeats = [each.repeats for each in self._with_values]
-        return 2 * sum(each is not None and each <= _KEY_REPEATS for each in repeats) > len(repeats)
+        seldom = [each for each in repeats if each is not None and each <= _KEY_REPEATS]
+        return 2 * len(seldom) > len(repeats)
 
     @cached_property
     def is_key(self) -> bool:
@@ -241,8 +238,8 @@ class Learned:
 
     def _follows_calendar(self) -> bool:
         """A year or a month changes too seldom for that to be learned, so it must be recognised."""
-        periods = self.past.today, self.past_with_values.periods[-1]
-        return bool(self._calendar_parts(periods[0]) & self._calendar_parts(periods[1]))
+        parts = self._calendar_parts(self.past.today)
+        return bool(parts and parts & self._calendar_parts(self.past_with_values.periods[-1]))
 
     def _calendar_parts(self, period: Period) -> set[int]:
         """The ways of writing a part of a date that fit the period's values."""
@@ -251,8 +248,8 @@ class Learned:
             return set()
         names = {value_name(value, ColumnType.REAL) for value in shares}
         salt = self.schema.salt if self.column.categorical else None
-        parts = enumerate(calendar_values(self.past.every, period.number))
-        return {k for k, values in parts if names <= {disguised(value, salt) for value in values}}
+        parts = enumerate(calendar_values(self.past.every, period.number, salt))
+        return {k for k, values in parts if names <= values}
 
     @cached_property
     def _moves_on(self) -> bool:
@@ -265,27 +262,30 @@ class Learned:
             roots = np.sqrt(self.binned(periods).shares)
             apart = (roots[1:] * roots[:-1]).sum(axis=1) < _LITTLE_IN_COMMON
         else:
-            ends = [(s.lows[0], s.highs[-1]) for s in self.of(periods) if len(s.lows)]
+            ends = [each.ends for each in self.of(periods) if each.ends]
             if len(ends) < 2:  # the others have only words
                 return False
             lows, highs = np.array(ends).T
             slack = _ROUNDING * (highs - lows)[:-1]
             apart = (lows[1:] >= highs[:-1] - slack) | (highs[1:] <= lows[:-1] + slack)
+            if not apart.any():
+                return False
             apart &= (lows[1:] != lows[:-1]) | (highs[1:] != highs[:-1])
             rises = (np.diff(lows) > 0)[apart]
             if (lows < highs).mean() > 0.5 and _ONE_WAY < rises.sum() / max(
                 len(rises), 1
             ) < 1 - _ONE_WAY:
                 return False  # it goes up and down, as air pressure does
-        return bool(apart.mean() > _MOVES_ON_SHARE)
+        return bool(np.count_nonzero(apart) > _MOVES_ON_SHARE * len(apart))
 
     def _counts_up(self) -> bool:
         """Whether it takes a few equal steps, as the weeks since a launch do."""
         if self.column.categorical:
             return False
-        steps = np.diff([each.typical or 0 for each in (*self._with_values, self.now)])
-        steps = steps[steps != 0]
-        return len(steps) > 1 and bool((steps == steps[0]).all())
+        typical = (each.typical or 0 for each in (*self._with_values, self.now))
+        steps = (after - before for before, after in pairwise(typical) if after != before)
+        first, second = next(steps, None), next(steps, None)
+        return second is not None and first == second and all(step == first for step in steps)
 
 
 def _carries_on(before: Summary, now: Summary) -> bool:

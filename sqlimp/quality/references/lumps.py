@@ -55,7 +55,7 @@ class Lumps:
 
     def _past_arrivals(self, place: int, name: str) -> list[float]:
         places = range(max(place - _LEARNED_FROM, 1), place)
-        past = sorted(self._arrivals(k).get(name, 0) for k in places)
+        past = sorted([each.get(name, 0) for each in map(self._arrivals, places)])
         return past if len(past) >= _FEWEST else []
 
     def _arrivals_in(self, place: int) -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -53,8 +54,14 @@ class Past:
         return needs(f"{self.every.fewest} earlier periods to learn from", str(has))
 
     def where(self, is_usable: Callable[[Period], bool]) -> "Past":
-        periods, older = ([*filter(is_usable, side)] for side in (self.periods, self.older))
+        periods, older = [*filter(is_usable, self.periods)], [*filter(is_usable, self.older)]
+        if periods == self.periods and older == self.older:
+            return self
         return replace(self, periods=periods, older=older)
+
+    @cached_property
+    def _own_seasons(self) -> Indices:
+        return self.seasons(self.periods)
 
     def seasons(self, periods: Sequence[Period]) -> Indices:
         """The weekday, or the hour of the week, of each. Today's is 0."""
@@ -69,4 +76,4 @@ class Past:
             old = figures(self.older)
             least_spread = max(least_spread, _CAUTION * spread_of(old - median(old)).max())
         found = figures([*self.periods, self.today])
-        return Usual.of(found[:-1], least_spread, self.seasons(self.periods)), found[-1]
+        return Usual.of(found[:-1], least_spread, self._own_seasons), found[-1]

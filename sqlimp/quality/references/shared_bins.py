@@ -1,7 +1,7 @@
 """Bins that the summaries of several periods are compared in."""
 
-from collections import Counter, defaultdict
-from collections.abc import Container
+from collections import Counter
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
@@ -12,7 +12,8 @@ from sqlimp.common.schema import ColumnType, Value
 from sqlimp.quality.every import Every
 from sqlimp.quality.period import Period
 from sqlimp.quality.placeholders import default_words
-from sqlimp.quality.schema import KnownColumn
+from sqlimp.quality.references.binned import Binned, BinnedPeriods
+from sqlimp.quality.schema import KnownColumn, Schema
 from sqlimp.quality.summary import Summary
 from sqlimp.stats.arrays import Floats
 from sqlimp.stats.bins import Bins
@@ -31,36 +32,33 @@ _UNUSUAL_ARRIVAL = 5  # times the usual share of the largest new value
 class SharedBins:
     """It remembers its work, since each summary is compared many times."""
 
-    def __init__(self, every: Every, salt: str | None) -> None:
-        self._defaults = default_words(salt)
+    def __init__(self, periods: Sequence[Period], every: Every, schema: Schema | None) -> None:
+        self._defaults = default_words(schema.salt if schema else None)
         self._step = every.stride * _PERIODS_PER_BINS
         self._for_categories, self._for_numbers = cache(_for_categories), cache(_for_numbers)
-        self._tables: dict[tuple[Bins, int], dict[Summary, Floats]] = defaultdict(dict)
+        self._binned = BinnedPeriods(periods, every.stride, len(schema.classes) if schema else 0)
 
     def chosen(self, column: KnownColumn, periods: list[Period], arrivals: bool = True) -> Bins:
         """For the last period. They are chosen afresh now and then, to keep up with slow change."""
         *before, last = periods
-        settled = [each for each in before if each.number < last.number // self._step * self._step]
+        renewed = last.number // self._step * self._step
+        settled = [each for each in before if each.number < renewed]
         # In a young history, every period counts.
         chosen_from = (settled if len(settled) > _PERIODS_PER_BINS // 2 else before)[
             -_PERIODS_PER_BINS:
         ]
-        summaries = tuple(each.columns[column.name] for each in chosen_from)
+        summaries = tuple([each.columns[column.name] for each in chosen_from])
         if not column.categorical:
-            # A period may have only words.
-            with_numbers = tuple(each for each in summaries if len(each.lows))
-            bins = self._for_numbers(with_numbers) if with_numbers else Bins(ColumnType.REAL)
-            return replace(bins, special=column.special)
+            return self._for_numbers(summaries, column.special)
         recent = [each.columns[column.name] for each in before[-_PERIODS_PER_BINS:]]
         bins = self._for_categories(column.type, summaries)
         if not arrivals:
             return bins
         return _with_arrivals(bins, recent, last.columns[column.name], self._defaults)
 
-    def stacked(self, summaries: list[Summary], bins: Bins, classes: int) -> Floats:
-        known = self._tables[bins, classes]
-        known |= {each: each.in_bins(bins, classes) for each in summaries if each not in known}
-        return np.array([known[each] for each in summaries])
+    def binned(self, column: KnownColumn, periods: list[Period]) -> Binned:
+        """In the bins that are chosen for the last of them."""
+        return self._binned.of(column.name, periods, self.chosen(column, periods))
 
 
 def _for_categories(column_type: ColumnType, summaries: tuple[Summary, ...]) -> Bins:
@@ -94,7 +92,9 @@ def _unusual_arrival(recent: list[Summary], named: set[Value]) -> float:
     return _NEARLY_ALL if usual >= LEAST_MOVE else _UNUSUAL_ARRIVAL * usual
 
 
-def _for_numbers(summaries: tuple[Summary, ...]) -> Bins:
+def _for_numbers(periods: tuple[Summary, ...], special: tuple[Value, ...]) -> Bins:
+    if not (summaries := [each for each in periods if len(each.lows)]):  # they have only words
+        return Bins(ColumnType.REAL, special=special)
     middle = sorted(summaries, key=lambda each: each.typical or 0)[len(summaries) // 2]
     starts = list(range(1, len(middle.lows)))
     if len(middle.lows) > _BINS:
@@ -110,7 +110,7 @@ def _for_numbers(summaries: tuple[Summary, ...]) -> Bins:
         cuts += [highs[k - 1] + margin, lows[k] - margin]
     inner = {cut for cut in (*cuts, highs[-1]) if least < cut < most}
     edges = [least, *sorted(inner), most]
-    return Bins(ColumnType.REAL, tuple(map(float, edges)), bounded=True)
+    return Bins(ColumnType.REAL, tuple(map(float, edges)), bounded=True, special=special)
 
 
 def _fences(lows: Floats, highs: Floats, sizes: Floats) -> tuple[float, float]:

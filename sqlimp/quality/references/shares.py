@@ -30,10 +30,12 @@ def limits(past: Sequence[Share], rows: float, spreads: float = SPREADS) -> Limi
     return Limits(*(as_share(each).item() for each in (usual.centre, *usual.band(spreads))))
 
 
-def limit_if_rare(past: Sequence[Share], rows: float) -> float:
-    """For something that few rows have had. A handful can then be sure, even in a small period."""
-    values, sizes = np.array(past, np.float64).T
-    due = rows * (values @ sizes + 0.5) / sizes.sum()
+def limit_if_rare(values: Floats, sizes: Floats, rows: float) -> float:
+    """For something that few rows have had. A handful can then be sure, even in a small period.
+
+    `values` are its past shares, of `sizes` rows.
+    """
+    due = float(rows * (values @ sizes + 0.5) / sizes.sum())
     if due > _RARE:
         return 1
     count, chance = 0, math.exp(-due)  # of just so many, by Poisson's distribution

@@ -1,6 +1,5 @@
 """The earlier periods as one baseline, while there are too few of them to learn limits from."""
 
-from collections import Counter
 from dataclasses import replace
 from itertools import compress
 
@@ -14,7 +13,7 @@ from sqlimp.quality.period import Period
 from sqlimp.quality.references.learned import LARGE_MOVE, Learned
 from sqlimp.quality.references.pinned import RISK, Pinned
 from sqlimp.quality.schema import KnownColumn
-from sqlimp.quality.summary import Summary
+from sqlimp.quality.summary import Summary, summed
 from sqlimp.stats.arrays import Floats
 from sqlimp.stats.bins import Bins
 from sqlimp.stats.impurity import TINY
@@ -42,7 +41,7 @@ def pooled(learned: Learned, classes: list[str]) -> Pinned | None:
         bins = learned.shared_bins.chosen(
             learned.column, [*with_values, past.today], arrivals=False
         )
-    tables = learned.shared_bins.stacked(summaries, bins, len(classes))
+    tables = np.array([each.in_bins(bins, len(classes)) for each in summaries])
     column = _with_bins(learned.column, bins)
     was = _with_figures(in_buckets(tables.sum(axis=0), column), summaries)
     pinned = Pinned(column, was, learned.now, classes, RISK / len(past.today.columns))
@@ -89,7 +88,7 @@ def _with_figures(was: Summary, summaries: list[Summary]) -> Summary:
         placeholders=max(each.placeholders for each in summaries),
         given_away=max(each.given_away for each in summaries),
         purity=max(each.purity for each in summaries),
-        shapes=dict(sum((Counter(each.shapes) for each in summaries), Counter())),
+        shapes=summed(each.shapes for each in summaries),
         hours=np.sum([each.hours for each in summaries if each.hours] or [[]], axis=0).tolist(),
         ties=summaries[-1].ties,
         amount=_together([s.amount for s in summaries if s.amount and not s.amount.infinite]),
