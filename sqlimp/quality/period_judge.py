@@ -26,6 +26,8 @@ class PeriodJudge:
         present = {column.name for column in match.columns.values()}
         known = history.schema.columns_and_target if history.schema else []
         self._columns = [column for column in known if column.name in present]
+        latest_first = sorted(history.periods.items(), reverse=True)
+        self._first_seen = {name: n for n, period in latest_first for name in period.columns}
         by_group: dict[str | None, dict[int, Period]] = {None: history.periods}
         for number, period in history.periods.items():
             for name, group in period.groups.items():
@@ -63,8 +65,7 @@ class PeriodJudge:
 
     def _changes_in(self, period: Period) -> Changes:
         """A column is new in the first period that has it, however often that is counted."""
-        before = (p for n, p in self._history.periods.items() if n < period.number and p.columns)
-        known = {name for each in before for name in each.columns}
+        known = {name for name, first in self._first_seen.items() if first < period.number}
         new = [name for name in period.columns if known and name not in known]
         return replace(self._changes, new=new)
 

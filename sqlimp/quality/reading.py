@@ -3,7 +3,6 @@
 import math
 
 import msgspec
-import numpy as np
 
 from sqlimp.common.schema import ColumnType
 from sqlimp.quality.summary import Summary
@@ -61,5 +60,5 @@ class Reading(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
 
 def _short(number: float) -> float:
     """A large mean keeps its digits, since its limits may differ only in the last of them."""
-    digits = _SHARE_DIGITS + max(int(np.log10(max(abs(number), 1))), 0)
+    digits = _SHARE_DIGITS + max(int(math.log10(max(abs(number), 1))), 0)
     return float(f"{number:.{min(digits, 17)}g}")

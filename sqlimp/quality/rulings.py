@@ -18,7 +18,7 @@ class Ruling:
 
     verdict: Verdict
     finding: Finding
-    case: ColumnCase | None = None
+    case: ColumnCase | None = None  # only of an alarm, since it holds the whole past in bins
 
     @property
     def is_built_in(self) -> bool:
@@ -50,7 +50,9 @@ def _rulings(table: TableCase) -> Iterator[Ruling]:
                 verdict = verdict_on(name, found, severity, table.group)
                 if verdict.is_alarm:
                     verdict = replace(verdict, advice=advice_on(verdict, "make a new baseline"))
-                yield Ruling(verdict, found, cases.get(found.column or ""))
+                    yield Ruling(verdict, found, cases.get(found.column or ""))
+                else:
+                    yield Ruling(verdict, found)
 
 
 def verdict_on(rule: str, found: Finding, severity: str, group: str | None) -> Verdict:

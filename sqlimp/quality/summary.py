@@ -1,7 +1,8 @@
 """What is kept of one column in some rows. It is small, however many rows there were."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -153,34 +154,41 @@ class Summary(msgspec.Struct, frozen=True, eq=False, dict=True, omit_defaults=Tr
         """`typical` may be rounded, or only the start of a range. Its bucket ends after both."""
         return float(self.highs[self.highs[:-1].searchsorted(self.typical or 0, "right")])
 
-    def in_bins(self, bins: Bins, classes: int) -> Floats:
-        """A row for each bin and a last for missing, with the unlabelled and so many classes."""
-        table = np.zeros((bins.count + 1, classes + 1))
-        own = table[:, : self.counts.shape[1]]
-        own[UNNAMED:] = self.counts[UNNAMED:]
-        if bins.groups is None:
-            own[:MISSING] += self._shares_in(bins) @ self.counts[:UNNAMED]
-        else:
-            number = {value: k for k, group in enumerate(bins.groups) for value in group}
-            places = [number.get(name, UNNAMED) for name in self.names]
-            np.add.at(own, places or np.full(len(self.lows), UNNAMED), self.counts[:UNNAMED])
-        return table
-
     def by_bin(self, bins: Bins) -> Floats:
         """The rows of each bin, and last the missing ones."""
-        return np.asarray(self.in_bins(bins, self.counts.shape[1] - 1).sum(axis=1))
+        return np.asarray(in_bins([self], bins, self.counts.shape[1] - 1)[0].sum(axis=1))
 
-    def _shares_in(self, bins: Bins) -> Floats:
-        """By bin and bucket. A bucket that spans a cut is taken to be evenly filled."""
-        past_low = np.array(bins.thresholds(), np.float64)[:, None] - self.lows
-        width = self.highs - self.lows
-        spans_cut = (past_low > 0) & (past_low < width)
-        below = np.zeros((bins.count + 1, len(self.lows)))
-        at_cuts = below[1 : len(past_low) + 1]
-        at_cuts[:] = past_low >= width
-        np.divide(past_low, width, out=at_cuts, where=spans_cut)
-        below[len(past_low) + 1 :] = 1
-        return below[1:] - below[:-1]
+
+def in_bins(summaries: Sequence[Summary], bins: Bins, classes: int) -> Floats:
+    """By summary, by bin and then missing, and by the unlabelled and so many classes."""
+    tables = np.zeros((len(summaries), bins.count + 1, classes + 1))
+    owns = [table[:, : each.counts.shape[1]] for table, each in zip(tables, summaries, strict=True)]
+    for own, each in zip(owns, summaries, strict=True):
+        own[UNNAMED:] = each.counts[UNNAMED:]
+    if bins.groups is None:
+        for own, each, shares in zip(owns, summaries, _shares_in(bins, summaries), strict=True):
+            own[:MISSING] += shares @ each.counts[:UNNAMED]
+    else:
+        number = {value: k for k, group in enumerate(bins.groups) for value in group}
+        for own, each in zip(owns, summaries, strict=True):
+            places = [number.get(name, UNNAMED) for name in each.names]
+            np.add.at(own, places or np.full(len(each.lows), UNNAMED), each.counts[:UNNAMED])
+    return tables
+
+
+def _shares_in(bins: Bins, summaries: Sequence[Summary]) -> list[Floats]:
+    """For each, by bin and bucket. A bucket that spans a cut is taken to be evenly filled."""
+    lows = np.concatenate([each.lows for each in summaries])
+    width = np.concatenate([each.highs for each in summaries]) - lows
+    past_low = np.array(bins.thresholds(), np.float64)[:, None] - lows
+    spans_cut = (past_low > 0) & (past_low < width)
+    below = np.zeros((bins.count + 1, len(lows)))
+    at_cuts = below[1 : len(past_low) + 1]
+    at_cuts[:] = past_low >= width
+    np.divide(past_low, width, out=at_cuts, where=spans_cut)
+    below[len(past_low) + 1 :] = 1
+    shares, ends = below[1:] - below[:-1], accumulate(len(each.lows) for each in summaries)
+    return [shares[:, start:end] for start, end in pairwise([0, *ends])]
 
 
 class Slice(msgspec.Struct, eq=False):

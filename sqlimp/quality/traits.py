@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import median
 from zoneinfo import ZoneInfo
 
@@ -20,7 +21,7 @@ from sqlimp.quality.summary import Share, Slice
 from sqlimp.quality.ties import close_ties, strength
 from sqlimp.quality.zones import local_times
 from sqlimp.sql.text import Sql
-from sqlimp.stats.arrays import Indices, numbered
+from sqlimp.stats.arrays import Indices, numbered, one_of_each
 
 MOST_COLUMNS = 200
 # A slice's sample has so many rows, as far as all of them together keep to so many cells.
@@ -31,6 +32,21 @@ _HOUR = 3_600_000_000
 _SHORTEST_SPAN = 5 * _HOUR  # fewer hours are a batch, which may come at any time
 _RUN = re.compile(r"([Aa9])\1+")
 _MANY_WORDS = re.compile(r"\b(\w+)(?: \1\b){2,}")
+
+
+class _Kinds(dict[int, str]):
+    """A table for `str.translate`, which learns each character as it comes."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        if character.isalpha():
+            self[code] = "A" if character.isupper() else "a"
+        else:
+            self[code] = "9" if character.isnumeric() else character
+        return self[code]
+
+
+_KINDS = _Kinds()
 
 
 @dataclass(frozen=True)
@@ -103,14 +119,12 @@ class Traits:
 
 def shape_of(text: str) -> str:
     """Runs of capitals, of other letters and of digits become A, a and 9, so `ORD-12` is `A-9`."""
-    kinds = "".join(map(_kind_of, text[: 4 * _LONGEST_SHAPE]))
+    return _in_runs(text[: 4 * _LONGEST_SHAPE].translate(_KINDS))
+
+
+@lru_cache(maxsize=4096)
+def _in_runs(kinds: str) -> str:
     return _MANY_WORDS.sub(r"\1 \1", _RUN.sub(r"\1", kinds))[:_LONGEST_SHAPE] or " "
-
-
-def _kind_of(character: str) -> str:
-    if character.isalpha():
-        return "A" if character.isupper() else "a"
-    return "9" if character.isnumeric() else character
 
 
 def _share_to_sample(slices: Mapping[int, Slice], dataset: Dataset, columns: int) -> float:
@@ -153,13 +167,15 @@ def _add_copies(
 
 
 def _shaped(column: SampledColumn) -> SampledColumn:
-    shapes, places = np.unique([*map(shape_of, column.values.tolist())], return_inverse=True)
-    return SampledColumn(shapes, np.append(places, -1)[column.codes])
+    shapes = np.array([*map(shape_of, column.values.tolist())], object)
+    places = numbered(shapes)
+    return SampledColumn(shapes[one_of_each(places)], np.append(places, -1)[column.codes])
 
 
 def _commonest(shaped: SampledColumn, rows: Indices) -> dict[str, int]:
     codes = shaped.codes[rows]
-    counts = Counter(shaped.values[np.sort(codes[codes >= 0])].tolist())
+    found, sizes = np.unique(codes[codes >= 0], return_counts=True)
+    counts = Counter(dict(zip(shaped.values[found].tolist(), sizes.tolist(), strict=True)))
     kept = dict(counts.most_common(_SHAPES_KEPT))
     others = counts.total() - sum(kept.values())
     return kept | {"": others} if others else kept

@@ -6,7 +6,7 @@ import numpy as np
 
 from sqlimp.common.special import MISSING_MARKS
 from sqlimp.stats.arrays import Flags, Floats, total_by
-from sqlimp.stats.cells import Cells
+from sqlimp.stats.impurity import TINY
 from sqlimp.stats.stack import Stack
 from sqlimp.stats.tally import Tally
 
@@ -39,17 +39,18 @@ def highest_purity(tally: Tally) -> float:
     """Among the groups of rows that could give a class away, the highest share of that class."""
     if tally.classes != 2:
         return 0.0
-    known = tally.cells(with_missing=False).class_counts(2)
-    class_n = known + tally.missing
+    cells = tally.cells()
+    class_n = cells.class_counts(2)
+    rows = class_n.sum()
 
-    def among(cells: Cells, class_share_under: float) -> float:
-        own = class_n[cells.label]
-        telling = (cells.value_n >= FEWEST_ROWS_TO_JUDGE) & (cells.n / own >= _SHARE_OF_CLASS)
-        telling &= own / class_n.sum() < class_share_under
-        return float(np.max(cells.n / cells.value_n, where=telling, initial=0))
+    def among(n: Floats, value_n: Floats, own: Floats, class_share_under: float) -> float:
+        telling = (value_n >= FEWEST_ROWS_TO_JUDGE) & (n / np.maximum(own, TINY) >= _SHARE_OF_CLASS)
+        telling &= own / max(rows, TINY) < class_share_under
+        return float((n / np.maximum(value_n, TINY)).max(where=telling, initial=0))
 
-    by_presence = Cells.joined([Cells.of_one_value(known), Cells.of_one_value(tally.missing)])
-    return max(among(tally.cells(), _COMMON_SHARE), among(by_presence, 0.75))
+    by_value = among(cells.n, cells.value_n, class_n[cells.label], _COMMON_SHARE)
+    by_presence = np.array([class_n - tally.missing, tally.missing])
+    return max(by_value, among(by_presence, by_presence.sum(axis=1)[:, None], class_n, 0.75))
 
 
 def decides_class(tally: Tally) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlimp.quality.period import Period
-from sqlimp.quality.summary import MISSING, Summary
+from sqlimp.quality.summary import MISSING, Summary, in_bins
 from sqlimp.stats.arrays import Floats
 from sqlimp.stats.bins import Bins
 from sqlimp.stats.impurity import TINY
@@ -28,7 +28,7 @@ class Binned(NamedTuple):
 
     @classmethod
     def of(cls, summaries: Sequence[Summary], bins: Bins, classes: int) -> "Binned":
-        counts = np.array([each.in_bins(bins, classes) for each in summaries])
+        counts = in_bins(summaries, bins, classes)
         by_bin = counts[:, :MISSING].sum(axis=2)
         known = by_bin.sum(axis=1)
         shares = by_bin / np.maximum(known, TINY)[:, None]

@@ -10,7 +10,7 @@ from sqlimp.common.schema import ColumnType
 from sqlimp.common.text import visible
 from sqlimp.quality.references.mix import Link, Mix
 from sqlimp.quality.schema import KnownColumn
-from sqlimp.quality.summary import MISSING, UNNAMED, Summary
+from sqlimp.quality.summary import MISSING, UNNAMED, Summary, in_bins
 from sqlimp.stats import drift
 from sqlimp.stats.arrays import Floats, total_by
 from sqlimp.stats.bins import Bins
@@ -89,17 +89,13 @@ class Pinned:
     def tables(self) -> tuple[Floats, Floats]:
         """Then and now, by the baseline's bin and by class, without the unlabelled rows."""
         bins = pinned_bins(self.column)
-        before, after = (
-            each.in_bins(bins, len(self.classes))[:, 1:] for each in (self.was, self.now)
-        )
+        before, after = in_bins([self.was, self.now], bins, len(self.classes))[:, :, 1:]
         return before, after
 
     @cached_property
     def mix(self) -> Mix:
         bins = pinned_bins(self.column)
-        before, after = (
-            s.in_bins(bins, len(self.classes)).sum(axis=1) for s in (self.was, self.now)
-        )
+        before, after = in_bins([self.was, self.now], bins, len(self.classes)).sum(axis=2)
         if bins.groups is None:
             return Mix(bins, before, after)
         rest = "unseen values" if self.column.names_every_value else "other values"

@@ -13,7 +13,7 @@ from sqlimp.quality.period import Period
 from sqlimp.quality.references.learned import LARGE_MOVE, Learned
 from sqlimp.quality.references.pinned import RISK, Pinned
 from sqlimp.quality.schema import KnownColumn
-from sqlimp.quality.summary import Summary, summed
+from sqlimp.quality.summary import Summary, in_bins, summed
 from sqlimp.stats.arrays import Floats
 from sqlimp.stats.bins import Bins
 from sqlimp.stats.impurity import TINY
@@ -41,7 +41,7 @@ def pooled(learned: Learned, classes: list[str]) -> Pinned | None:
         bins = learned.shared_bins.chosen(
             learned.column, [*with_values, past.today], arrivals=False
         )
-    tables = np.array([each.in_bins(bins, len(classes)) for each in summaries])
+    tables = in_bins(summaries, bins, len(classes))
     column = _with_bins(learned.column, bins)
     was = _with_figures(in_buckets(tables.sum(axis=0), column), summaries)
     pinned = Pinned(column, was, learned.now, classes, RISK / len(past.today.columns))
