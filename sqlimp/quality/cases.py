@@ -133,6 +133,7 @@ class TableCase:
     lump: float = 0  # the share of its rows that may be one large order
     turnover: Turnover | None = None
     age: Age | None = None
+    is_whole: bool = False  # each period is a snapshot of the whole table, and not a day's load
 
 
 @dataclass(frozen=True)

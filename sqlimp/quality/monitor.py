@@ -170,6 +170,7 @@ def _judged(job: Job, history: History, plan: Plan) -> tuple[Judged, list[Note]]
     try:
         with opened_as_before(source, settings, schema) as (session, unmade):
             job.reads(session.source)
+            job.censor.allow([history.subject and history.subject.time])
             plan = with_time_chosen(plan, session, history, is_listed)
             judged = Night(session, history, job, plan, unmade).run()
             return judged, notes_of(session, history.schema, hides_values=bool(plan.salt))

@@ -55,6 +55,8 @@ class PeriodJudge:
         """Without `changes`, only what was learned can change."""
         timeline, accept = self._timelines[group], self._plan.accept.get(period.number, ())
         case = timeline.case(period, self._columns, changes or Changes(), self._rules)
+        if self._plan.is_snapshot and self._job.request.period is None:
+            case = replace(case, is_whole=True)
         judged_again = {THE_TABLE, *(each.column.name for each in case.columns)}
         found = timeline.judged(
             period, case, accept, () if changes else period.failed - judged_again

@@ -1,21 +1,25 @@
 """Finds the column that says when each row came, where `--time` does not name it."""
 
 import re
+import shlex
 from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
 
-from sqlimp.common.errors import SqlimpError, some
+from sqlimp.common.errors import NoRows, SqlimpError, some
 from sqlimp.common.names import find_column
-from sqlimp.common.schema import TEMPORAL, ColumnType
+from sqlimp.common.schema import TEMPORAL, Column, ColumnType
+from sqlimp.common.settings import Settings
 from sqlimp.quality.every import EVERY
 from sqlimp.quality.plan import Plan
 from sqlimp.quality.stored.history import History, LastRun, Subject
-from sqlimp.quality.time_column import RowsByPeriod, main_span, rows_by_period, time_of
+from sqlimp.quality.time_column import NotATime, RowsByPeriod, main_span, rows_by_period, time_of
 from sqlimp.session import Session
 
 # One look at a table cannot show that a column changes, or which of two was filled first.
-_CHANGES_LATER = re.compile(r"updat|modif|chang|edited|(^|_)last|birth|(^|_)dob$", re.I)
+_CHANGES_LATER = re.compile(r"updat|modif|(?<!ex)chang|\bedited|\blast|birth|\bdob$", re.I)
+_OF_A_TIME = re.compile(r"date|time|\b(at|on|day|ts|dt|created)$", re.I)
 _ARRIVAL = re.compile(
     r"_*(creat(ed?|ion)|insert(ed)?|load(ed)?|ingest(ed|ion)?)_?(at|on|date|time|timestamp|ts|dt)?",
     re.I,
@@ -36,56 +40,113 @@ class _Candidate:
 
 def with_time_chosen(plan: Plan, session: Session, history: History, is_listed: bool) -> Plan:
     """The plan, with a time column or a period. Of a pattern's tables, some may lack `--time`."""
-    if plan.period is not None:
-        return plan
-    names = [column.name for column in session.source.columns]
-    is_there = str(plan.time).casefold() in map(str.casefold, names)
     subject = history.subject or Subject()
+    if plan.period is not None:
+        _refuse_snapshot_among_days(plan, subject, session.settings)
+        return plan
     is_listed |= subject.is_snapshot and bool(plan.accept)  # then --table picks one of them
-    if plan.time is not None and (is_there or not is_listed):
-        return replace(plan, time=find_column(str(plan.time), names))
+    if plan.time is not None and (_has(session, plan.time) or not is_listed):
+        return replace(plan, time=_named_time(str(plan.time), session, history))
     if subject.time:
-        return replace(plan, time=find_column(subject.time, names))
+        if not _has(session, subject.time):
+            raise SqlimpError(
+                f"The time column '{subject.time}' has gone. If it was renamed, run once with"
+                f" {_on_this_table(session)}--time and its new name."
+            )
+        return replace(plan, time=_named_time(subject.time, session, history))
     if history.periods and not subject.is_snapshot:
         raise SqlimpError("Give --time COLUMN or, for one night's file, --period DATE.")
-    # A young table has too few days to show which column dates its rows.
-    if len(history.periods) < history.every.fewest and (time := _found_time(session)):
-        history.periods, history.last_run = {}, LastRun()
-        session.note(f"Chose '{time}' as the time of each row. To choose another, give --time.")
+    if time := _chosen_time(session, history):
         return replace(plan, time=time)
-    if not history.periods:
-        session.survey(replace(session.choose(), features=[]))  # an empty table shows nothing yet
-        session.note("No column says when the rows came, so each run counts the whole table.")
     today = history.every.number(history.every.now())
     return replace(plan, time=None, period=today, is_snapshot=True)
 
 
-def _found_time(session: Session) -> str | None:
-    """None for a table that has no such column, and is to be watched as a snapshot."""
-    names = [
-        column.name
-        for column in session.source.columns
-        if column.type in TEMPORAL - {ColumnType.TIME} and not _CHANGES_LATER.search(column.name)
-    ]
+def _refuse_snapshot_among_days(plan: Plan, subject: Subject, settings: Settings) -> None:
+    if plan.is_snapshot and subject.time and settings.table and not settings.where:
+        raise SqlimpError(
+            f"The history goes by '{subject.time}', so it cannot hold a snapshot. Leave out"
+            " --time none or --period, or start a new --history."
+        )
+
+
+def _has(session: Session, name: object) -> bool:
+    return any(each.name.casefold() == str(name).casefold() for each in session.source.columns)
+
+
+def _on_this_table(session: Session) -> str:
+    """With a pattern, `--time` alone would be for all of its tables."""
+    table = session.settings.table
+    return f"--table {shlex.quote(table)} " if table else ""
+
+
+def _named_time(name: str, session: Session, history: History) -> str:
+    time = find_column(name, [column.name for column in session.source.columns])
+    subject = history.subject or Subject()
+    if subject.time and not _has(session, subject.time):
+        history.subject = msgspec.structs.replace(subject, time=time)
+    elif subject.is_snapshot and subject.table and not subject.time:
+        session.note(f"The history starts again, by '{time}' in place of snapshots.")
+        _forget_snapshots(history)
+    return time
+
+
+def _forget_snapshots(history: History) -> None:
+    """Each has the whole table, so no day can be compared with them."""
+    history.periods, history.last_run = {}, LastRun()
+
+
+def _chosen_time(session: Session, history: History) -> str | None:
+    """None for a table that is to be watched as a snapshot."""
+    # A young table has too few days to show which column dates its rows.
+    times = _likely_times(session) if len(history.periods) < history.every.fewest else []
+    if len(times) == 1:
+        _forget_snapshots(history)
+        session.note(f"Chose '{times[0]}' as the time of each row. To choose another, give --time.")
+        return times[0]
+    if times and not history.periods:
+        raise SqlimpError(
+            f"It is unclear which of {some(times)} says when a row came. Run once with"
+            f" {_on_this_table(session)}--time and its name, or none to watch it as a snapshot."
+        )
+    if not history.periods:
+        session.survey(replace(session.choose(), features=[]))  # an empty table shows nothing yet
+        session.note(
+            f"Found no date with {_FEWEST_ROWS} new rows on a usual day, so each run counts the"
+            " whole table. To go by a date, give --time."
+        )
+    return None
+
+
+def _likely_times(session: Session) -> list[str]:
+    """There are several only where the choice is unclear."""
+    names = [each.name for each in session.source.columns if _may_be_the_time(each)]
     found = [each for name in names if (each := _candidate(session, name))]
     newest = max((each.last_day for each in found), default=0)
     found = [each for each in found if each.last_day >= newest - _RECENT_DAYS]
     found = [each for each in found if _ARRIVAL.fullmatch(each.name)] or found
     if not found:
-        return None
+        return []
     first = min(found, key=lambda each: each.mean_day)
-    if any(each.mean_day > first.mean_day + _SOON_AFTER for each in found):
-        raise SqlimpError(
-            f"It is unclear which of {some([each.name for each in found])} says when a row came."
-            " Name it with --time, or give --time none to watch the table as a snapshot."
-        )
-    return first.name
+    is_unclear = any(each.mean_day > first.mean_day + _SOON_AFTER for each in found)
+    return [each.name for each in found] if is_unclear else [first.name]
+
+
+def _may_be_the_time(column: Column) -> bool:
+    """Text takes a scan to tell, so only its name can make it worth one."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", column.name)
+    is_text = column.type is ColumnType.TEXT and bool(_OF_A_TIME.search(words))
+    is_temporal = column.type in TEMPORAL - {ColumnType.TIME}
+    return (is_temporal or is_text) and not _CHANGES_LATER.search(words)
 
 
 def _candidate(session: Session, name: str) -> _Candidate | None:
     source, day = session.source, EVERY["day"]
-    time = time_of(source, name)
-    counted = rows_by_period(source, session.choose(), time, day, None)
+    try:
+        time = time_of(source, name)
+        counted = rows_by_period(source, session.choose(), time, day, None)
+    except (NoRows, NotATime):
+        return None
     today = day.number(day.now(time))
     if not _dates_every_row(counted, today):
         return None

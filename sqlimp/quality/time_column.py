@@ -27,6 +27,10 @@ _FEW_ROWS = 0.1  # of a usual period's
 _ZONED, _LOCAL = (ColumnType.INSTANT, "TIMESTAMPTZ"), (ColumnType.TIMESTAMP, "TIMESTAMP")
 
 
+class NotATime(SqlimpError):
+    """The column holds no dates."""
+
+
 @dataclass(frozen=True)
 class RowsByPeriod:
     rows: dict[int, int]
@@ -43,7 +47,7 @@ def time_of(source: Source, name: str) -> ColumnSql:
     is_readable = time.sql.type is ColumnType.TEXT and source.dialect.reads_files
     if is_readable and (parsed := _from_iso_text(source, time)):
         return parsed
-    raise SqlimpError(
+    raise NotATime(
         f"--time needs a date or a timestamp, and '{time.name}' is a {time.column.type_name}."
         ' Make one with --derive "NAME = SQL".'
     )

@@ -1,6 +1,7 @@
 """--notify, against a server of the test's own."""
 
 import json
+import logging
 import shutil
 import sqlite3
 import threading
@@ -106,6 +107,13 @@ def test_a_fault_is_told_when_it_begins_and_when_it_ends(night, inbox):
     assert "amount passes again in 2024-01-06, after failing since 2024-01-03" in ended["message"]
 
 
+def test_the_accepted_loss_of_a_column_is_not_called_a_pass(night, inbox):
+    rows = day(2).drop(columns="channel")
+    night(2, rows=rows)
+    night(2, rows=rows, accept=f"{label(2)}:channel")
+    assert "channel was accepted" in inbox.take()[-1]["message"]
+
+
 def test_a_fault_that_came_and_went_between_runs_is_told_once(past, inbox, tmp_path):
     table = pandas.concat([day(0), day(1), day(2, "amount"), day(3, "amount"), day(4)])
     shutil.copy(past, tmp_path)
@@ -130,7 +138,11 @@ def test_an_empty_day_does_not_end_a_fault(night, inbox):
 def test_a_failed_delivery_is_made_at_the_next_run_and_hides_nothing(night, inbox, tmp_path):
     options = {"notify": [inbox.url("a"), inbox.url("b")], "report": tmp_path / "report.json"}
     inbox.down = {"b"}
-    result = night(2, "amount", **options)
+    logging.disable()  # as the command does
+    try:
+        result = night(2, "amount", **options)
+    finally:
+        logging.disable(logging.NOTSET)
     assert not result.passed
     assert "HTTP status 503" in result.notes[-1]
     assert [each["to"] for each in inbox.take()] == ["a"]

@@ -7,11 +7,12 @@ import duckdb
 import pyarrow as pa
 import pytest
 import servers
-from made_up_days import span
+from made_up_days import date, failures, span
 from support import refusal, run
 
 import sqlimp
 from sqlimp.common.settings import Settings
+from sqlimp.quality.every import Every
 from sqlimp.sources.open_source import tables_matching
 from sqlimp.sources.table_patterns import TablePattern
 
@@ -57,7 +58,7 @@ def test_a_new_table_is_reported_once_and_an_empty_one_is_no_fault():
     result = night()
     assert result.passed
     assert [name for name, each in result.tables.items() if each.is_new] == ["shop.returns"]
-    assert "no rows yet" in " ".join(result.tables["shop.later"].notes)
+    assert "shop.later: it has no rows yet" in result.render()
     assert not any(each.is_new for each in night().tables.values())
 
 
@@ -68,12 +69,67 @@ def test_a_vanished_table_fails_until_the_printed_command_accepts_that():
         [verdict] = night().tables["shop.orders"].verdicts
         assert (verdict.status, verdict.summary) == ("fail", "The table has gone.")
     accepting = shlex.split(re.search(r"--table .* --accept \w+", verdict.advice)[0])
-    run("monitor", "db.duckdb", "--table", "shop.*", "--history", "state/", *accepting, cwd=".")
+    command = ["monitor", "db.duckdb", "--table", "shop.*", "--history", "state/"]
+    said = run(*command, *accepting, cwd=".").stdout
+    assert said.startswith("PASS: the table has gone, which was accepted")
     assert [*night().tables] == ['shop."Sales channels"']
     change("CREATE TABLE shop.orders AS FROM made")
     assert night().passed
     change("DROP TABLE shop.orders")
     assert not night().passed
+
+
+@pytest.fixture
+def on_day(monkeypatch):
+    def run_on(number, table):
+        monkeypatch.setattr(Every, "now", lambda *_: date(number).to_pydatetime())
+        return night(table)
+
+    return run_on
+
+
+def test_a_snapshot_that_is_emptied_fails_until_it_has_rows_again(on_day):
+    change("CREATE TABLE lands AS SELECT 'fr' AS land, DATE '2020-01-01' AS created_at")
+    on_day(5, "lands")
+    change("ALTER TABLE lands RENAME TO kept; CREATE TABLE lands AS FROM kept LIMIT 0")
+    assert failures(on_day(6, "lands")) == {(None, "rows")}
+    assert not on_day(7, "lands").passed
+    change("INSERT INTO lands FROM kept")
+    assert on_day(8, "lands").passed
+
+
+def test_a_snapshot_that_gains_a_few_rows_a_day_may_gain_none(on_day):
+    change("CREATE TABLE users AS SELECT 'a' AS plan FROM range(100)")
+    passed = []
+    for number, gain in enumerate([0, 3, 2, 0, 0]):
+        change(f"INSERT INTO users SELECT 'a' FROM range({gain})")
+        passed.append(on_day(number, "users").passed)
+    assert passed == [True, True, True, True, False]
+
+
+def test_a_renamed_time_column_can_be_followed():
+    night()
+    change('ALTER TABLE shop.orders RENAME "at" TO sold')
+    said = night().tables["shop.orders"].error
+    assert "'at' has gone" in said
+    assert "--table shop.orders --time" in said
+    night("shop.orders", time="sold")
+    assert night().tables["shop.orders"].time == "sold"
+
+
+def test_snapshots_and_days_are_never_mixed_in_one_history():
+    night("other", time="none")
+    result = night("other", time="at")
+    assert [period.row_count for period in result.periods] == [300] * 3
+    with pytest.raises(sqlimp.SqlimpError, match="cannot hold a snapshot"):
+        night("other", time="none")
+
+
+def test_an_unclear_table_is_settled_by_one_run_of_its_own():
+    change('CREATE TABLE shop.stays AS SELECT *, "at" - INTERVAL 20 DAY AS booked FROM made')
+    assert "--table shop.stays --time" in night().tables["shop.stays"].error
+    night("shop.stays", time="none")
+    assert night().passed
 
 
 def test_rules_include_exclude_and_set_one_table_apart(tmp_path):

@@ -49,6 +49,16 @@ def test_a_table_with_no_time_is_a_snapshot(watch, dates):
     assert [(p.period, p.row_count) for p in result.periods] == [(str(TODAY.date()), 900)]
 
 
+@pytest.mark.parametrize("name", ["credited_at", "exchangeDate"])
+def test_a_name_is_passed_over_only_for_a_word_of_its_own(watch, name):
+    assert watch(ORDERS.rename(columns={"at": name})).time == name
+
+
+def test_a_time_may_be_text(watch):
+    table = ORDERS.assign(at=ORDERS["at"].astype(str), time_of_day="noon")
+    assert watch(table).time == "at"
+
+
 def test_an_unclear_choice_is_asked_for_once(watch):
     table = ORDERS.assign(booked=ORDERS["at"] - days(20, 21))
     with pytest.raises(SqlimpError, match=r"unclear which of at, booked.* --time"):

@@ -1,9 +1,11 @@
 """The URLs of --notify, to which Apprise sends. They hold tokens, so none is ever shown."""
 
 import hashlib
+import logging
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,14 +24,26 @@ class Destination:
 
     def send(self, message: Message) -> str | None:
         """Gives the cause, if it fails. Apprise escapes the text as each service needs."""
-        result = self._sender.notify(
-            message.body, message.title, message.kind, body_format="text", timeout=SECONDS
-        )
+        with _warnings_logged():
+            result = self._sender.notify(
+                message.body, message.title, message.kind, body_format="text", timeout=SECONDS
+            )
         if result:
             return None
         # The rest of its log may quote the URL.
         status = re.search(r"\berror=(\d{3})\b", " ".join(log.message for log in result.logs()))
         return f"it answered with HTTP status {status[1]}" if status else "it did not take it"
+
+
+@contextmanager
+def _warnings_logged() -> Iterator[None]:
+    """The command turns logging off, and only Apprise's log says why a delivery failed."""
+    disabled = logging.root.manager.disable
+    logging.disable(min(disabled, logging.INFO))
+    try:
+        yield
+    finally:
+        logging.disable(disabled)
 
 
 def destinations_of(given: Sequence[str]) -> list[Destination]:

@@ -75,12 +75,17 @@ class Faults:
 
     def _end(self, name: str, now: int) -> None:
         incident, label = self.history.incidents.open.pop(name), self.history.every.label
-        is_accepted = self.history.loads.is_retired or any(
+        is_accepted = any(
             name in period.accepted and number >= incident.since
             for number, period in self.history.periods.items()
         )
+        if "gone" in incident.checks and name and (schema := self.history.schema):
+            # A column is forgotten once its loss is accepted.
+            is_accepted |= all(each.name != name for each in schema.columns_and_target)
         subject = name or "the table"
-        if is_accepted:
+        if self.history.loads.is_retired:
+            heading, is_accepted = f"the loss of {subject} was accepted", True
+        elif is_accepted:
             heading = f"the change in {subject} was accepted"
         else:
             heading = f"{subject} passes again in {label(now)}"

@@ -13,6 +13,7 @@ from sqlimp.quality.reading import Reading
 _LOOKED_AT = 56
 _FEWEST_ROWS = 20  # fewer may have the same counts by chance
 _ALWAYS = 0.9
+_A_TRICKLE = 10  # rows
 
 
 def judge(table: TableCase) -> Iterator[Finding]:
@@ -24,7 +25,7 @@ def judge(table: TableCase) -> Iterator[Finding]:
     earlier = [each for each in past.earlier[-_LOOKED_AT:] if each.row_count]
     if earlier and _same(earlier[-1], past.today, stamps):
         unchanged = [_same(a, b, stamps) for a, b in pairwise([*earlier, past.today])]
-        yield _by_its_pace(unchanged, earlier[-1].is_normal(THE_TABLE))
+        yield _by_its_pace(unchanged, earlier[-1].is_normal(THE_TABLE), _trickles(earlier))
 
 
 def _is_snapshot(table: TableCase) -> bool:
@@ -32,7 +33,13 @@ def _is_snapshot(table: TableCase) -> bool:
     return has_rows and not table.group and not any(case.is_time for case in table.columns)
 
 
-def _by_its_pace(unchanged: list[bool], was_normal: bool) -> Finding:
+def _trickles(earlier: list[Period]) -> bool:
+    """A table that gains a few rows, now more and now fewer, will sometimes gain none."""
+    gains = np.diff([each.row_count for each in earlier])
+    return bool(len(gains) and 0 <= gains.min() < gains.max() and gains.mean() < _A_TRICKLE)
+
+
+def _by_its_pace(unchanged: list[bool], was_normal: bool, trickles: bool) -> Finding:
     """A table that has stood still before may do so again, for twice as long."""
     runs = [(is_same, len([*run])) for is_same, run in groupby(unchanged)]
     found = runs[-1][1]
@@ -43,7 +50,7 @@ def _by_its_pace(unchanged: list[bool], was_normal: bool) -> Finding:
             found > 1 and was_normal, "new counts", "the same", found, 0, change, mild=True
         )
     longest = max((length for is_same, length in runs[:-1] if is_same), default=0)
-    limit = 0 if 1 - np.mean(before) >= _ALWAYS else 2 * longest + 1
+    limit = 0 if 1 - np.mean(before) >= _ALWAYS and not trickles else 2 * longest + 1
     reading = Reading("unchanged", found, None, limit)
     return Finding(found <= limit, "new counts", "the same", found, limit, change, reading=reading)
 

@@ -21,11 +21,19 @@ def judge(table: TableCase) -> Iterator[Finding]:
         return
     found = Finding(rows > 0, "some rows", plural(rows, "row"), rows, 1, "has no rows")
     found = found if rows else replace(found, reading=Reading("rows", 0, 1))
-    if rows or not past or is_due(past.today.number, past.earlier, past.every):
+    if rows or not past or _should_have_rows(table, past):
         yield found
     elif len(past.earlier) < past.every.season // past.every.stride and table.group is None:
         # Until its weekday has come once, an empty period may be the rule.
         yield replace(found, mild=True)
+
+
+def _should_have_rows(table: TableCase, past: Past) -> bool:
+    """A whole table that was never empty has its rows on every weekday, however few they are."""
+    normal = (each for each in past.earlier if each.is_normal(THE_TABLE))
+    if table.is_whole and table.group is None and all(each.row_count for each in normal):
+        return True
+    return is_due(past.today.number, past.earlier, past.every)
 
 
 def _has_closed(past: Past) -> bool:

@@ -88,7 +88,7 @@ class Monitor(Report):
 
     @property
     def _outcome(self) -> str:
-        return _outcome(self.passed, self.checked)
+        return _outcome(self.passed, self.checked or self._track.history.loads.is_retired)
 
     @property
     def _on_the_run(self) -> Listing:
@@ -116,7 +116,9 @@ class Monitor(Report):
         if not self.passed:
             return self._faults()
         if self._track.history.loads.is_retired:
-            return "it has gone, which was accepted"
+            return "the table has gone, which was accepted"
+        if not (self.periods or self._track.history.subject):
+            return "it has no rows yet"
         if not self.periods:
             return f"it has no complete {self.every} yet"
         last = self.periods[-1]
