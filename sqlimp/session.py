@@ -39,7 +39,7 @@ from sqlimp.counting.groups import Groups, find_groups
 from sqlimp.dataset.choice import Choice, choose, narrowed
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
-from sqlimp.dataset.sample import sampled
+from sqlimp.dataset.sample import depends_on_added, sampled
 from sqlimp.dataset.survey import survey
 from sqlimp.dataset.target import Target
 from sqlimp.dataset.unscored import named_columns, with_unscored
@@ -135,6 +135,21 @@ class Session:
         if settings.date_parts and not any(c.type in TEMPORAL for c in self.source.columns):
             self.note("No column is a date or time, so --date-parts adds nothing.")
         return unmade
+
+    def sample_and_add_columns(self, needs: Needs) -> None:
+        """Columns are added to the sample alone, unless it depends on them."""
+        settings, stored, whole = self.settings, self.source, self.source
+        is_own, target = stored.engine is self.local, needs.named[0] if needs.named else None
+        if depends_on_added(stored, settings):
+            trial = replace(self, notes=[])
+            trial.add_columns(settings, needs=needs)
+            whole = trial.source
+            if settings.entity:  # they can be drawn from any rows, and not only from stored ones
+                self.note(*trial.notes)
+                self.source, self.sample = sampled(whole, whole, settings, target, is_own)
+                return
+        self.source, self.sample = sampled(stored, whole, settings, target, is_own)
+        self.add_columns(settings, needs=needs)
 
     def add_target(self, target: str | None) -> None:
         """Where it is an expression."""
@@ -412,14 +427,10 @@ def opened(
         if settings.where or settings.query:  # a subquery may read other files
             local.expect_nan()
         related = Tables(source, found, settings, local, supervision, cleanup)
-        drawn = None
+        session = Session(found, local, settings, chosen, source, needs.wide, supervision, related)
         if settings.sample:
-            target = needs.named[0] if needs.named else None
-            found, drawn = sampled(found, settings, target, found.engine is local)
-        session = Session(
-            found, local, settings, chosen, source, needs.wide, supervision, related, drawn
-        )
-        if not settings.adds_later:
+            session.sample_and_add_columns(needs)
+        elif not settings.adds_later:
             session.add_columns(settings, needs=needs)
         if output:
             files.require_writable(output, session.source.files)

@@ -8,7 +8,7 @@ from sqlimp.common.errors import SqlimpError
 from sqlimp.common.names import find_column
 from sqlimp.common.schema import CATEGORIES, Column, T
 from sqlimp.common.settings import Settings
-from sqlimp.dataset.choice import narrowed
+from sqlimp.dataset.choice import filtered, narrowed
 from sqlimp.output.result import Drawn
 from sqlimp.sources.base import Source
 from sqlimp.sql.sampling import BLOCK, Sampling
@@ -24,13 +24,30 @@ _MOST_READ = 0.5  # of the blocks; beyond it, they save too little
 _MOST_HASHED = 30
 
 
+def depends_on_added(source: Source, settings: Settings) -> bool:
+    """Whether `--entity` or `--where` names a column that is derived, nested or joined."""
+    names = [each.name.casefold() for each in source.columns]
+    if settings.entity and settings.entity[0].casefold() not in names:
+        return True
+    if not settings.where:
+        return False
+    from sqlimp.sql import user  # sqlglot is slow to import
+
+    stored_names = [each.stored_name for each in source.columns]
+    return not user.uses_only(settings.where, source.dialect, stored_names)
+
+
 def sampled(
-    source: Source, settings: Settings, target: object, is_own: bool
+    source: Source, whole: Source, settings: Settings, target: object, is_own: bool
 ) -> tuple[Source, Drawn | None]:
-    """`is_own` says that the engine is sqlimp's DuckDB, which then keeps the sample."""
+    """`whole` is the source with any added columns that `--where` needs.
+
+    `is_own` says that the engine is sqlimp's DuckDB, which then keeps the sample.
+    """
     if settings.weight is not None:
         raise SqlimpError("With --weight, a row stands for many, so leave out --sample.")
-    counting = narrowed(source, settings, source.relation).select({"n": Sql("COUNT(*)")})
+    wanted = filtered(whole.relation, whole.columns, whole.dialect, settings).rows
+    counting = whole.skipping_files(wanted).select({"n": Sql("COUNT(*)")})
     total = int(source.engine.row(counting, _STAGE)["n"])
     if total <= (settings.sample or total):
         return source, None
@@ -39,7 +56,9 @@ def sampled(
         relation, drawn = _of_entities(source, settings.entity[0], share), Drawn(total, "entities")
     else:
         sampling = _sampling_of(source)
-        blocks = _of_blocks(source, sampling, settings, target, share, total)
+        blocks = None
+        if whole is source:  # or it is not known how many of a block's rows will be left
+            blocks = _of_blocks(source, sampling, settings, target, share, total)
         relation = blocks or _relation(source, sampling.rows, share)
         drawn = Drawn(total, "blocks" if blocks else "rows")
     if is_own:

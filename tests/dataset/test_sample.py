@@ -43,6 +43,21 @@ def test_it_is_of_the_rows_that_where_keeps(parquet):
     assert sqlimp.rank(TABLE, "y", sample=ROWS).sample is None
 
 
+@pytest.mark.parametrize("where", ["twice < 1000", "card.member < 500", '"card.member" < 500'])
+def test_where_may_name_an_added_column(parquet, where):
+    table = TABLE.append_column("card", TABLE.select(["member"]).to_struct_array())
+    options = {"derive": "twice = 2 * member", "where": where}
+    ranking = sqlimp.rank(parquet(table), "y", sample=1000, **options)
+    assert (ranking.sample.of_rows, ranking.target.row_count) == (5000, pytest.approx(1000, 0.1))
+
+
+def test_an_entity_may_be_an_added_column():
+    options = {"derive": "pair = member // 2", "entity": "pair", "categorical": "pair"}
+    ranking = sqlimp.rank(TABLE, "y", sample=2000, **options)
+    assert_is_fair(ranking, "entities")
+    assert ranking.target.row_count == 20 * ranking["pair"].distinct_values
+
+
 def test_a_named_entity_is_drawn_whole():
     ranking = sqlimp.rank(TABLE, "y", sample=2000, entity="member", categorical="member")
     assert_is_fair(ranking, "entities")
