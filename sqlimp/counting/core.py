@@ -12,6 +12,7 @@ from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Key
 from sqlimp.dataset.target import Target
 from sqlimp.sql.text import Sql
+from sqlimp.sql.values import WireType
 from sqlimp.stats.arrays import Values
 from sqlimp.stats.parted import PartedTally
 from sqlimp.stats.tally import Tally
@@ -52,12 +53,13 @@ def count_parted(
     part: Sql,
     parts: int,
     is_part_slow: bool = False,
+    part_type: WireType = "whole",
 ) -> Iterator[tuple[int, Values, PartedTally]]:
     """As `count_parts`, in one tally that spans the parts, which may be thousands and of any type.
 
     The tally has each value as its position among the key's ascending values, which come with it.
     """
-    scan = Scan(dataset.dialect, dataset.rows, target, part, parts, is_part_slow)
+    scan = Scan(dataset.dialect, dataset.rows, target, part, parts, is_part_slow, part_type)
     for positions, answer in run_counts(dataset, scan, keys, None):
         decoded = decode_parted(answer, [keys[position] for position in positions], target)
         answer.clear()  # it may have millions of cells, and each step up to here would hold them

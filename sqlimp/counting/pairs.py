@@ -45,7 +45,9 @@ class PairCounter:
         dataset, part = self._dataset, self._keys[given]
         keys = [self._keys[other] for other in others]
         number = for_wire(part.sql, part.wire_type, dataset.dialect)
-        for k, _, tally in count_parted(dataset, keys, self._target, number, part.most_values or 1):
+        parts = part.most_values or 1
+        counts = count_parted(dataset, keys, self._target, number, parts, part_type=part.wire_type)
+        for k, _, tally in counts:
             yield others[k], tally
 
     def count_by_score(

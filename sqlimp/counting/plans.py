@@ -4,14 +4,18 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from sqlimp.common.errors import SqlimpError
 from sqlimp.counting.scan import Scan
 from sqlimp.counting.statement import early_values, limited, portable_counts, tuned_counts
+from sqlimp.counting.streamed import streamed
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Key
 from sqlimp.engines.base import Answer
-from sqlimp.engines.duck import PERFECT_HASH_BITS
+from sqlimp.engines.duck import PERFECT_HASH_BITS, DuckDB
 from sqlimp.sql.text import Sql
 from sqlimp.sql.values import WireType
 
@@ -30,6 +34,7 @@ _MOST_PORTABLE_KEYS = 300
 # Each statement binds every column, so their number must not grow with the table's width.
 _LISTED_STATEMENTS = 12
 _MOST_KEYS_APART = 60  # with more, each scan of a row store passes over too much
+_FEWEST_STREAMED_ROWS = 10_000
 _ROWS_TO_A_BINDING = 10
 _MOST_CELLS = 2_500_000
 # For an engine that states no limit, since none plans a longer statement well.
@@ -59,11 +64,30 @@ def run_counts(
     dataset: Dataset, scan: Scan, keys: Sequence[Key], limit: int | None
 ) -> Iterator[Answered]:
     """In the tuned shape where scans are cheap, unless the table is short or very wide."""
+    local = dataset.engine.grouped_by
+    if isinstance(local, DuckDB) and dataset.stored_rows >= _FEWEST_STREAMED_ROWS:
+        return _streamed(dataset, scan, keys, limit, local)
     # Each statement binds every column of the table, which outweighs the counting of a few rows.
     is_squat = len(keys) > max(_MOST_PORTABLE_KEYS, dataset.stored_rows / _ROWS_TO_A_BINDING)
     is_short = scan.dialect.has_quick_lists and dataset.stored_rows <= _SHORT_TABLE
     shaped = _tuned if dataset.is_tuned and not (is_squat or is_short) else _portable
     return shaped(dataset, scan, keys, limit)
+
+
+def _streamed(
+    dataset: Dataset, scan: Scan, keys: Sequence[Key], limit: int | None, local: DuckDB
+) -> Iterator[Answered]:
+    for start in range(0, len(keys), _MOST_KEYS_APART):
+        own = keys[start : start + _MOST_KEYS_APART]
+        # The analysis may end first, and take the folder with it.
+        with TemporaryDirectory(dir=local.scratch, ignore_cleanup_errors=True) as folder:
+            try:
+                answers = run_counts(*streamed(dataset, scan, own, local, Path(folder)), limit)
+                dataset.note_scan(key.column for key in own)
+            except SqlimpError:  # such as text that is not UTF-8, which an answer may never name
+                answers = _portable(dataset, scan, own, limit)
+            for positions, answer in answers:
+                yield Answered([start + position for position in positions], answer)
 
 
 def _portable(

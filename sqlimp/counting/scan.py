@@ -8,6 +8,7 @@ from sqlimp.dataset.target import Target
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.rows import Rows
 from sqlimp.sql.text import Sql
+from sqlimp.sql.values import WireType
 
 AMOUNTS = ("amount", "amount_squares")
 
@@ -20,6 +21,7 @@ class Scan:
     part: Sql | None = None
     parts: int = 1  # how many to plan for
     is_part_slow: bool = False  # so it is worked out in as few statements as can be
+    part_type: WireType = "whole"
 
     @property
     def classes(self) -> int:

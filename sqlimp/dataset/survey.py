@@ -115,7 +115,9 @@ def _look(dataset: Dataset, numbers: dict[int, Feature], target: Feature | None)
         outputs = more | _all_ends(which, finite_only)
         return dataset.aggregate(outputs, which.values(), "Finding ranges")
 
-    if not dataset.is_tuned:  # scans are dear, so one answers everything
+    engine = dataset.engine
+    is_cheap = dataset.is_tuned or (engine.grouped_by and engine.scans_cheaply(dataset.rows))
+    if not is_cheap:  # scans are dear, so one answers everything
         by_class = _by_class(dataset, numbers, target) if target else None
         return by_class or _Look(ends(numbers, finite_only=True, n=Sql("COUNT(*)")))
     found = ends({}, finite_only=False, n=Sql("COUNT(*)"))

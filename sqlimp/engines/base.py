@@ -5,7 +5,7 @@ import re
 import threading
 from abc import ABC, abstractmethod
 from collections import Counter, deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
@@ -51,6 +51,13 @@ class Listed(NamedTuple):
     is_own: bool  # whether its name alone finds it
 
 
+class Filled(NamedTuple):
+    """A column in one type, with a stand-in for each NULL."""
+
+    values: NDArray[Any]
+    missing: NDArray[np.bool_]
+
+
 class Engine(ABC):
     """Statements run on worker threads, which leaves the caller free to hear Ctrl-C."""
 
@@ -71,6 +78,7 @@ class Engine(ABC):
     foreign_keys: str | None = None
     planning: str | None = None  # asks for a plan, for `_is_cheap` to read
     scans_to_describe = 0
+    groups_slowly = False  # so a file's rows are sooner handed to sqlimp's DuckDB
     tls_advice = "Check the URL"  # for a certificate that is refused
 
     def __init__(self, supervision: Supervision, origin: Any = None, workers: int = 1) -> None:
@@ -84,6 +92,7 @@ class Engine(ABC):
         self.relation: Sql | None = None  # where the origin is a table already
         self.reads: Counter[str] = Counter()  # how many passes have read each column
         self.repeats_joins = False  # each scan works out a related table's columns again
+        self.grouped_by: Engine | None = None  # another engine, which groups its rows for it
         self._cheap: dict[Rows, bool] = {}
         self._pool = ThreadPoolExecutor(workers, "sqlimp")
         self._unfinished: set[Future[Any]] = set()
@@ -157,8 +166,16 @@ class Engine(ABC):
 
     def stream(self, statement: str) -> Iterator[Batch]:
         """The answer's rows, a batch at a time."""
+        return self._streamed(statement, self._batches(statement))
+
+    def stream_arrays(
+        self, select: Sql, types: Mapping[str, WireType]
+    ) -> Iterator[dict[str, Filled]]:
+        """These columns of a SELECT, in one batch or more. It is for one that `groups_slowly`."""
+        raise NotImplementedError
+
+    def _streamed(self, statement: str, batches: Generator[V, None, None]) -> Iterator[V]:
         self._supervision.on_statement(statement)
-        batches = self._batches(statement)
         try:
             while (batch := self.call(lambda: next(batches, None), "Fetching")) is not None:
                 yield batch

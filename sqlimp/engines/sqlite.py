@@ -3,25 +3,41 @@
 import re
 import sqlite3
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
 from sqlimp.common import files_read
 from sqlimp.common.settings import Settings
-from sqlimp.engines.base import Types
+from sqlimp.engines.base import Filled, Types
 from sqlimp.engines.dbapi import DbApi
+from sqlimp.engines.sqlite_arrays import taken, taking
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.sampling import Sampling
+from sqlimp.sql.text import Sql
+from sqlimp.sql.values import WireType
 
-_COLUMNS_AT_ONCE = 1000
+_COLUMNS_AT_ONCE = 500  # an expression may be 1,000 deep
+_FIRST_ROWS = 1000
 _STEPS_BETWEEN_CHECKS = 100_000
 # Dates are stored as ISO text. date() returns a valid one unchanged.
 _KIND = """group_concat(DISTINCT CASE
     WHEN typeof({x}) <> 'text' THEN typeof({x})
     WHEN {x} NOT GLOB '[0-9][0-9][0-9][0-9]-*' OR julianday({x}) IS NULL THEN 'text'
     WHEN date({x}) = {x} THEN 'date' ELSE 'timestamp' END)"""
+# For each type, a quick test that a value leaves the column's type as it is. Numbers sort before
+# text, and text before blobs. The plus keeps the column's affinity from converting either side.
+_KEEPS_TYPE = {
+    "text": "+{x} >= '' COLLATE BINARY AND +{x} < x''",
+    "integer": "typeof({x}) = 'integer'",
+    "real": "+{x} < '' COLLATE BINARY",
+    "date": "+{x} >= '0' COLLATE BINARY AND date({x}) = +{x} COLLATE BINARY",
+    "timestamp": "+{x} < x'' AND {x} GLOB '[0-9][0-9][0-9][0-9]-*' AND julianday({x}) IS NOT NULL",
+    "mixed": "+{x} < x''",
+    "blob": "1",
+}
+_CHANGES = "CASE WHEN {keeps} THEN 0 ELSE {x} IS NOT NULL END"
 _TYPE_OF_KINDS = (
     ({"text"}, "text"),
     ({"integer"}, "integer"),
@@ -55,6 +71,7 @@ class SQLite(DbApi):
   WHERE t.type = 'table' ORDER BY t.name, k.id, k.seq"""
     planning = "EXPLAIN QUERY PLAN"
     scans_to_describe = 1
+    groups_slowly = True  # by sorting
     dialect = Dialect(
         "sqlite",
         name_quote="`",  # a misspelt name in double quotes would be read as a string
@@ -99,6 +116,12 @@ class SQLite(DbApi):
         attached = self.call(lambda: self._execute("PRAGMA database_list").rows, "Opening")
         files_read.add(Path(file) for _, _, file in attached if file)
 
+    def stream_arrays(
+        self, select: Sql, types: Mapping[str, WireType]
+    ) -> Iterator[dict[str, Filled]]:
+        statement = taking(select, types)
+        return self._streamed(statement, taken(self._connection, statement, types))
+
     def _connect(self, path: Path) -> Any:
         uri = f"{path.absolute().as_uri()}?mode=ro"
         return sqlite3.connect(uri, uri=True, check_same_thread=False)
@@ -108,16 +131,29 @@ class SQLite(DbApi):
 
     def _types(self, relation: str) -> Types:
         names = [name for name, _ in super()._types(relation)]
-        kinds: list[str | None] = []
+        types: list[str] = []
         for start in range(0, len(names), _COLUMNS_AT_ONCE):
             quoted = map(self.dialect.identifier, names[start : start + _COLUMNS_AT_ONCE])
-            outputs = (_KIND.format(x=name) + f" AS c{k}" for k, name in enumerate(quoted))
-            kinds += self.row(f"SELECT {', '.join(outputs)} FROM {relation}", "Opening").values()
+            types += map(_type_of, self._kinds([*quoted], relation))
         booleans = self._declared_booleans(relation)
-        for name, own in zip(names, kinds, strict=True):
-            found = set((own or "null").split(",")) - {"null"}
-            type_name = next((each for fit, each in _TYPE_OF_KINDS if found <= fit), "blob")
+        for name, type_name in zip(names, types, strict=True):
             yield name, "boolean" if name in booleans and type_name == "integer" else type_name
+
+    def _kinds(self, columns: list[Sql], relation: str) -> list[set[str]]:
+        """Past the first rows, only those that may change a column's type get a close look."""
+        outputs = ", ".join(_KIND.format(x=x) + f" AS c{k}" for k, x in enumerate(columns))
+
+        def kinds_in(rows: str) -> list[set[str]]:
+            found = self.row(f"SELECT {outputs} FROM {rows}", "Opening").values()
+            return [set((each or "null").split(",")) - {"null"} for each in found]
+
+        first = kinds_in(f"(SELECT * FROM {relation} LIMIT {_FIRST_ROWS})")
+        changes = (
+            _CHANGES.format(x=x, keeps=_KEEPS_TYPE[_type_of(kinds)].format(x=x) if kinds else 0)
+            for x, kinds in zip(columns, first, strict=True)
+        )
+        later = kinds_in(f"{relation} WHERE {' OR '.join(changes)}")
+        return [early | late for early, late in zip(first, later, strict=True)]
 
     def _declared_booleans(self, relation: str) -> set[str]:
         if not (table := re.fullmatch(r"(`(?:[^`]|``)*`\.)?(`(?:[^`]|``)*`)", relation)):
@@ -158,3 +194,7 @@ class SQLite(DbApi):
         if self._undo:
             self._connection.set_progress_handler(None, 0)
         super()._release()
+
+
+def _type_of(kinds: set[str]) -> str:
+    return next((each for fit, each in _TYPE_OF_KINDS if kinds <= fit), "blob")

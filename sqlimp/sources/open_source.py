@@ -45,7 +45,7 @@ def open_source(
         files_read.add([Path(settings.init).expanduser()])
     # A set-up script may hold a store's credentials, which only DuckDB can use.
     if is_database(source) or (stores.is_stored(name) and settings.init):
-        return _open_database(_origin(source, name), settings, supervision, cleanup)
+        return _open_database(_origin(source, name), settings, local, supervision, cleanup)
     _refuse_database_options(name, settings)
     _set_up(local, settings)
     if name is None:
@@ -101,7 +101,7 @@ def _name_of(source: object) -> str | None:
 
 
 def _open_database(
-    origin: object, settings: Settings, supervision: Supervision, cleanup: ExitStack
+    origin: object, settings: Settings, local: DuckDB, supervision: Supervision, cleanup: ExitStack
 ) -> Source:
     from sqlimp.sources.databases import rows_in  # sqlglot is slow to import
 
@@ -111,6 +111,8 @@ def _open_database(
     found = rows_in(open_engine(origin, settings, supervision, cleanup), settings, supervision)
     if isinstance(origin, Url) and found.dialect.reads_files:
         stores.refuse_parts_in_duckdb(f"{origin.scheme}://{origin.rest}", found.engine)
+    if files and found.engine.groups_slowly:
+        found.engine.grouped_by = local
     return replace(found, files=files)
 
 

@@ -197,7 +197,10 @@ def test_a_long_table_gets_a_statement_a_column_but_a_join_does_not(
     joined = f"SELECT s.a AS a, t.b AS b, t.y AS y FROM {name} AS s JOIN {name} AS t ON s.a = t.a"
 
     def statements(**options):
-        found = sqlimp.rank(database.source, "y", show_sql=True, **options)
+        # The search for entities would count the columns that are left out too.
+        found = sqlimp.rank(
+            database.source, "y", show_sql=True, entity="none", time="none", **options
+        )
         assert found["a"].distinct_values == 7
         return sum(name in each for each in capsys.readouterr().err.split(";\n"))
 
