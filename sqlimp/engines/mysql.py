@@ -19,6 +19,7 @@ _TINYINT, _BIT, _DECIMAL = 1, 16, 246
 _PROBES = {"text": "CHARSET(MAX({}))", "bigint": "COALESCE(MAX({}), -1)"}
 _IN_TRANSACTION = 1
 _PROBED_AT_ONCE = 1000
+_GROUPS_IN_MEMORY = 2**27  # bytes. On disk, a column of many values takes over twice as long.
 # Under these a statement would be read otherwise than it was written.
 _UNFIT_MODES = ("NO_BACKSLASH_ESCAPES", "ORACLE", "EMPTY_STRING_IS_NULL", "HIGH_NOT_PRECEDENCE")
 _TIME_LIMITS = {"max_execution_time": 1000, "max_statement_time": 1}  # their units in a second
@@ -132,16 +133,23 @@ class MySQL(DbApi):
         return "boolean" if is_flag else super()._type_name(field)
 
     def _begin(self) -> None:
-        names = ("sql_mode", "max_sort_length", "sort_buffer_size", "sql_select_limit")
+        names = (
+            "sql_mode",
+            "max_sort_length",
+            "sort_buffer_size",
+            "tmp_table_size",
+            "sql_select_limit",
+        )
         # A LIMIT of its own overrides sql_select_limit.
-        [[modes, length, buffer, cap]] = self._execute(
+        [[modes, length, buffer, table, cap]] = self._execute(
             f"SELECT @@{', @@'.join(names)} LIMIT 1"
         ).rows
         setting = "SET " + ", ".join(f"{name} = {{!r}}" for name in names)
-        self._undo.append(setting.format(modes, length, buffer, cap))
+        self._undo.append(setting.format(modes, length, buffer, table, cap))
         fit = ",".join(mode for mode in modes.split(",") if mode not in _UNFIT_MODES)
         # Values that agree up to the sort length would be one group. A sort holds 15 rows or more.
-        self._execute(setting.format(fit, 2**16, max(buffer, 2**22), 2**64 - 1))
+        sizes = 2**16, max(buffer, 2**22), max(table, _GROUPS_IN_MEMORY)
+        self._execute(setting.format(fit, *sizes, 2**64 - 1))
         if not getattr(self._connection, "server_status", _IN_TRANSACTION) & _IN_TRANSACTION:
             self._execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             self._execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
