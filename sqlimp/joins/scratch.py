@@ -37,7 +37,8 @@ def joined_once(statement: Statement, local: DuckDB, moments: int, in_order: boo
     summaries = moments * len(statement.wanted) if link.join.is_summarised else 0
     slices = min(summaries // _SUMMARIES_AT_ONCE + 1, _MOST_SLICES)
     if slices > 1 and not in_order:
-        number = compose("hash({x}) % {slices}", x=join(link.own_outputs.values()), slices=slices)
+        moment = join(link.own_outputs.values())
+        number = compose("hash(hash({x})) % {slices}", x=moment, slices=slices)  # once is uneven
         parts = (statement.sliced(compose("{n} = {k}", n=number, k=k)) for k in range(slices))
         return _kept([part.relation for part in parts], local, local, statement.helpers)
     numbered = link.own.rows.select({"*": Sql("*"), _PLACE: Sql("row_number() OVER ()")})

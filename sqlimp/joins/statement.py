@@ -45,11 +45,15 @@ class Statement:
     number: int  # tells this join's names from those of others in the same statement
 
     def written(self) -> Joined:
-        return self._written(self.link.own.rows, self.asking if self.link.is_cut_off else None)
+        return self._written(self.link.own.rows, self.link.theirs.rows, self.asking)
 
     def sliced(self, condition: Sql) -> Joined:
         """For only the source's rows that meet a condition on their keys and time."""
-        return self._written(self.link.own.rows.where(condition), self.asking.where(condition))
+        asking, theirs = self.asking.where(condition), self.link.theirs.rows
+        for key in self.link.keys:  # or each slice would work on all the related rows
+            own = asking.select({"sqlimp_key": key.own})
+            theirs = theirs.where(compose("{x} IN (\n{own}\n  )", x=key.theirs, own=own))
+        return self._written(self.link.own.rows.where(condition), theirs, asking)
 
     def over(self, relation: Sql) -> "Statement":
         """With these rows for the source's."""
@@ -60,9 +64,11 @@ class Statement:
         """The source's keys and time, which the result has beside its columns."""
         return {f"{name}_{self.number}": x for name, x in self.link.own_outputs.items()}
 
-    def _written(self, own: Rows, asking: Rows | None) -> Joined:
-        is_summarised = self.link.join.is_summarised
-        steps = self._summary(asking) if is_summarised else {"lookup": self._lookup()}
+    def _written(self, own: Rows, theirs: Rows, asking: Rows) -> Joined:
+        if self.link.join.is_summarised:
+            steps = self._summary(theirs, asking if self.link.is_cut_off else None)
+        else:
+            steps = {"lookup": self._lookup()}
         relation = compose(
             "{own} AS sqlimp_own\n  LEFT JOIN {related} AS sqlimp_related\n    ON {same}",
             own=self.step("own"),
@@ -106,13 +112,13 @@ class Statement:
             outputs[alias] = compose(dialect.nullable, x=x)
         return self.link.indexed(theirs.rows.select(outputs))
 
-    def _summary(self, asking: Rows | None) -> dict[str, Sql]:
+    def _summary(self, theirs: Rows, asking: Rows | None) -> dict[str, Sql]:
         link = self.link
         aggregates, groups = Aggregates(link, [*self.wanted.values()]), [*link.own_outputs]
         outputs = passed_on(*groups)
         for alias, related in self.wanted.items():
             outputs[alias] = compose(link.own.dialect.nullable, x=aggregates.of(related))
-        steps = {"rows": link.theirs.rows.select(link.their_outputs | aggregates.values)}
+        steps = {"rows": theirs.select(link.their_outputs | aggregates.values)}
         if asking:
             places = [Sql(place) for place in range(1, len(groups) + 1)]
             steps["asked"] = asking.select(link.own_outputs, places)

@@ -20,6 +20,7 @@ WIDTH = 80
 _GAP = "  "
 _NARROWEST_TEXT = 14
 _WIDEST_CELL = 24
+_WIDEST_NAME = 48
 
 
 def render(blocks: list[Block], width: int = WIDTH, styled: bool = False) -> str:
@@ -87,13 +88,25 @@ def _panels(grid: Grid, width: int) -> Iterator[list[str]]:
     rows = [[printable(str(cell)) for cell in row] for row in grid.lines()]
     longest = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     widths = [longest[0], *(min(each, grid.widest_cell) for each in longest[1:])]
-    room = max(width - min(widths[0], grid.name_width), _NARROWEST_TEXT + len(_GAP))
+    room = max(
+        width - _telling_width([row[0] for row in rows], grid.name_width),
+        _NARROWEST_TEXT + len(_GAP),
+    )
     spare = room - _with_gaps(each for each in widths[1:] if each)
     if spare < 0 and grid.align[-1] == "<" and widths[-1] + spare >= _NARROWEST_TEXT:
         widths[-1] += spare  # shortening the last text saves a panel
     for panel in _columns_by_panel(grid, widths, room):
         widths[0] = min(longest[0], width - _with_gaps(widths[c] for c in panel))
         yield [_line(row, [0, *panel], widths, grid.align) for row in rows]
+
+
+def _telling_width(names: list[str], least: int) -> int:
+    """How far the names may be shortened, so that no two look alike."""
+    longest, different = max(map(cell_len, names)), {*names}
+    for width in range(min(least, longest), min(longest, _WIDEST_NAME)):
+        if len({_fitted(name, width, "<") for name in different}) == len(different):
+            return width
+    return min(longest, max(least, _WIDEST_NAME))
 
 
 def _columns_by_panel(grid: Grid, widths: list[int], room: int) -> list[list[int]]:
