@@ -73,8 +73,9 @@ _WORDS = WordSql(
     code_point=r"\x{{{:x}}}",
     replaced="regexp_replace({x}, {pattern}, ' ', 'g')",
     split="string_split({x}, ' ')",
-    # A text without the letters is emptied first. An AND would lower it again for each word.
-    has="regexp_matches(repeat({x}, CAST(contains({x}, {start}) AS INTEGER)), {pattern})",
+    # A text without the letters is made NULL first. An AND or a CASE would lower it for each word.
+    has="(regexp_matches(repeat({x}, [1][CAST(contains({x}, {start}) AS INTEGER)]), {pattern})"
+    " IS TRUE)",
 )
 
 DUCKDB = Dialect(
