@@ -168,7 +168,8 @@ def write_tables(folder: Path, rows: int) -> None:
     folder.mkdir(parents=True)
     duckdb.sql(f"""COPY (
       SELECT range AS key, hash(8 * range + 1) % 4 = 0 AS label,
-        TIMESTAMP '2024-01-01' + to_months(CAST(hash(8 * range + 2) % {CUT_OFF_DAYS} AS INT)) AS as_of
+        TIMESTAMP '2024-01-01'
+          + to_months(CAST(hash(8 * range + 2) % {CUT_OFF_DAYS} AS INT)) AS as_of
       FROM range({keys})) TO '{folder}/own.parquet'""")
     duckdb.sql(f"""COPY (
       SELECT CAST(hash(8 * range + 3) % {keys} AS BIGINT) AS key,

@@ -250,3 +250,11 @@ def test_segments_and_comparisons_use_joined_columns():
     assert inside.row_count == first.row_count < 600
     change = sqlimp.compare(before=own[~own.y], after=own[own.y], **options)
     assert [each.name for each in change.columns] == ["events.amount.mean"]
+
+
+def test_a_terminal_shows_no_two_summaries_under_one_name():
+    own, earlier, _ = planted(200)
+    options = {"join": {"customer_contacts ON who": earlier}, "as_of": "placed", "windows": "none"}
+    ranking = sqlimp.rank(own, "y", columns="*kind=*.amount.mean", **options)
+    lines = [line for line in str(ranking).splitlines() if line.startswith("customer_")]
+    assert len({line.split()[0] for line in lines if "%" in line and ":" not in line}) == 2
