@@ -18,6 +18,7 @@ from sqlimp.common.errors import NO_ROOM, SqlimpError, first_line, no_temporary_
 from sqlimp.common.file_guard import FileGuard
 from sqlimp.common.options import PathName
 from sqlimp.common.settings import Settings
+from sqlimp.engines import duck_spare
 from sqlimp.engines.base import Answer, Engine, Types
 from sqlimp.engines.duck_files import noting_files
 from sqlimp.engines.supervision import Supervision
@@ -129,6 +130,7 @@ class _Duck(Engine):
         super().__init__(supervision, origin, workers)
         self._cleanup = ExitStack()
         self._cursors: dict[int, duckdb.DuckDBPyConnection] = {}
+        self._is_as_new = False  # so it can serve the next call
 
     def _create(self, threads: int | None, memory_limit: str | None) -> None:
         scratch = tempfile.TemporaryDirectory(prefix=_SCRATCH)
@@ -136,18 +138,33 @@ class _Duck(Engine):
         config = {"temp_directory": str(self.scratch / "spill")}
         config |= {"threads": str(threads)} if threads else {}
         config |= {"memory_limit": memory_limit} if memory_limit else {}
-        self._connection = self._cleanup.enter_context(duckdb.connect(config={**config}))
-        self._connection.execute("; ".join(f"SET GLOBAL {setting}" for setting in _SETTINGS))
+        spare = duck_spare.take() if self._is_as_new else None
+        self._connection = spare or duckdb.connect(config={**config})
+        self._cleanup.callback(self._close_or_keep)
+        moved = f"temp_directory = {DUCKDB.literal(config['temp_directory'])}"
+        settings = [moved] if spare else _SETTINGS
+        self._connection.execute("; ".join(f"SET GLOBAL {setting}" for setting in settings))
+
+    def _close_or_keep(self) -> None:
+        has_spilled = (self.scratch / "spill").exists()  # it could then not be given a new folder
+        if not self._is_as_new or has_spilled:
+            self._connection.close()
+            return
+        for cursor in self._cursors.values():
+            cursor.close()
+        duck_spare.keep(self._connection)
 
     def scans_cheaply(self, rows: Rows) -> bool:
         return not self.repeats_joins
 
     def note_files(self) -> None:
         """From now on, since the user's SQL may read files that no output must replace."""
+        self._is_as_new = False
         self._cleanup.enter_context(noting_files(self._connection))
 
     def set_up(self, init: PathName) -> None:
         """Run the user's own statements, which may hold secrets and so are never shown."""
+        self._is_as_new = False
         try:
             script = Path(init).expanduser().read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:
@@ -163,10 +180,12 @@ class _Duck(Engine):
 
     def expect_nan(self) -> None:
         """Parquet footers leave NaN out, and a condition would trust them to skip or keep rows."""
+        self._is_as_new = False
         with suppress(duckdb.CatalogException):  # the setting came with DuckDB 2
             self._connection.execute("SET GLOBAL parquet_can_have_nan = true")
 
     def _explain(self, error: Exception) -> Exception:
+        self._is_as_new = False
         if isinstance(error, duckdb.OutOfMemoryException):
             return SqlimpError("DuckDB ran out of memory. Raise --memory-limit or lower --threads.")
         if isinstance(error, duckdb.Error):
@@ -181,6 +200,7 @@ class _Duck(Engine):
         return error
 
     def _cancel(self) -> None:
+        self._is_as_new = False
         for cursor in (self._connection, *self._cursors.values()):
             with suppress(duckdb.Error):
                 cursor.interrupt()
@@ -197,6 +217,7 @@ class DuckDB(_Duck):
     ) -> None:
         workers = min(threads or os.cpu_count() or 1, _MOST_STATEMENTS_AT_ONCE)
         super().__init__(supervision, workers=workers)
+        self._is_as_new = not (threads or memory_limit)
         self._create(threads, memory_limit)
         self.guard = FileGuard()  # on the files that each statement reads again
         self._frames: dict[str, object] = {}
@@ -228,6 +249,8 @@ class DuckDB(_Duck):
         self._frames[name] = frame
 
     def _fetch(self, statement: str) -> Answer:
+        if not duck_spare.leaves_no_trace(statement):
+            self._is_as_new = False
         thread = threading.get_ident()
         if thread not in self._cursors:
             cursor = self._connection.cursor()
