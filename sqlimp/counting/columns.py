@@ -234,7 +234,7 @@ def binned_columns(columns: Sequence[Unbinned], scoring: Scoring) -> list[Counte
             continue
         starts, binned, quantiles = next(found)
         bins = Bins.before(tally, starts, feature.sql.type, feature.special)
-        thresholds = float(distinct_values(tally).sum()) - 1
+        thresholds = float(len(tally.values) if exact else distinct_values(tally).sum()) - 1
         counted.append(
             Counted(feature, binned, exact, identifier, constant, bins, thresholds, quantiles)
         )

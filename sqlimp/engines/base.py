@@ -8,6 +8,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -118,10 +119,8 @@ class Engine(ABC):
         raise SqlimpError("Beside a database's table, it must be a table of the same database.")
 
     def columns_of(self, types: Types) -> list[Column]:
-        return [
-            Column(name, type_named(type_name, self.dialect) or T.UNSUPPORTED, type_name)
-            for name, type_name in types
-        ]
+        kind_of = cache(lambda type_name: type_named(type_name, self.dialect) or T.UNSUPPORTED)
+        return [Column(name, kind_of(type_name), type_name) for name, type_name in types]
 
     def tables(self, place: str | None = None) -> list[Listed]:
         """At least those of the schema `place`, which is by default the session's own."""

@@ -22,8 +22,12 @@ _SHORT_ROW = 8  # NumPy adds up rows shorter than this several times faster colu
 def mdl_cuts(tallies: Sequence[Tally]) -> list[list[int]]:
     """Fayyad and Irani's recursive cuts, with Weka's count of candidates, a level at a time."""
     search = _Search(tallies)
-    distinct = np.concatenate([[0], *map(distinct_values, tallies)]).cumsum()
-    is_cut, intervals = np.zeros(len(distinct) - 1, np.bool_), search.everything
+    values, intervals = search.chain.values, search.everything
+    is_cut, distinct = np.zeros(values.items, np.bool_), np.ones(values.items)
+    for tally, own in zip(tallies, values.slices, strict=True):
+        if not tally.exact:
+            distinct[own] = distinct_values(tally)
+    distinct = np.append(0, distinct.cumsum())
     while (is_open := (intervals.last - intervals.first > 1) & (intervals.classes > 1)).any():
         whole = intervals.where(is_open)
         left, right = search.best_halves(whole)
@@ -35,7 +39,7 @@ def mdl_cuts(tallies: Sequence[Tally]) -> list[list[int]]:
         is_kept = saved > np.maximum(model, _TIE * whole.bits)
         is_cut[right.first[is_kept]] = True
         intervals = left.where(is_kept).followed_by(right.where(is_kept))
-    return search.chain.values.positions(is_cut)
+    return values.positions(is_cut)
 
 
 def best_cut(tallies: Sequence[Tally]) -> list[list[int]]:

@@ -8,6 +8,7 @@ This is Rao and Scott's correction, with the variance of a cluster-robust regres
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +44,7 @@ class DesignEffect:
         """How many rows are worth one, on average over all the ways in which they could tell."""
         return max(self.corrections[0].factor, 1)
 
-    @property
+    @cached_property
     def at_worst(self) -> float:
         """The same, for the way in which chance has most room. A search for cuts finds that way."""
         return max(1, *(each.factor / each.evenness for each in self.corrections))

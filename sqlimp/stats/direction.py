@@ -122,8 +122,9 @@ class _Bars:
             steady, squares = heights, variances[: len(rows)] / rows
         errors = np.sqrt(squares + squares[:, None])
         self._heights, self._last = heights, len(heights) - 1
+        self._range = max(float(heights.max() - heights.min()), TINY)
         # From the bar of each row to that of each column.
-        self._steps: Floats = (heights - heights[:, None]) / max(float(np.ptp(heights)), TINY)
+        self._steps: Floats = (heights - heights[:, None]) / self._range
         self._is_sure: Flags = np.abs(steady - steady[:, None]) > _SURE_ERRORS * errors
         self._is_clear: Flags = self._is_sure & (np.abs(self._steps) > _VISIBLE)
 
@@ -158,8 +159,9 @@ class _Bars:
         return not (falls[first, between].any() or falls[between, last].any())
 
     def _step_back(self, first: int, last: int, sign: int) -> float:
-        steps = sign * self._steps[first : last + 1, first : last + 1]
-        return float(-np.triu(steps).min())
+        """The furthest that a bar lies behind an earlier one."""
+        heights = sign * self._heights[first : last + 1]
+        return float((np.maximum.accumulate(heights) - heights).max()) / self._range
 
     def _level(self, end: int, limit: int) -> range:
         """The bar at one end, with those beside it, short of `limit`, if they are about as high."""

@@ -184,8 +184,10 @@ class Tally:
 
     @property
     def total(self) -> float:
-        rows = self.n.sum() + self.missing.sum() + self.folded.n @ self.folded.repeats
-        return float(rows) + self.special_rows
+        rows = float(self.n.sum()) + float(self.missing.sum())
+        if len(self.folded.n):
+            rows += float(self.folded.n @ self.folded.repeats)
+        return rows + self.special_rows
 
     @property
     def special_rows(self) -> float:
