@@ -11,6 +11,7 @@ from sqlimp.stats.tails import log_f_tail, log_tail
 
 NONE = Correction()
 _TINY = 1e-100
+_UPPER_QUARTILE = 1.323  # of chi-squared. Unlike a mean, it is not raised by those that stand out.
 
 
 def log_p(z: float, correction: Correction) -> float:
@@ -44,7 +45,7 @@ def of_members(members: Moments) -> Correction:
     """For an entity's own column: a member must stand out from how its members usually differ."""
     rows, whole = members.rows, members.summed()
     z_squared = (members.mean - whole.mean) ** 2 / (members.uncertainty * whole.variance)
-    return Correction(max(z_squared[rows > 0].mean(), 1))
+    return Correction(max(float(np.quantile(z_squared[rows > 0], 0.75)) / _UPPER_QUARTILE, 1))
 
 
 def by_jackknife(contrast: Callable[..., Contrast], rows: Floats, *sets: Moments) -> Correction:

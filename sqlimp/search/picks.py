@@ -119,7 +119,11 @@ class _View:
             if scores[k] > -np.inf
         ]
         has_room = (k for k in order if 0 < len(self._segments[k]) < self._aim.max_conditions)
-        found += self._narrowed([0, *has_room][:_MOST_NARROWED], scores, goal, columns)
+        # However weak the best one is without a condition, that condition must be chosen again.
+        wider = self._segments[order[0]].wider()
+        again = (k for k in order if self._segments[k] in wider)
+        parents = [*dict.fromkeys([0, *again, *has_room])][:_MOST_NARROWED]
+        found += self._narrowed(parents, scores, goal, columns)
 
         def place(each: Candidate) -> tuple[bool, float]:
             inside = self._counts.sum_by_side(each.by_part)
