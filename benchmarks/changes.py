@@ -54,7 +54,7 @@ def report(interpreter: str, trials: int, folder: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", help="the Python that has wise-pizza")
-    parser.add_argument("--trials", type=int, default=8)
+    parser.add_argument("--trials", type=int, default=6)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         report(given.peer, given.trials, Path(scratch))
