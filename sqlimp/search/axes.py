@@ -108,12 +108,15 @@ class Axis:
             within = tuple(code for code in outside if _holds(values, code))
             beyond = tuple(each for each in inside if not _holds(values, each))
             return IsIn(self.name, values, with_missing, beyond, within)
-        if self.ranges or self.rest is not None:
-            negated = bool(span) or (self.rest is not None and flags[-1])
-        else:
-            negated = len(inside) > max(len(outside), 2)
+        negated = self._is_told_by_the_others(known, len(inside), len(outside))
         listed = Categories(column_type, outside if negated else inside, negated)
         return IsIn(self.name, listed, with_missing)
+
+    def _is_told_by_the_others(self, known: Flags, inside: int, outside: int) -> bool:
+        """It must be where it takes what has no name, and else it is where that is shorter."""
+        if self.ranges or self.rest is not None:
+            return bool(known[: self.ranges].any() or (self.rest is not None and known[-1]))
+        return inside > max(outside, 2)
 
     def _range(self, start: int, stop: int) -> Range:
         column_type = self.feature.sql.type

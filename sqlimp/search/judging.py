@@ -51,16 +51,8 @@ class Found(NamedTuple):
 def choose(table: Table, finalists: Sequence[Segment], aim: Aim) -> Found:
     if not finalists:
         return Found([])
-    singles = [*dict.fromkeys(each for own in finalists for each in own.singles())]
-    tests = [each.in_order[0] for each in singles]
-    counts, disagreements = table.count_parts(_disagreements(tests), singles)
-    unplain = frozenset(t for k, t in enumerate(tests) if (disagreements >> k & 1).any())
-    members = {
-        part: np.all([counts.members[each] for each in part.singles()], axis=0)
-        for own in finalists
-        for part in own.parts()
-    }
-    counts = replace(counts, members=members)
+    counts, unplain = _counted(table, finalists)
+    members = counts.members
     finds: list[Find] = []
     is_open = np.ones(len(counts.side), np.bool_)
     while len(finds) < aim.top:
@@ -75,6 +67,20 @@ def choose(table: Table, finalists: Sequence[Segment], aim: Aim) -> Found:
         finds.append(Find(segment, goal, sums[:, 0], sums[:, 1], overlaps, p_value, unplain))
         is_open &= ~own
     return Found(finds, counts)
+
+
+def _counted(table: Table, finalists: Sequence[Segment]) -> tuple[Counts, frozenset[Test]]:
+    """With every choice of their tests, and the tests whose plain SQL selects other rows."""
+    singles = [*dict.fromkeys(each for own in finalists for each in own.singles())]
+    tests = [each.in_order[0] for each in singles]
+    counts, disagreements = table.count_parts(_disagreements(tests), singles)
+    unplain = frozenset(t for k, t in enumerate(tests) if (disagreements >> k & 1).any())
+    members = {
+        part: np.all([counts.members[each] for each in part.singles()], axis=0)
+        for own in finalists
+        for part in own.parts()
+    }
+    return replace(counts, members=members), unplain
 
 
 def _disagreements(tests: Sequence[Test]) -> Key:

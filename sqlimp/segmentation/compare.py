@@ -1,6 +1,8 @@
 """Why did the number move?"""
 
+import operator
 from dataclasses import replace
+from functools import reduce
 from typing import Any, Unpack
 
 import numpy as np
@@ -68,12 +70,10 @@ def compare(
             aim = Aim(goals, limits.top, limits.max_conditions, len(columns))
             searched = search(table, replace(first, columns=columns), aim)
         finds = searched.finds
-        used = [test.axis.name for find in finds for test in find.segment.in_order]
-        session.note(*suspect_notes(used, found.suspects))
+        session.note(*suspect_notes(finds, found.suspects))
 
-        writer, rest = where_writer(session, question), whole
-        for find in finds:
-            rest -= find.new
+        writer = where_writer(session, question)
+        rest = reduce(operator.sub, map(operator.attrgetter("new"), finds), whole)
         steps = [
             Step(
                 where=writer.where(find, [finds[k] for k in find.overlaps]),

@@ -17,6 +17,7 @@ from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.target import Target
 from sqlimp.grouping.grouping import Grouping
 from sqlimp.search.axes import MOST_NAMED
+from sqlimp.search.judging import Find
 from sqlimp.search.moments import Moments, moments_by_value
 from sqlimp.segmentation.figures import Figure
 from sqlimp.session import Session
@@ -120,23 +121,9 @@ def searchable(session: Session, question: Question) -> Searchable:
             [each.counted for each in scored],
             {s.score.name: s.score.flags for s in scored},
         )
-    named = {
-        part.strip().casefold()
-        for each in session.settings.columns or ()
-        for part in (each, *each.split(","))
-    }
-    leaks = [name for name, own in flags.items() if "leak" in own and name.casefold() not in named]
-    if leaks:
-        text = f"Left out, as they nearly give the target away: {some(leaks)}."
-        session.note(Note(f"{text} To use one, name it in --columns.", NoteKind.LEAK))
     grouping = session.grouping(dataset, outcome)
-    # Among very many customers, a few always stand out.
-    ids = {e.name for e in grouping.entities if e.feature.categorical and e.values > MOST_NAMED}
-    ids = {name for name in ids if name.casefold() not in named}
-    if private := [c.feature.name for c in columns if c.is_private or c.feature.name in ids]:
-        text = f"Left out, as they look like identifiers or personal data: {some(private)}."
-        session.note(Note(text, NoteKind.PERSONAL))
-    kept = [each for each in columns if each.feature.name not in {*leaks, *ids}]
+    leaks = [name for name, own in flags.items() if "leak" in own]
+    kept = _without_giveaways(session, columns, leaks, grouping)
     return Searchable(
         kept,
         {name for name, own in flags.items() if "suspect" in own},
@@ -145,7 +132,34 @@ def searchable(session: Session, question: Question) -> Searchable:
     )
 
 
-def suspect_notes(used: list[str], suspects: set[str]) -> list[str]:
+def _named(session: Session) -> set[str]:
+    """In --columns, case-folded."""
+    return {
+        part.strip().casefold()
+        for each in session.settings.columns or ()
+        for part in (each, *each.split(","))
+    }
+
+
+def _without_giveaways(
+    session: Session, columns: list[Counted], leaks: list[str], grouping: Grouping
+) -> list[Counted]:
+    named = _named(session)
+    leaks = [name for name in leaks if name.casefold() not in named]
+    if leaks:
+        text = f"Left out, as they nearly give the target away: {some(leaks)}."
+        session.note(Note(f"{text} To use one, name it in --columns.", NoteKind.LEAK))
+    # Among very many customers, a few always stand out.
+    ids = {e.name for e in grouping.entities if e.feature.categorical and e.values > MOST_NAMED}
+    ids = {name for name in ids if name.casefold() not in named}
+    if private := [c.feature.name for c in columns if c.is_private or c.feature.name in ids]:
+        text = f"Left out, as they look like identifiers or personal data: {some(private)}."
+        session.note(Note(text, NoteKind.PERSONAL))
+    return [each for each in columns if each.feature.name not in {*leaks, *ids}]
+
+
+def suspect_notes(finds: list[Find], suspects: set[str]) -> list[str]:
+    used = [test.axis.name for find in finds for test in find.segment.in_order]
     return [
         f"Some values of '{name}' give one class away. If it is not known before the outcome,"
         " leave it out with --exclude."

@@ -48,8 +48,7 @@ def segments(
             finds = search(
                 table, first, Aim([goal], limits.top, limits.max_conditions, len(first.columns))
             ).finds
-        used = [test.axis.name for find in finds for test in find.segment.in_order]
-        session.note(*suspect_notes(used, found.suspects))
+        session.note(*suspect_notes(finds, found.suspects))
         writer = where_writer(session, question)
         result = Segments(
             target=figure.target or name,

@@ -122,12 +122,17 @@ def _of_sources(before: object, after: object, settings: Settings, cleanup: Exit
         if names and sessions[k].source.files:  # so that 1.10 and yes stay as they are written
             again = opened(origin, replace(_bare(settings), as_written=tuple(names)))
             sessions[k] = cleanup.enter_context(again)
-    shown = [short_name(each) or "" for each in (before, after)]
-    if shown[0] == shown[1]:
-        shown = [f"{shown[0]} (before)", f"{shown[1]} (after)"]
+    shown = _names_of(before, after)
     sessions[0].origin = " and ".join(shown)
     second = carried_over(sessions[1].source, sessions[1].local)
     return _joined(sessions[0], second, (shown[0], shown[1]), settings)
+
+
+def _names_of(before: object, after: object) -> list[str]:
+    shown = [short_name(each) or "" for each in (before, after)]
+    if shown[0] == shown[1]:
+        shown = [f"{shown[0]} (before)", f"{shown[1]} (after)"]
+    return shown
 
 
 def _bare(settings: Settings) -> Settings:

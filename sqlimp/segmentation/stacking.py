@@ -66,13 +66,17 @@ def stacked(first: Source, second: Source) -> tuple[Source, list[str]]:
     relation = compose("(\n{x}\n  ) AS source", x=join(selects, "\n  UNION ALL\n"))
     types = first.engine.describe(relation)[1:]
     columns = [_column(pair, typed) for pair, typed in zip(pairs, types, strict=True)]
-    both = {column.name for pair in pairs for column in pair}
-    lone = [column.name for column in [*first.columns, *second.columns] if column.name not in both]
     notes = [*dict.fromkeys([*first.notes, *second.notes])]
     source = Source(
         first.engine, relation, columns, [*first.files, *second.files], notes, doubts, first.weights
     )
-    return source, [f"Left out, as only one side has them: {some(lone)}."] if lone else []
+    return source, _notes_on_lone([*first.columns, *second.columns], pairs)
+
+
+def _notes_on_lone(columns: list[Column], pairs: list[tuple[Column, Column]]) -> list[str]:
+    both = {column.name for pair in pairs for column in pair}
+    lone = [column.name for column in columns if column.name not in both]
+    return [f"Left out, as only one side has them: {some(lone)}."] if lone else []
 
 
 def _with_objects_as_json(source: Source) -> Source:
