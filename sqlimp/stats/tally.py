@@ -309,6 +309,17 @@ def all_merged(tallies: Sequence[Tally], starts: Sequence[Sequence[int]]) -> lis
     """Each tally with its neighbours summed into bins, and a new bin from each of its `starts`."""
     if not tallies:
         return []
+    merged = _merged_without_squares(tallies, starts)
+    weighted = {k: tally.squares for k, tally in enumerate(tallies) if tally.squares}
+    squares = all_merged([*weighted.values()], [starts[k] for k in weighted])
+    for k, own in zip(weighted, squares, strict=True):
+        merged[k] = replace(merged[k], squares=own)
+    return [new if len(old.values) else old for new, old in zip(merged, tallies, strict=True)]
+
+
+def _merged_without_squares(
+    tallies: Sequence[Tally], starts: Sequence[Sequence[int]]
+) -> list[Tally]:
     chain = Chain.of(tallies)
     values = chain.values
     is_first = values.flags(starts)
@@ -322,18 +333,12 @@ def all_merged(tallies: Sequence[Tally], starts: Sequence[Sequence[int]]) -> lis
         [tally.highs[lasts[own]] for tally, own in zip(tallies, bins.slices, strict=True)],
         [tally.missing for tally in tallies],
     )
-    weighted = [(t.squares, own) for t, own in zip(tallies, starts, strict=True) if t.squares]
-    squares = iter(all_merged([each for each, _ in weighted], [own for _, own in weighted]))
     for k, tally in enumerate(tallies):
-        if tally.special or tally.squares or tally.amounts:
+        if tally.special or tally.amounts:
             moves = bin_of[values.slices[k]] - bins.firsts[k]
-            merged[k] = replace(
-                merged[k],
-                special=tally.special,
-                squares=tally.squares and next(squares),
-                amounts=tally.amounts and tally.amounts.moved(moves),
-            )
-    return [new if len(old.values) else old for new, old in zip(merged, tallies, strict=True)]
+            amounts = tally.amounts and tally.amounts.moved(moves)
+            merged[k] = replace(merged[k], special=tally.special, amounts=amounts)
+    return merged
 
 
 def _summed(
