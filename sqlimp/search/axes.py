@@ -97,7 +97,7 @@ class Axis:
         """The condition that takes these positions."""
         with_missing = self.has_missing and bool(taken[-1])
         known = taken[: self.size - self.has_missing]
-        if not known.any() or known.all():
+        if known.min() == known.max():
             return IsMissing(self.name) if with_missing else IsKnown(self.name)
         flags = known[self.ranges :].tolist()
         inside = tuple(value for value, flag in zip(self.named, flags, strict=False) if flag)
