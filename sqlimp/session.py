@@ -284,6 +284,7 @@ class Session:
         columns = count_columns(dataset, target, scoring, keep_histograms, lookout)
         is_own = dataset.engine is self.local
         self._grouping = find_grouping(dataset, target, columns, lookout, is_own)
+        self.note(*self._grouping.notes)
         return columns
 
     def count(

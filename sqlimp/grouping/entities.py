@@ -11,7 +11,7 @@ from sqlimp.dataset.feature import Feature
 from sqlimp.stats.arrays import Floats, total_by
 from sqlimp.stats.cells import Cells
 from sqlimp.stats.sample import as_sample
-from sqlimp.stats.significance import Excess, excess_of, p_value_of_neighbours
+from sqlimp.stats.significance import Excess, excess_in_order, excess_of, p_value_of_neighbours
 from sqlimp.stats.tally import Tally
 
 FEWEST_MEMBERS, MEMBERS_BEYOND_DOUBT = 30, 100
@@ -19,11 +19,12 @@ FEWEST_ROWS_A_MEMBER = 1.5
 LARGEST_SHARE = 0.07
 LEAST_EFFECT = 1.2
 _LEAST_IN_GROUPS = 2 / 3
-_RISK, _RISK_AMONG_NEIGHBOURS = 1e-3, 0.05
+_RISK, _RISK_AMONG_NEIGHBOURS, _RISK_IN_A_PANEL = 1e-3, 0.05, 0.05
 # The target must also differ without the largest values, or a few categories would be enough.
 _LARGEST_LEFT_OUT = 5
 _LEAST_ROUGHNESS, _LEAST_ROUGHNESS_OF_IDS = 0.4, 0.2  # relatives may have neighbouring ids
 _MOST_UNEVEN_FIFTHS = 3
+_LEAST_OF_USUAL_SIZE = 0.6
 _LEAST_IN_THE_MIDDLE = 0.35  # of the range, that the middle half of the values spans
 _NO_ENTITIES = TEMPORAL | {ColumnType.BOOLEAN, ColumnType.DURATION}
 
@@ -38,6 +39,7 @@ class Lead:
     excess: Excess | None = None  # of the target's differences between its values
     is_label: bool = False  # it is text or a serial number, and so surely measures nothing
     is_key: bool = False  # another table is joined on it, so it is an entity if its values repeat
+    is_panel: bool = False  # its values have equally many rows, which chance does not deal them
 
 
 def entity_lead(feature: Feature, tally: Tally) -> Lead | None:
@@ -53,12 +55,14 @@ def entity_lead(feature: Feature, tally: Tally) -> Lead | None:
     if tally.classes == 1:
         fits = not is_ordered or _is_balanced(plain) or _is_shaped_like_ids(plain)
         return Lead(feature, tally, tally.value_count(), None, is_label) if fits else None
-    if not _differs_by_member(cells):
+    is_panel = _is_balanced(plain)
+    if not (_differs_in_a_panel(plain, tally) if is_panel else _differs_by_member(cells, _RISK)):
         return None
     excess = excess_of(cells)
     if _may_be_a_scale(feature, plain) and (_is_heaped(plain) or not _is_rough(plain, excess)):
         return None
-    return Lead(feature, tally, excess.likeness * _odds(plain, is_label), excess, is_label)
+    strength = excess.likeness * _odds(plain, is_label)
+    return Lead(feature, tally, strength, excess, is_label, is_panel=is_panel)
 
 
 def _odds(tally: Tally, is_label: bool) -> float:
@@ -96,14 +100,24 @@ def _holds_most_rows(cells: Cells, total: float, exact: bool) -> bool:
     return not exact or rows.sum() >= FEWEST_ROWS_A_MEMBER * (rows / cells.value_n).sum()
 
 
-def _differs_by_member(cells: Cells) -> bool:
+def _differs_by_member(cells: Cells, risk: float) -> bool:
     sizes, place = np.unique(cells.value_n, return_inverse=True)
     members = total_by(place, cells.n * cells.repeats) / sizes
     is_usual = members[::-1].cumsum()[::-1] > _LARGEST_LEFT_OUT + 0.5
     if not is_usual.any():
         return False
     excess = excess_of(cells.where(is_usual[place]))
-    return excess.at_most >= LEAST_EFFECT and excess.p_value < _RISK
+    return excess.at_most >= LEAST_EFFECT and excess.p_value < risk
+
+
+def _differs_in_a_panel(plain: Tally, tally: Tally) -> bool:
+    """Its shape already marks it out, so less evidence will do."""
+    if _differs_by_member(plain.cells(with_missing=False), _RISK_IN_A_PANEL):
+        return True
+    if not tally.amounts:
+        return False
+    excess = excess_in_order(plain)
+    return excess.at_most >= LEAST_EFFECT and excess.p_value < _RISK_IN_A_PANEL
 
 
 def _may_be_a_scale(feature: Feature, tally: Tally) -> bool:
@@ -143,8 +157,14 @@ def _is_heaped(tally: Tally) -> bool:
 
 
 def _is_balanced(tally: Tally) -> bool:
-    """Whether each value has as many rows, as in a panel, whose members may be sorted by class."""
-    return bool(tally.exact and tally.sizes.std() < tally.sizes.mean() / 100)
+    """Whether most values have as many rows, as in a panel, from which some members drop out."""
+    if not tally.exact or len(tally.folded.n):
+        return False
+    sizes = tally.sizes
+    usual = np.median(sizes)
+    # Far closer than chance would bring them, however many rows there are.
+    is_usual = np.abs(sizes - usual) <= np.sqrt(usual) / 4
+    return bool(usual >= FEWEST_ROWS_A_MEMBER and is_usual.mean() > _LEAST_OF_USUAL_SIZE)
 
 
 def _is_serial(tally: Tally) -> bool:

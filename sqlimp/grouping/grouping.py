@@ -49,17 +49,32 @@ class Grouping:
     entities: tuple[Blocks, ...] = ()
     time: Blocks | None = None
     effects: Mapping[str, DesignEffect] = field(default_factory=dict)  # by column
+    categories: tuple[str, ...] = ()  # the `entities` whose values new rows are likely to have too
 
     @property
     def entity_names(self) -> list[str]:
         return [entity.name for entity in self.entities]
+
+    @property
+    def new_in_new_rows(self) -> list[Blocks]:
+        """The entities that a model must do without, and be tested on new members of."""
+        return [entity for entity in self.entities if entity.name not in self.categories]
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"'{name}' groups the rows, but looks like a category, so it is used like any other"
+            " column. If new rows will have new values of it, name it in --entity."
+            for name in self.categories
+        ]
 
     def effect(self, column: str) -> DesignEffect:
         return self.effects.get(column, INDEPENDENT)
 
     def applied_to(self, column: Counted, scoring: Scoring) -> Counted:
         name = column.feature.name
-        return column.in_groups(self.effect(name), name in self.entity_names, scoring)
+        is_entity = any(entity.name == name for entity in self.new_in_new_rows)
+        return column.in_groups(self.effect(name), is_entity, scoring)
 
     @property
     def words(self) -> str:

@@ -1,13 +1,14 @@
 """Follows the leads: counts every column by their blocks, and keeps those that matter."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlimp.counting.columns import Counted
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.dataset.target import Target
 from sqlimp.grouping.by_block import Coarse, Measured, measure_by_block
+from sqlimp.grouping.categories import is_category
 from sqlimp.grouping.entities import (
     FEWEST_ROWS_A_MEMBER,
     LEAST_EFFECT,
@@ -30,7 +31,7 @@ _MOST_BINS, _FEWEST_BINS, _BLOCKS_TO_A_BIN = 10, 3, 4
 # How alike another column's values must be within a member, where 1 is that they never differ.
 _ALIKE_IN_A_LABEL, _ALIKE_IN_A_NUMBER = 0.25, 0.5
 _BEYOND_EARLIER = 1.5
-_RISK_IN_A_TABLE, _RISK_BEYOND_DOUBT = 0.01, 1e-8
+_RISK_IN_A_TABLE, _RISK_BEYOND_EARLIER, _RISK_BEYOND_DOUBT = 0.01, 1e-3, 1e-8
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,13 @@ def find_grouping(
         kept = _entities_among(kept, has_target=target is not None)
     if lookout.times.named is None:
         timed = [each for each in timed if _orders_rows(each, kept)][:1]
-    return _grouping(kept, timed, [column.feature.name for column in coarse])
+    grouping = _grouping(kept, timed, [column.feature.name for column in coarse])
+    if lookout.entities.named is not None:
+        return grouping
+    # One that was left out stays an entity, since people exclude ids.
+    scored = (each for each in kept if each.blocks.name in by_name)
+    categories = (each.blocks.name for each in scored if is_category(each.lead))
+    return replace(grouping, categories=tuple(categories))
 
 
 def _with_values(columns: Sequence[Counted], lookout: Lookout) -> list[tuple[Feature, Tally]]:
@@ -89,7 +96,7 @@ def _followed(
 
 
 def _stands_out(lead: Lead, risk: float) -> bool:
-    return lead.is_key or lead.excess is None or lead.excess.p_value < risk
+    return lead.is_key or lead.is_panel or lead.excess is None or lead.excess.p_value < risk
 
 
 def _all_ranges(
@@ -180,9 +187,10 @@ def _is_beyond(excess: Excess, candidate: _Candidate, earlier: Sequence[_Candida
         # Members that are numbered in order of time make their blocks periods too.
         own = each.lead.excess.usual_effect if each.lead.excess else effect
         factor = max(factor, min(effect, own))
+    risk = RISK if candidate.blocks.is_time else _RISK_BEYOND_EARLIER
     if factor == 1:
-        return excess.ratio >= LEAST_EFFECT and excess.p_value < RISK
-    return excess.ratio >= _BEYOND_EARLIER * factor and excess.p_value_beyond(factor) < RISK
+        return excess.ratio >= LEAST_EFFECT and excess.p_value < risk
+    return excess.ratio >= _BEYOND_EARLIER * factor and excess.p_value_beyond(factor) < risk
 
 
 def _grouping(

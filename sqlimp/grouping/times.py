@@ -18,7 +18,7 @@ from sqlimp.stats.tally import Tally
 from sqlimp.stats.wandering import RUNS, smooth_share
 
 PERIODS = 64
-RISK = 1e-3
+RISK = 5e-3  # for each of two tests. A time that is adopted in error changes few verdicts.
 _LEAST_KNOWN = 0.9
 _FEWEST_ROWS = 60
 _FEWEST_DAYS = 16

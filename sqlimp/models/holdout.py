@@ -68,7 +68,7 @@ def hold_out(session: Session, dataset: Dataset, target: Target, share: float | 
 def _split(session: Session, dataset: Dataset, target: Target, share: float) -> Sides:
     """An entity and a time each take half of the share."""
     grouping, is_own = session.grouping(dataset, target), dataset.engine is session.local
-    entity, time = next(iter(grouping.entities), None), grouping.time
+    entity, time = next(iter(grouping.new_in_new_rows), None), grouping.time
     features = [target.column, *dataset.features, *texts_of(session.source, session.settings)]
     if time and not entity:
         return _by_time(dataset, target, time, share)

@@ -100,6 +100,16 @@ def excess_of(cells: Cells) -> Excess:
     return Excess(*(each.item() for each in (test.statistic, test.mean, test.variance, *sizes)))
 
 
+def excess_in_order(tally: Tally) -> Excess:
+    """Of the mean class alone, where classes have an order. It is an analysis of variance."""
+    sizes, rows = tally.sizes, float(tally.n.sum())
+    apart = tally.label - tally.n @ tally.label / rows
+    between = (total_by(tally.index, tally.n * apart) ** 2 / sizes).sum()
+    statistic = float((rows - 1) * between / max(tally.n @ apart**2, _ROUNDING))
+    freedom = len(sizes) - 1
+    return Excess(statistic, freedom, 2 * freedom, len(sizes), rows, float(sizes @ sizes / rows))
+
+
 def p_value_of_neighbours(tally: Tally) -> float:
     """Of any difference within the pairs of neighbouring values, each judged by its own classes."""
     pair = tally.index // 2

@@ -140,3 +140,45 @@ def test_a_rare_class_in_one_stretch_does_not_make_a_number_an_entity():
     minute = np.append(random.integers(360, 1440, 7850), random.integers(0, 360, 150))
     late = random.random(8000) < np.where(minute < 360, 0.4, 0.002)
     assert ranked({"minute": minute, "hour": minute // 60, "y": late}).entities == []
+
+
+def sales(names):
+    """Each sale falls into one of 60 districts, some far more often than others."""
+    random = np.random.default_rng(6)
+    popularity = 1 / np.arange(3, 63)
+    district = random.choice(60, 4000, p=popularity / popularity.sum())
+    rate, lucky = random.uniform(0.15, 0.7, 60), random.normal(size=(6, 60))
+    columns = {name: own[district] for name, own in zip(LUCKY, lucky, strict=True)}
+    sold = random.random(4000) < rate[district]
+    return pandas.DataFrame({"district": np.array(names)[district], **columns, "sold": sold})
+
+
+DISTRICTS = [first + second for first in "ABCDEF" for second in "abcdefghij"]
+
+
+@pytest.mark.parametrize("names", [DISTRICTS, [f"z{95600 + 7 * k}" for k in range(60)]])
+def test_a_category_that_groups_the_rows_is_still_used(names):
+    table = sales(names)
+    picks = sqlimp.select(table, "sold")
+    assert (picks.entities, real(picks)) == (["district"], {"district"})
+    assert any("name it in --entity" in note for note in picks.notes)
+    printed = sqlimp.tree(table, "sold", holdout=0.3).render()
+    assert "district" in printed
+    assert "whole values" not in printed
+
+
+def test_a_category_is_an_entity_if_it_is_named_left_out_or_numbered():
+    table, numbered = sales(DISTRICTS), sales([f"c{k}" for k in range(60)])
+    assert sqlimp.rank(table, "sold", entity="district")["district"].flags == ["entity"]
+    assert sqlimp.rank(numbered, "sold")["district"].flags == ["entity"]
+    printed = sqlimp.tree(table, "sold", holdout=0.3, exclude="district").render()
+    assert "whole values of district" in printed
+
+
+def test_a_panel_is_found_though_members_drop_out_and_growth_hides_them():
+    random = np.random.default_rng(7)
+    pup, week = np.divmod(np.arange(600), 12)
+    weight = week + random.normal(0, 1.3, 50)[pup] + random.normal(0, 2, 600)
+    table = pandas.DataFrame({"pup": pup, "week": week, "litter": pup // 13, "weight": weight})
+    table = table[(pup % 9 > 0) | (week < 7)]
+    assert sqlimp.rank(table, "weight").entities == ["pup"]
