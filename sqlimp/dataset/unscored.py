@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.names import MOST_UNSCORED, find_columns, is_row_index
-from sqlimp.common.schema import CATEGORIES, Column, ColumnType
+from sqlimp.common.schema import CATEGORIES, TEMPORAL, Column, ColumnType
 from sqlimp.common.settings import Settings
 from sqlimp.dataset.choice import Choice
 from sqlimp.dataset.feature import Feature
@@ -31,12 +31,17 @@ def with_unscored(choice: Choice, source: Source, settings: Settings) -> Choice:
 
     left = [column for column in source.columns if column.name not in scored]
     always = [feature(column) for column in left if column.name in named]
+    unnamed = (column for column in left[:MOST_UNSCORED] if column.name not in named)
+    others = [feature(column) for column in unnamed if _may_group(column, choice, source)]
     if_small: list[Feature] = []
-    is_searching = settings.entity is None or settings.time is None
-    for column in left[:MOST_UNSCORED] if is_searching else ():
-        if column.name not in named and _may_group(column, choice, source):
-            found = feature(column)
-            (always if _is_worth_a_large_table(found, choice) else if_small).append(found)
+    for each in others:
+        if _has_a_sought_type(each, settings):
+            # With sample weights, each category would have to be fetched.
+            (if_small if each.categorical and choice.rows.sampled else always).append(each)
+        # The rest may be ids kept as reals, or be alike within a member and so show an entity up.
+        # A warehouse would bill for the whole of each, however few rows meet --where.
+        elif settings.entity is None and source.engine.scans_cheaply(choice.rows):
+            if_small.append(each)
     return replace(choice, unscored=tuple(always), unscored_if_small=tuple(if_small))
 
 
@@ -74,8 +79,10 @@ def _may_group(column: Column, choice: Choice, source: Source) -> bool:
     return not column.made_from and column.name not in origins
 
 
-def _is_worth_a_large_table(feature: Feature, choice: Choice) -> bool:
-    """Reals seldom name anything. With sample weights, each category would have to be fetched."""
+def _has_a_sought_type(feature: Feature, settings: Settings) -> bool:
+    """Text and whole numbers can be an entity or a time, and dates only a time."""
+    if feature.sql.type in TEMPORAL:
+        return settings.time is None
     if feature.sql.wire_type == "real" or feature.sql.type is ColumnType.BOOLEAN:
         return False
-    return not (feature.categorical and choice.rows.sampled)
+    return settings.entity is None or settings.time is None

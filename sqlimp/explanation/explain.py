@@ -100,6 +100,7 @@ def explain(
             _drawing=_drawing(Portrait(scored.counted, classes, with_missing), page_lines(top)),
             _page_values=page_values,
             _is_private=scored.counted.is_private,
+            _effect=scored.counted.effect,
             _by_group=by_group,
         )
         return session.deliver(explanation)

@@ -19,6 +19,7 @@ def class_formulas(
     classes: list[ClassRow],
     shuffled_gain: float,
     threshold_cost: float,
+    design_effect: float,
 ) -> Definitions:
     classes, rows = [row for row in classes if row.row_count], target.row_count
     named = [row for row in values if not row.is_rest]
@@ -57,9 +58,13 @@ def class_formulas(
         filled_in = _terms([_evidence(row, classes) for row in named], "+", rest)
         add("information value", "information_value", "Σ (gap in class shares) × |WoE|", filled_in)
     freedom = f"{max(score.distinct_values - 1, 0)} / {max(rows - 1, 0)}"
-    filled_in = f"{shown['gini_gain']} - {g_y} × {freedom}"
-    add("adjusted Gini gain", "adjusted_gini_gain", "Gini gain - G(Y) (V - 1) / (N - 1)", filled_in)
+    named_effect, effect = _times(design_effect)
+    formula = f"Gini gain - {named_effect}G(Y) (V - 1) / (N - 1)"
+    filled_in = f"{shown['gini_gain']} - {effect}{g_y} × {freedom}"
+    add("adjusted Gini gain", "adjusted_gini_gain", formula, filled_in)
     formula, filled_in = "gain - mean gain of a shuffled Y", f"{gain} - {decimal(shuffled_gain)}"
+    if effect:
+        formula += " in N / design effect rows"
     if threshold_cost:
         formula += " - threshold cost"
         filled_in += f" - {decimal(threshold_cost)}"
@@ -70,7 +75,7 @@ def class_formulas(
 
 
 def variance_formulas(
-    target: TargetSummary, score: ColumnScore, values: list[ValueRow]
+    target: TargetSummary, score: ColumnScore, values: list[ValueRow], design_effect: float
 ) -> Definitions:
     rows, spread = target.row_count, target.standard_deviation or 0
     share, total = score.variance_explained or 0, rows * spread * spread
@@ -89,13 +94,19 @@ def variance_formulas(
     add("squares between", "Σ rows × (mean - overall mean)²", filled_in, between)
     filled_in = f"{between} / {whole}"
     add("variance explained", "squares between / total squares", filled_in, percent(share))
-    formula = "variance explained - (values - 1) / (rows - 1)"
-    filled_in = f"{percent(share)} - {score.distinct_values - 1} / {rows - 1}"
+    named_effect, effect = _times(design_effect)
+    formula = f"variance explained - {named_effect}(values - 1) / (rows - 1)"
+    filled_in = f"{percent(share)} - {effect}{score.distinct_values - 1} / {rows - 1}"
     add("adjusted for chance", formula, filled_in, percent(score.adjusted_variance_explained or 0))
     formula = f"adjusted gain / entropy, over the target's {target.classes} classes"
     filled_in = f"{decimal(max(score.adjusted_gain, 0))} / {decimal(target.entropy)}"
     add("explained", formula, filled_in, percent(score.explained))
     return Definitions(entries)
+
+
+def _times(design_effect: float) -> tuple[str, str]:
+    """As a factor in a formula, and filled in. Independent rows need none."""
+    return ("design effect × ", f"{design_effect:.2f} × ") if design_effect > 1 else ("", "")
 
 
 def _evidence(row: ValueRow, classes: list[ClassRow]) -> str:

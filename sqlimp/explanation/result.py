@@ -16,6 +16,7 @@ from sqlimp.output.result import Judged, Result
 from sqlimp.scoring.catalogue import ColumnScore
 from sqlimp.scoring.columns import TargetSummary
 from sqlimp.scoring.layout import flag_legend, row_name, target_heading, written
+from sqlimp.stats.design import DesignEffect
 
 _MOST_CLASSES_SHOWN = 30
 _UNCUT = "No cut between these ranges was worth making, so the arithmetic takes them as one bin."
@@ -40,6 +41,7 @@ class Explanation(Result, Judged):
     _drawing: Shares | Means = field(compare=False)
     _page_values: list[ValueRow] = field(compare=False)
     _is_private: bool
+    _effect: DesignEffect = field(compare=False)
     _by_group: ByGroup | None = field(compare=False)
 
     def _records(self) -> list[dict[str, Any]]:
@@ -61,7 +63,8 @@ class Explanation(Result, Judged):
                 heading,
                 self._mean_table(),
                 Heading("The arithmetic"),
-                variance_formulas(self.target, self.column, self.values),
+                variance_formulas(self.target, self.column, self.values, self._effect.at_worst),
+                *_on_design_effect(self._effect.at_worst),
             ]
         shown = self._classes_shown()
         inside: list[list[Cell]] = [
@@ -82,7 +85,9 @@ class Explanation(Result, Judged):
                 self.classes,
                 self.shuffled_gain,
                 self.threshold_cost,
+                self._effect.factor,
             ),
+            *_on_design_effect(self._effect.factor),
         ]
 
     def _classes_shown(self) -> list[ClassRow]:
@@ -182,6 +187,11 @@ class Explanation(Result, Judged):
         if classes_shown < len(self.classes):
             remarks.append(f"These are the {classes_shown} largest classes; JSON has all.")
         return [" ".join(remarks)] if remarks else []
+
+
+def _on_design_effect(factor: float) -> list[Block]:
+    text = f"The design effect says that {factor:.2f} of these rows are worth one independent row."
+    return [Paragraph(text)] if factor > 1 else []
 
 
 def _record(row: ValueRow) -> dict[str, Any]:

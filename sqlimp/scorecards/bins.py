@@ -186,9 +186,12 @@ def _best_first(columns: list[Weighted], dataset: Dataset, adjust: bool) -> list
     """Ties go in the table's order."""
     in_table = {feature.name: k for k, feature in enumerate(dataset.features)}
 
-    def place(column: Weighted) -> tuple[bool, float, int]:
+    def place(column: Weighted) -> tuple[bool, bool, float, int]:
         goes_last = adjust and not _UNTELLING.isdisjoint(column.flags)
-        return goes_last, -round(column.adjusted_information_value, 12), in_table[column.name]
+        # An entity's value is high, but holds for no new member.
+        is_entity = adjust and "entity" in column.flags
+        value = round(column.adjusted_information_value, 12)
+        return goes_last, is_entity, -value, in_table[column.name]
 
     return sorted(columns, key=place)
 

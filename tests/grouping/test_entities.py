@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas
 import pytest
@@ -5,6 +7,7 @@ from grouped_tables import LUCKY, orders, real
 from support import ranked
 
 import sqlimp
+from sqlimp.engines.duck import DuckDB
 
 ORDERS = orders()
 
@@ -182,3 +185,26 @@ def test_a_panel_is_found_though_members_drop_out_and_growth_hides_them():
     table = pandas.DataFrame({"pup": pup, "week": week, "litter": pup // 13, "weight": weight})
     table = table[(pup % 9 > 0) | (week < 7)]
     assert sqlimp.rank(table, "weight").entities == ["pup"]
+
+
+def test_explain_shows_the_design_effect_in_its_arithmetic():
+    printed = " ".join(sqlimp.explain(ORDERS, "churned", "lucky0").render().split())
+    sum_shown = r"\(N - 1\) = (\S+) - (\S+) × (\S+) × (\d+) / (\d+) = (\S+)"
+    gain, effect, gini, ways, rows, result = map(float, re.search(sum_shown, printed).groups())
+    assert effect > 2
+    assert gain - effect * gini * ways / rows == pytest.approx(result, abs=2e-4)
+
+
+def test_bins_put_an_entity_after_noise():
+    assert [each.name for each in sqlimp.bins(ORDERS, "churned")][-1] == "customer"
+
+
+def test_where_scans_are_dear_only_types_that_could_group_are_read(monkeypatch, capsys):
+    table = ORDERS.assign(paid=ORDERS.basket > 0, day=pandas.Timestamp("2024-01-01"))
+    monkeypatch.setattr(DuckDB, "scans_cheaply", lambda *_: False)
+    found = sqlimp.explain(table, "churned", "lucky0", time="none", show_sql=True)
+    statements = capsys.readouterr().err
+    assert (found.entities, found.column.flags) == (["customer"], ["noise"])
+    assert {name for name in table if f'"{name}"' in statements} == {
+        *("customer", "plan", "lucky0", "lucky2", "lucky4", "churned")
+    }
