@@ -154,7 +154,8 @@ def checks(bench: Bench) -> Jobs:
 def monitor(bench: Bench) -> Jobs:
     for rows, path in sizes(bench, "mixed", 1, 10):
         command = sqlimp("monitor", path, "--time=created_at", "--history=history.json")
-        yield Job(rows, command, yardstick=sqlimp("rank", path))
+        release: Command = ["-m", "sqlimp", *command[1:]]
+        yield Job(rows, command, {"release": release}, sqlimp("rank", path))
 
 
 def bins(bench: Bench) -> Jobs:
@@ -184,7 +185,7 @@ ORDINARY = {
     "trees": Suite(trees, ("lightgbm", "sklearn")),
     "select": Suite(select, ("praznik",)),
     "checks": Suite(checks, yardstick="`rank`"),
-    "monitor": Suite(monitor, yardstick="`rank`"),
+    "monitor": Suite(monitor, ("release",), "`rank`"),
     "bins": Suite(bins, ("optbinning",)),
 }
 SUITES = ORDINARY | {

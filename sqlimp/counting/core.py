@@ -35,9 +35,10 @@ def count_parts(
     target: Target | None,
     part: Sql | None,
     limit: int | None = None,
+    has_many_parts: bool = False,
 ) -> Iterator[tuple[int, dict[int, Tally]]]:
     """As `count`, for each part of the table that the whole number `part` tells apart."""
-    scan = Scan(dataset.dialect, dataset.rows, target, part)
+    scan = Scan(dataset.dialect, dataset.rows, target, part, has_many_parts=has_many_parts)
     for positions, answer in run_counts(dataset, scan, keys, limit):
         decoded = decode(answer, [keys[position] for position in positions], target)
         for position, parts in zip(positions, decoded, strict=True):

@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from sqlimp.common.errors import SqlimpError
-from sqlimp.common.schema import Number
+from sqlimp.common.schema import TEMPORAL, Number
 from sqlimp.counting.answers import CHANGED
 from sqlimp.counting.core import count_parts
 from sqlimp.dataset.dataset import Dataset
@@ -30,6 +30,7 @@ from sqlimp.stats.significance import most_bits_by_chance
 from sqlimp.stats.tally import Tally
 
 BUCKETS = 4096
+_STEP_IN_MANY_PARTS, _SHORT_RANGE = 4, 10 * BUCKETS
 _HEAVY_SHARE = 1 / 128
 _SHARP_BITS = 2e-5
 _ORDERS_OF_MAGNITUDE = 1000
@@ -78,10 +79,13 @@ def distributions(
     fold_below: int = 0,
     per_value: bool = False,
     follow_up: FollowUp | None = None,
+    has_many_parts: bool = False,
 ) -> Iterator[Distribution]:
     """Each feature's tally in each part, as soon as it is final. With no `part`, that is 0."""
     keys = [
-        feature.by_value(fold_below) if feature.categorical or per_value else first_key(feature)
+        feature.by_value(fold_below)
+        if feature.categorical or per_value
+        else first_key(feature, _step(feature, has_many_parts))
         for feature in features
     ]
     onlooker = follow_up.onlooker if follow_up else None
@@ -90,7 +94,7 @@ def distributions(
         each.by_value(fold_below) if each.categorical else first_key(each) for each in unscored
     ]
     coarse = []
-    for position, parts in count_parts(dataset, keys, target, part):
+    for position, parts in count_parts(dataset, keys, target, part, None, has_many_parts):
         if onlooker and position >= len(features):
             onlooker.see(unscored[position - len(features)], parts[0])
             continue
@@ -101,7 +105,18 @@ def distributions(
             coarse.append(unfinished)
         else:
             yield found
-    yield from _further_passes(dataset, coarse, target, part, follow_up)
+    yield from _further_passes(dataset, coarse, target, part, follow_up, has_many_parts)
+
+
+def _step(feature: Feature, has_many_parts: bool) -> int:
+    """Many parts get a coarser grid, since each has its own count of every bucket."""
+    if not (has_many_parts and (bounds := feature.bounds)):
+        return 1
+    if feature.sql.type in TEMPORAL:  # a period has only a few of its buckets
+        return 1
+    # The full grid tells these apart, where a coarser one would need further passes.
+    are_whole = not (bounds.low % 1 or bounds.high % 1)
+    return 1 if are_whole and bounds.high - bounds.low <= _SHORT_RANGE else _STEP_IN_MANY_PARTS
 
 
 def _further_passes(
@@ -110,11 +125,15 @@ def _further_passes(
     target: Target | None,
     part: Sql | None,
     follow_up: FollowUp | None,
+    has_many_parts: bool,
 ) -> Iterator[Distribution]:
     for number in range(2, _MOST_PASSES + 1):
         if not coarse:
             return
-        keys = [each.finer_key(stubborn=number > 2) for each in coarse]
+        keys = [
+            each.finer_key(2 * BUCKETS // _step(each.feature, has_many_parts), stubborn=number > 2)
+            for each in coarse
+        ]
         if follow_up and number == 2:
             keys += follow_up.waiting
         counted, coarse = coarse, []
@@ -147,18 +166,18 @@ class _Coarse:
         divide = _too_coarse(as_sample(whole).counts)
         return cls(found.feature, found.parts, whole, divide) if divide.any() else None
 
-    def finer_key(self, stubborn: bool) -> Key:
+    def finer_key(self, buckets: int, stubborn: bool) -> Key:
         """A grid over each run of neighbouring buckets that must be divided."""
         edges = np.flatnonzero(np.diff(self.divide, prepend=False, append=False))
         lows, highs = self.whole.values.tolist(), self.whole.highs.tolist()
         runs = zip(edges[::2].tolist(), edges[1::2].tolist(), strict=True)
-        each = max(2 * BUCKETS // int(self.divide.sum()), 2)
+        each = max(buckets // int(self.divide.sum()), 2)
         spans = [
             _span(lows[first], highs[last - 1], each * (last - first), stubborn)
             for first, last in runs
         ]
         number = bucket_number(self.feature.sql, spans, covers_all=False)
-        return _by_bucket(self.feature, number, 2 * BUCKETS)
+        return _by_bucket(self.feature, number, buckets)
 
     def refined(self, fine: dict[int, Tally]) -> Distribution:
         if fine.keys() != self.parts.keys():

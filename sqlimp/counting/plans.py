@@ -3,10 +3,12 @@
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
+
+import numpy as np
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.counting.scan import Scan
@@ -16,7 +18,7 @@ from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Key
 from sqlimp.engines.base import Answer
 from sqlimp.engines.duck import PERFECT_HASH_BITS, DuckDB
-from sqlimp.sql.text import Sql
+from sqlimp.sql.text import Sql, compose
 from sqlimp.sql.values import WireType
 
 # DuckDB reads a table of about two row groups on one core, so statements run side by side there.
@@ -28,7 +30,9 @@ _SHORT_TABLE = 10_000
 _MOST_COMBINATIONS = 4096
 # More cells than this from keys that were expected to be small means that they need folding.
 _MOST_UNFOLDED = 50_000
-_FIRST_ROWS = 8192
+_FIRST_ROWS, _NEARLY_DISTINCT = 8192, 0.9
+# A group takes about 100 bytes. Each turn is a scan, so past the last the engine is left to spill.
+_GROUPS_IN_A_TURN, _MOST_TURNS = 2_000_000, 10
 # A warehouse bills by the scan, so a portable statement takes as many keys as its answer allows.
 _MOST_PORTABLE_KEYS = 300
 # Each statement binds every column, so their number must not grow with the table's width.
@@ -161,17 +165,38 @@ def _tuned(
     small = dataset.stored_rows <= _SMALL_TABLE
     batches = _side_by_side(keys) if small or scan.is_part_slow else _packed(dataset, scan, keys)
     while batches:
-        statements = [_tuned_statement(scan, keys, batch, limit) for batch in batches]
-        for batch in batches:
-            dataset.note_scan(keys[position].column for position in batch.positions)
+        scans, statements = [_in_turns(dataset, scan, keys, batch) for batch in batches], []
+        for batch, turns in zip(batches, scans, strict=True):
+            for each in turns:
+                statements.append(_tuned_statement(each, keys, batch, limit))
+                dataset.note_scan(keys[position].column for position in batch.positions)
         overflowed = []
         answers = dataset.engine.run(statements, "Counting", side_by_side=small)
-        for batch, answer in zip(batches, answers, strict=True):
+        for batch, turns in zip(batches, scans, strict=True):
+            answer = _joined([next(answers) for _ in turns])
             if _may_overflow(batch, keys) and len(answer["n"]) == _MOST_UNFOLDED:
                 overflowed += batch.positions
             else:
                 yield Answered(batch.positions, answer)
         batches = [_Batch([position], fold=True) for position in overflowed]
+
+
+def _in_turns(dataset: Dataset, scan: Scan, keys: Sequence[Key], batch: _Batch) -> list[Scan]:
+    """Some of the parts at a time, where the groups of them all would take too much memory."""
+    values = keys[batch.positions[0]].most_values or batch.fewest_values
+    is_large = batch.fold and scan.has_many_parts and values > _NEARLY_DISTINCT * _FIRST_ROWS
+    turns = min(math.ceil(dataset.stored_rows / _GROUPS_IN_A_TURN), _MOST_TURNS)
+    if not (scan.part and is_large and dataset.engine.groups_here and turns > 1):
+        return [scan]
+    turn = compose(scan.dialect.scatter, values=scan.part, limit=turns)
+    chosen = (compose("{turn} = {k}", turn=turn, k=k) for k in range(turns))
+    return [replace(scan, rows=scan.rows.where(condition)) for condition in chosen]
+
+
+def _joined(answers: list[Answer]) -> Answer:
+    if len(answers) == 1:
+        return answers[0]
+    return {name: np.ma.concatenate([each[name] for each in answers]) for name in answers[0]}
 
 
 def _tuned_statement(scan: Scan, keys: Sequence[Key], batch: _Batch, limit: int | None) -> Sql:

@@ -22,6 +22,7 @@ class Scan:
     parts: int = 1  # how many to plan for
     is_part_slow: bool = False  # so it is worked out in as few statements as can be
     part_type: WireType = "whole"
+    has_many_parts: bool = False  # so that each row of a key of many values may be a group
 
     @property
     def classes(self) -> int:

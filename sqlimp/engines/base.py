@@ -80,6 +80,7 @@ class Engine(ABC):
     planning: str | None = None  # asks for a plan, for `_is_cheap` to read
     scans_to_describe = 0
     groups_slowly = False  # so a file's rows are sooner handed to sqlimp's DuckDB
+    groups_here = False  # its GROUP BY takes the memory of this process
     tls_advice = "Check the URL"  # for a certificate that is refused
 
     def __init__(self, supervision: Supervision, origin: Any = None, workers: int = 1) -> None:

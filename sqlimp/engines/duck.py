@@ -125,6 +125,7 @@ DUCKDB = Dialect(
 
 class _Duck(Engine):
     dialect = DUCKDB
+    groups_here = True
 
     def __init__(self, supervision: Supervision, origin: Any = None, workers: int = 1) -> None:
         super().__init__(supervision, origin, workers)

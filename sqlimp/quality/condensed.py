@@ -43,9 +43,14 @@ class Rows(NamedTuple):
 
 
 def condensed(
-    rows: Sequence[Rows], feature: Feature, column: KnownColumn, detail: Detail, salt: str | None
+    rows: Sequence[Rows],
+    whole: Tally,
+    feature: Feature,
+    column: KnownColumn,
+    detail: Detail,
+    salt: str | None,
 ) -> Summary:
-    whole = Tally.sum([each.tally for each in rows])
+    """`whole` is the sum of the `rows`."""
     names: dict[int, str] = {}
     lows = highs = np.zeros(0)
     if feature.categorical:
@@ -98,8 +103,10 @@ def _counts(rows: Sequence[Rows], whole: Tally, row_of: Indices, kept: int) -> F
     counts = np.zeros((kept + 2, max(max(each.places) for each in rows) + 1))
     for tally, places in rows:
         own_rows = row_of if tally is whole else row_of[whole.highs.searchsorted(tally.values)]
-        np.add.at(counts, (own_rows[tally.index], np.take(places, tally.label)), tally.n)
-        np.add.at(counts[UNNAMED], places, tally.folded.class_counts(len(places)))
+        cells = own_rows[tally.index] * counts.shape[1] + np.array(places)[tally.label]
+        np.add.at(counts.ravel(), cells, tally.n)  # along one axis it is many times quicker
+        if len(tally.folded.n):
+            np.add.at(counts[UNNAMED], places, tally.folded.class_counts(len(places)))
         if tally.special:
             np.add.at(counts[UNNAMED], np.take(places, tally.special.label), tally.special.n)
         np.add.at(counts[MISSING], places, tally.missing)

@@ -25,6 +25,7 @@ from sqlimp.sql.values import ColumnSql
 
 _MOST_CLASSES = 100
 _MOST_GROUPS = 100
+_FEW_PERIODS = 31
 MISSING_GROUP = "(missing)"
 
 
@@ -66,7 +67,8 @@ class PeriodCounter:
             raise SqlimpError(
                 f"monitor takes a target of at most {_MOST_CLASSES} classes. Group them first."
             )
-        counter, part = replace(self.counter, labels=labels), None
+        counter = replace(self.counter, labels=labels, has_many_parts=len(span) > _FEW_PERIODS)
+        part = None
         if self.time:
             part = compose("({n} - {first})", n=self.every.sql(self.time), first=span.start)
         watched = dataset.with_features([*dataset.features, target] if target else dataset.features)

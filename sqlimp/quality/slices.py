@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -30,7 +30,8 @@ from sqlimp.stats.sample import as_sample
 from sqlimp.stats.tally import Tally
 
 
-class _Sides(NamedTuple):
+@dataclass
+class _Sides:
     """The tallies of one column in one slice."""
 
     labelled: Tally | None = None
@@ -38,7 +39,11 @@ class _Sides(NamedTuple):
 
     @property
     def tallies(self) -> list[Tally]:
-        return [each for each in self if each]
+        return [each for each in (self.labelled, self.unlabelled) if each]
+
+    @cached_property
+    def whole(self) -> Tally:
+        return Tally.sum(self.tallies)
 
 
 class _Unscored(NamedTuple):
@@ -55,6 +60,7 @@ class SliceCounter:
     local: DuckDB
     labels: Labels | None = None
     scoring: Scoring | None = None  # with it, columns are also scored as `rank` scores them
+    has_many_parts: bool = False
     # As they were last counted, since new text may turn out to hold numbers.
     features: dict[str, Feature] = field(default_factory=dict)
 
@@ -68,10 +74,11 @@ class SliceCounter:
             name = column.name
             to_score = self._to_score(feature, column, by_slice)
             for number, sides in by_slice.items():
-                rows = round(sum(each.total for each in sides.tallies))
                 counted = to_score.get(number)
                 summary = self._summary(feature, column, sides, counted)
-                slices.setdefault(number, Slice(rows)).columns[name] = summary
+                if number not in slices:
+                    slices[number] = Slice(round(sum(each.total for each in sides.tallies)))
+                slices[number].columns[name] = summary
                 if counted:
                     unscored.append(_Unscored(number, name, counted))
             if self._hides_repeats(feature, by_slice):
@@ -91,15 +98,23 @@ class SliceCounter:
             part = compose(template, slice=part or 0, missing=target.column.sql.missing)
             target = target.read_as(target.class_number(unlabelled=0))
             parts_in_a_slice = 2
-        fold_below = folding_limit(dataset)
-        count = partial(distributions, dataset, target=target, part=part, fold_below=fold_below)
+        count = partial(
+            distributions,
+            dataset,
+            target=target,
+            part=part,
+            fold_below=folding_limit(dataset),
+            has_many_parts=self.has_many_parts,
+        )
         for feature, parts in with_text_as_numbers(dataset, count):
             self.features[feature.name] = feature
             by_slice: dict[int, _Sides] = defaultdict(_Sides)
             for key, tally in parts.items():
                 number, lacks_label = divmod(key, parts_in_a_slice)
-                side = "labelled" if target and not lacks_label else "unlabelled"
-                by_slice[number] = by_slice[number]._replace(**{side: tally})
+                if target and not lacks_label:
+                    by_slice[number].labelled = tally
+                else:
+                    by_slice[number].unlabelled = tally
             yield feature, by_slice
 
     def _with_privacy(self, feature: Feature, by_slice: dict[int, _Sides]) -> KnownColumn:
@@ -108,7 +123,7 @@ class SliceCounter:
         is_target = self.labels and feature.name == self.labels.target.name
         if self.detail is not Detail.PERIOD or column.distinct_values or is_target:
             return column
-        periods = [Tally.sum(sides.tallies) for sides in by_slice.values()]
+        periods = [sides.whole for sides in by_slice.values()]
         return replace(column, flags=privacy.private_flags(feature, periods))
 
     def _concealed(self, summary: Summary, column: KnownColumn) -> Summary:
@@ -141,8 +156,10 @@ class SliceCounter:
         rows = [Rows(as_sample(labelled).counts, labels.places)] if labels and labelled else []
         if sides.unlabelled:
             rows.append(Rows(as_sample(sides.unlabelled).counts, [0] * sides.unlabelled.classes))
-        summary = condensed(rows, feature, column, self.detail, self.salt)
-        summary = _with_repeats(summary, Tally.sum(sides.tallies))
+        # With sample weights, each side is first scaled to the rows that it is worth.
+        whole = Tally.sum([each.tally for each in rows]) if sides.whole.squares else sides.whole
+        summary = condensed(rows, whole, feature, column, self.detail, self.salt)
+        summary = _with_repeats(summary, sides.whole)
         summary = self._concealed(summary, column)
         if not (labels and labelled):
             return summary
@@ -163,7 +180,7 @@ class SliceCounter:
         self, slices: dict[int, Slice], dataset: Dataset, features: list[Feature], part: Sql | None
     ) -> None:
         keys = [feature.by_value(folding_limit(dataset)) for feature in features]
-        for position, parts in count_parts(dataset, keys, None, part):
+        for position, parts in count_parts(dataset, keys, None, part, None, self.has_many_parts):
             name = self.columns[features[position].name].name
             for number, tally in parts.items():
                 columns = slices[number].columns

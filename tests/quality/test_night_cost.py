@@ -5,6 +5,7 @@ import json
 import duckdb
 
 import sqlimp
+from sqlimp.counting import plans
 
 
 def test_a_night_finds_its_rows_and_the_undated_by_the_index(postgres, tmp_path, capsys):
@@ -41,3 +42,22 @@ def test_a_large_first_run_does_not_make_the_next_take_its_days_as_changed(tmp_p
 
     assert night(60) == night(61) == 0
     assert night(61, "CASE WHEN n // 2000 = 57 THEN n % 1000 + 50 ELSE n % 1000 END") == 3
+
+
+def test_keys_that_are_counted_in_turns_give_the_same_history(tmp_path, monkeypatch, capsys):
+    rows = duckdb.sql(
+        "SELECT DATE '2024-01-01' + CAST(n // 400 AS INT) AS day,"
+        " CASE WHEN n % 400 = 0 THEN NULL WHEN n % 400 < 6 THEN 'none' ELSE 'k' || n END AS key"
+        " FROM range(32 * 400) AS t(n)"
+    ).df()
+    monkeypatch.setattr(plans, "_SMALL_TABLE", 0)
+    periods = []
+    for groups, turns in ((len(rows), 0), (len(rows) // 2, 2)):
+        monkeypatch.setattr(plans, "_GROUPS_IN_A_TURN", groups)
+        history = tmp_path / f"{turns}.json"
+        result = sqlimp.monitor(rows, time="day", history=history, show_sql=True)
+        assert capsys.readouterr().err.count(") % 2 = ") == turns
+        periods.append(json.loads(history.read_text())["periods"])
+    assert periods[0] == periods[1]
+    [missing] = [v.figure for v in result.periods[-1].verdicts if v.rule == "nulls"]
+    assert missing == 1 / 400

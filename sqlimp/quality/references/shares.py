@@ -24,8 +24,8 @@ class Limits(NamedTuple):
 
 def limits(past: Sequence[Share], rows: float, spreads: float = SPREADS) -> Limits:
     """For a share of so many rows. They widen with the noise of both sides, and of the past."""
-    values, sizes = np.array(past, np.float64).T
-    noise = 0.5 * math.sqrt(1 / max(rows, 1) + 1 / max(sizes.sum(), 1))
+    values, size = np.array([each.value for each in past]), sum([each.rows for each in past])
+    noise = 0.5 * math.sqrt(1 / max(rows, 1) + 1 / max(size, 1))
     usual = Usual.of(steady(values)[:, None], noise)
     return Limits(*(as_share(each).item() for each in (usual.centre, *usual.band(spreads))))
 
