@@ -20,6 +20,7 @@ from sqlimp.engines.base import Answer
 from sqlimp.engines.duck import PERFECT_HASH_BITS, DuckDB
 from sqlimp.sql.text import Sql, compose
 from sqlimp.sql.values import WireType
+from sqlimp.stats.arrays import Values
 
 # DuckDB reads a table of about two row groups on one core, so statements run side by side there.
 _SMALL_TABLE = 250_000
@@ -196,7 +197,8 @@ def _in_turns(dataset: Dataset, scan: Scan, keys: Sequence[Key], batch: _Batch) 
 def _joined(answers: list[Answer]) -> Answer:
     if len(answers) == 1:
         return answers[0]
-    return {name: np.ma.concatenate([each[name] for each in answers]) for name in answers[0]}
+    join: Callable[[list[Values]], Values] = np.ma.concatenate  # it keeps the mask of NULLs
+    return {name: join([each[name] for each in answers]) for name in answers[0]}
 
 
 def _tuned_statement(scan: Scan, keys: Sequence[Key], batch: _Batch, limit: int | None) -> Sql:
