@@ -65,7 +65,7 @@ def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
     assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(session).failed == 0
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "queries" / "README.md"], ids=from_root)
+@pytest.mark.parametrize("page", [*PAGES, *sorted(ROOT.glob("[!.]*/README.md"))], ids=from_root)
 def test_links_lead_to_a_file_and_a_heading(page):
     broken = []
     for link in re.findall(r"\]\((?!http)([^)]+)\)", prose(page)):
