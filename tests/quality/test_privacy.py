@@ -84,7 +84,7 @@ def test_groups_of_personal_data_are_told_apart_by_hashes():
 def test_pages_and_scores():
     where = "email <> 'person1@clinic.example' AND phone <> '(202) 555-0102'"
     ranking = sqlimp.rank(PATIENTS, "sick", where=where)
-    assert ranking["email"].explained > 0.4
+    assert ranking["email"].gain > 0.4
     texts = [
         *map(ranking.render, ("html", "json", "markdown")),
         *map(sqlimp.profile(PATIENTS).render, ("html", "json")),
@@ -101,7 +101,8 @@ def test_a_model_leaves_personal_data_out_unless_it_is_named(train):
     model = train(PATIENTS, "sick")
     assert leaked(model.render("json")) == []
     assert any("email, phone, ssn, card, airport" in note for note in model.notes)
-    assert "email" in leaked(train(PATIENTS, "sick", columns="email,salary").render("json"))
+    named = train(PATIENTS, "sick", columns="email,salary", entity="none")
+    assert "email" in leaked(named.render("json"))
 
 
 def test_large_amounts_and_times_are_no_account_numbers():
