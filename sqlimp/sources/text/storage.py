@@ -26,7 +26,7 @@ _PARQUET = "read_parquet([{files}], hive_partitioning = false, can_have_nan = tr
 # Parquet's dictionaries take -0.0 for 0.0 and -nan for nan, so those stay text.
 _UNSIGNED = "CASE WHEN {n} < 0 OR NOT signbit({n}) THEN {n} END"
 _VIEW = """CREATE OR REPLACE VIEW loaded AS FROM (
-  SELECT *, [{starts}][file_index::BIGINT + 1] + file_row_number AS rowid FROM {files}
+  SELECT *, {rowid} AS rowid FROM {files}
 ) WHERE {kept}"""
 
 
@@ -156,7 +156,10 @@ class Storage:
     def _define(self) -> None:
         files = compose(_PARQUET, files=join(self._starts))
         starts, kept = join(self._starts.values()), join(self._kept, " AND ")
-        self.local.answer(compose(_VIEW, starts=starts, files=files, kept=kept), "Reading")
+        rowid = Sql("file_row_number")
+        if len(self._starts) > 1:
+            rowid = compose("[{starts}][file_index::BIGINT + 1] + {row}", starts=starts, row=rowid)
+        self.local.answer(compose(_VIEW, rowid=rowid, files=files, kept=kept), "Reading")
 
     def answers(self, questions: Sequence[Question]) -> list[Any]:
         """Columns with the same question are stacked, so that it is planned once for them all."""
