@@ -21,11 +21,13 @@ _SEPARATORS = (  # noqa: SIM905
     " 2000-2bff 2e00-2e7f 3000-3003 3008-301f fe00-fe6f feff-ff0f ff1a-ff20 ff5c-ff65 fffc-fffd"
     " 1f000-1faff e0000-e007f"
 ).split()
+_LETTERS = "a-z0-9\u00c0-\u1fff\u3040-\ud7a3"  # of any script, with their accents
+_GAPS = " ./()\u00a0\u202f\u2010-\u2015-"  # with the spaces and dashes of word processors
 # Email addresses, UUIDs, and phone or account numbers. Their parts are no words.
 _PERSONAL = (
-    "[a-z0-9._+%-]{1,64}@[a-z0-9-]+([.][a-z0-9-]+)+"
+    f"[{_LETTERS}._+%'’-]{{1,64}}(@|%40)[{_LETTERS}-]+([.][{_LETTERS}-]+)+"
     "|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-    "|[0-9]([ ./()-]{0,2}[0-9]){6,}"
+    f"|[0-9]([{_GAPS}]{{0,3}}[0-9]){{6,}}"
 )
 _INDIC = range(0x900, 0xB80)
 

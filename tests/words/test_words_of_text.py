@@ -157,11 +157,15 @@ def test_weights_count_as_rows():
     assert sqlimp.rank(frame, "y", words="note", sample_weight="w")[0].name == "note has 'refund'"
 
 
-def test_personal_data_names_no_column():
+@pytest.mark.parametrize("engine", ENGINES)
+def test_personal_data_names_no_column(databases, engine):
     private = "Jane.Doe@example.com, (555) 010-4477, 4111111111111111 AB123456C "
-    private += "3f2b8c1e-aaaa-4bbb-8ccc-abcdefabcdef"
+    private += "3f2b8c1e-aaaa-4bbb-8ccc-abcdefabcdef josé.garcía@example.com d'arcy@bücher.example"
+    private += " иван@почта.example kim.park%40example.com, 0207–946–0958, 555 - 010 - 4477"
     notes = [f"error 404 {private}" if k % 2 else f"thanks order{k}" for k in range(100)]
-    ranking = sqlimp.rank(pa.table({"note": notes, "y": [0, 1] * 50}), "y", words="note")
+    database = databases(engine)
+    table = database.load(pa.table({"note": notes, "y": [0, 1] * 50}))
+    ranking = sqlimp.rank(database.source, "y", table=table, words="note")
     assert {*words_in(ranking)} == {"note has 'error'", "note has '404'", "note has 'thanks'"}
 
 
