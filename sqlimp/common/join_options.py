@@ -14,6 +14,8 @@ NONE = "none"
 SECONDS_IN = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _MOST_WINDOWS = 6
 _QUOTED = r""""(?:[^"]|"")*"|`[^`]*`"""
+# DuckDB takes such a name for a file's, even inside a database.
+_FILE_ENDING = re.compile(r"(?i)\.(parquet|csv|tsv|json|jsonl|ndjson)(\.(gz|zst))?$")
 _CLAUSES = ("AS", "ON", "AT")
 
 
@@ -36,7 +38,7 @@ class JoinRequest:
         """A file is named by its stem, and a database's table without its schema."""
         if self.alias or self.rows is not None:
             return self.alias or self.table
-        if not is_file:
+        if not (is_file or _FILE_ENDING.search(self.table)):
             return _unquoted(_parts(self.table, r"\.")[-1]).rpartition(".")[2]
         parts = PurePosixPath(self.table.partition("?")[0].replace(os.sep, "/")).parts
         stems = (re.split(r"[.*\[]", part)[0].strip("-_ ") for part in reversed(parts))

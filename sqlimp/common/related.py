@@ -110,6 +110,14 @@ class Related:
         return {*keys, *self.columns, *filter(None, [self.join.time])}
 
     @property
+    def within(self) -> frozenset[str]:
+        """The names that stand for it in `--columns` and `--exclude`, as `calls.minutes` does."""
+        own = (each for each in self.fields if each.name in self.columns)
+        places = {place for each in own for place in each.piece.places_in(each.column)}
+        names = places - {self.column} if self.statistic == "value" else places | {*self.columns}
+        return frozenset(f"{self.join.name}.{name}" for name in names)
+
+    @property
     def result_type(self) -> ColumnType:
         if self.statistic == "value" and self.type:
             return self.type

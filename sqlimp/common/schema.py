@@ -59,6 +59,8 @@ class Column:
     # that is made from it names those that it lies `within`.
     places: frozenset[str] = frozenset()
     within: frozenset[str] = frozenset()
+    # For a related table's column, the names of all that table's, of which some gave no column.
+    among: frozenset[str] = frozenset()
     json_copy: str | None = None  # a hidden column that has a frame's Python objects as JSON
     chosen_among: int = 0  # for a word that was chosen, how many were tried
 

@@ -68,11 +68,13 @@ class Attacher:
 
     def attach(self, link: Link, definitions: Sequence[Definition]) -> None:
         self._before.append(own := self.own)
-        wanted = {
-            self.additions.declare(each, _like(related, link.theirs), _origins(related)): related
-            for each in definitions
-            if (related := each.related)
-        }
+        names = (name for each in link.theirs.columns for name in (each.name, *each.places))
+        among = frozenset(f"{link.join.name}.{name}" for name in names)
+        wanted = {}
+        for each in definitions:
+            if related := each.related:
+                like = replace(_like(related, link.theirs), within=related.within, among=among)
+                wanted[self.additions.declare(each, like, _origins(related))] = related
         statement = Statement(replace(link, own=own), wanted, link.own.rows, len(self._before))
         self.additions.start_from(self._venue.relation(statement))
 

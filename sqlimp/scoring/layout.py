@@ -12,7 +12,7 @@ FLAG_MEANINGS = {
     "leak": "It nearly gives the target away. Is it known before the outcome?",
     "suspect": "Some rows give one class away. Is it known before the outcome?",
     "reversed": "It points one way over all the rows, and the other way within the groups.",
-    "repeat": "A better summary of a related table says nearly the same.",
+    "repeat": "A better summary, or a column of the source, says nearly the same.",
     "noise": "Among this many columns, chance alone could tell as much.",
     "entity": "It groups the rows. It tells about the members seen here, and nothing of a new one.",
     "identifier": "Nearly every row has its own value, so it cannot generalise.",

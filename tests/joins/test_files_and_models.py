@@ -77,6 +77,16 @@ def test_a_file_is_found_beside_the_source(tmp_path, join):
     assert_summaries(found, own.head(30), calls, "calls")
 
 
+@pytest.mark.parametrize("suffix", ["parquet", "csv.gz"])
+def test_a_file_beside_a_duckdb_database_is_named_by_its_stem(tmp_path, monkeypatch, suffix):
+    monkeypatch.chdir(tmp_path)
+    with duckdb.connect("shop.duckdb") as connection:
+        connection.sql("CREATE TABLE orders AS SELECT 1 AS id, 7 AS cust")
+        connection.sql(f"COPY (SELECT 7 AS cust, 'a' AS seg) TO 'cust.{suffix}'")
+    found = joined("shop.duckdb", table="orders", join=f"cust.{suffix} ON cust")
+    assert found.to_dict("records") == [{"id": 1, "cust.seg": "a"}]
+
+
 def test_a_related_file_is_read_with_the_same_care(tmp_path):
     pd.DataFrame({"id": [1, 2], "day": pd.to_datetime(["2024-01-15"] * 2)}).to_parquet(
         source := tmp_path / "own.parquet"

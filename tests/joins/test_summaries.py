@@ -167,6 +167,35 @@ def test_near_copies_do_not_fill_the_top():
     assert names.index("weak") < min(names.index(twin.name), 5)
 
 
+def test_a_looked_up_copy_of_the_sources_column_is_a_repeat():
+    random = np.random.default_rng(0)
+    own = pd.DataFrame(random.integers(3, size=(600, 4)), columns=["hour", "gate", "wind", "year"])
+    own = own.assign(y=own.sum(axis=1) + random.integers(2, size=600) > 4, id=range(600))
+    some = own[["id", "hour"]].assign(year=own["wind"])[10:]
+    join = {"some ON id": some, "every ON id": own[["id"]].assign(door=own["gate"])}
+    ranking = sqlimp.rank(own.drop(columns="wind"), "y", join=join)
+    assert {each.name for each in ranking if "repeat" in each.flags} == {"some.hour", "every.door"}
+
+
+def test_a_related_columns_name_stands_for_all_that_is_made_of_it():
+    own = pa.table({"id": [1, 2] * 5, "home": [5, 6] * 5})
+    calls = pa.table({"id": [1, 1, 2], "name": ["Ann", "Bo", "Bo"], "cost": [1.5, 2.5, 4.0]})
+    people = pa.table({"id": [1, 2], "home": [{"town": "a", "rooms": 1}] * 2, "age": [30, 40]})
+    join = {"calls ON id": calls, "people ON id": people}
+
+    def scored(**options):
+        return {each.name for each in sqlimp.profile(own, join=join, **options)}
+
+    costs = {f"calls.cost.{each}" for each in ("sum", "mean", "least", "greatest")}
+    kept = scored(exclude="calls.name,people.home")
+    assert kept == {"id", "home", "calls.count", "people.age", *costs}
+    assert scored(exclude="calls.name,people.home.town") == {*kept, "people.home.rooms"}
+    with pytest.raises(SqlimpError, match=r"No column 'calls\.nam'"):
+        scored(exclude="calls.nam")
+    by_name = {"calls.name=Ann.cost.mean", "calls.name=Bo.cost.mean"}
+    assert scored(columns="calls.cost,home") == {"home", *costs, *by_name}
+
+
 def test_the_note_counts_the_rows_without_a_match():
     own, events = ORDERS.to_pandas(), EVENTS.to_pandas().dropna(subset="who")
     unmatched = (~own["who"].isin(events["who"])).sum()
