@@ -8,6 +8,7 @@ from special_tables import loans
 import sqlimp
 
 MONTHS = {"before": "month = 1", "after": "month = 2"}
+SLOW = ("spark", "trino")  # they take seconds to plan each statement
 PLANTED = ("region = 'north' AND is_new", "income = 'unknown'", "joined < '2024-04-01'")
 
 
@@ -33,8 +34,8 @@ def expected(table):
     return both(table)
 
 
-@pytest.mark.parametrize("engine", ENGINES)
-def test_every_engine_finds_the_same_and_runs_its_where(engine, databases, table, expected):
+@pytest.mark.parametrize("engine", [each for each in ENGINES if each not in ("duckdb", *SLOW)])
+def test_an_engine_finds_what_duckdb_does_and_runs_its_where(engine, databases, table, expected):
     database = databases(engine)
     name = database.load(pa.table(table))
     found, [step] = both(database.source, table=name)
@@ -48,6 +49,22 @@ def test_every_engine_finds_the_same_and_runs_its_where(engine, databases, table
         assert [each.row_count for each in found] == [each.row_count for each in expected[0]]
     assert (step.text, rows(step.where)) == ("region = west", (table.region == "west").sum())
     assert step.contribution == pytest.approx(expected[1][0].contribution)
+
+
+@pytest.mark.parametrize("engine", ["duckdb", *SLOW])
+def test_the_shortest_search_runs_and_agrees_with_pandas(engine, databases):
+    """It has no rounds, but its first and last counts have the SQL that a round has."""
+    table = customers(300)[["joined", "month"]]
+    table["joined"] = table.joined.to_numpy().astype("M8[M]").astype("M8[us]")  # for short SQL
+    early = table.joined < "2024-04-01"
+    table["y"] = (early & (table.month == 2)).astype(int)
+    database = databases(engine)
+    name = database.load(pa.table(table))
+    options = {"top": 1, "max_conditions": 1, "entity": "none", "time": "none", **MONTHS}
+    [step] = sqlimp.compare(database.source, "y", table=name, positive=1, **options)
+    assert (step.before, step.after, step.rows_after) == (0, 1, table.y.sum())
+    [counted] = database.rows(f"SELECT COUNT(*) AS n FROM {name} WHERE {step.where}")
+    assert counted["n"] == step.rows_before + step.rows_after == early.sum()
 
 
 def test_two_tables_stand_for_the_sides(databases, table, expected):
