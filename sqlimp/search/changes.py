@@ -122,7 +122,10 @@ class RateMoved(_Moved):
         scaled = others.gap * np.where(is_scaled, level / np.where(is_scaled, usual, 1), 1)
         like = own.gap.clip(np.minimum(others.gap, scaled), np.maximum(others.gap, scaled))
         is_known = np.minimum(inside.rows, outside.rows).min(axis=0) > 1e-9
-        return Contrast((own.gap - like) * is_known, own.variance + others.variance)
+        # A few other rows can all be alike by luck, so they get at least the spread of all rows.
+        least = (Moments(inside.sums + outside.sums).variance * outside.uncertainty).sum(axis=0)
+        variance = own.variance + np.maximum(others.variance, least)
+        return Contrast((own.gap - like) * is_known, variance)
 
     def comparable(self, within: Moments) -> Moments:
         """A value that is new or gone has no rate that could move."""

@@ -27,6 +27,7 @@ from sqlimp.sources.arrays import with_target
 
 # A column tells the sides apart if so many of the rows would have to move to make them alike.
 _APART, _APART_IF_LIKELY = 0.9, 0.5
+_MOST_BY_CHANCE = 0.8
 
 
 def compare(
@@ -123,7 +124,7 @@ def _on_both_sides(sides: Sides, name: str | None, positive: object, total: bool
     session, settings = sides.session, sides.session.settings
     session.settings = replace(settings, where=sides.either or settings.where)
     try:
-        return asked(session, name, positive, total)
+        return asked(session, name, positive, total, prefers_yes=True)
     except NoRows:
         raise NoRows("Neither side has a row, so there is nothing to compare.") from None
     finally:
@@ -163,12 +164,20 @@ def _shifted(values: Moments) -> float:
 
 
 def _apart(column: Stretches, counts: Counts) -> float:
-    """From 0 where the sides are alike to 1 where they share no value. Unnamed values hide that."""
-    rows, axis = column.moments.rows[counts.side.argsort()], column.axis
-    shares = rows / rows.sum(axis=1, keepdims=True)
+    """From 0 where the sides differ as by chance to 1 where they share no value.
+
+    Unnamed values would hide that.
+    """
+    values, axis = column.moments[counts.side.argsort()], column.axis
+    shares = values.rows / values.rows.sum(axis=1, keepdims=True)
+    common = values.rows.sum(axis=0) / values.rows.sum()
+    variances = common * (1 - common) * values.summed().uncertainty.sum()
+    sums = np.array([np.abs(shares[1] - shares[0]), np.sqrt(2 / np.pi * variances), sum(shares)])
     if axis.rest is not None:
-        shares = np.delete(shares, len(axis.named), axis=1)
-    return float(np.abs(shares[1] - shares[0]).sum() / shares.sum())
+        sums = np.delete(sums, len(axis.named), axis=1)
+    gap, by_chance, most = sums.sum(axis=1)
+    by_chance = min(by_chance, _MOST_BY_CHANCE * most)
+    return float((gap - by_chance) / (most - by_chance))
 
 
 def _not_defining(counts: Counts, sides: Sides) -> list[Stretches]:

@@ -140,17 +140,22 @@ class Comparison(Result, Judged):
 
     def _on_segments(self) -> str:
         if not self.segments:
-            return " No group of rows moved differently from the others."
+            return " No group of rows stands out from the others by more than chance."
         if self.p_value >= RISK:
             return " But some groups of rows did move."
         share, groups = 1 - self.rest.contribution / self.change, len(self.segments)
         subject = (
             "One group of rows accounts" if groups == 1 else f"{groups} groups of rows account"
         )
+        if len({each.contribution > 0 for each in self.segments if self._is_large(each)}) > 1:
+            return " Some groups of rows pushed it up, and others pulled it down."
         if share <= 0:
             return " The groups of rows that stand out moved the other way."
         part = f"{share:.0%}" if share < 0.995 else "all" if share < 1.1 else "more than all"
         return f" {subject} for {part} of it."
+
+    def _is_large(self, step: Step) -> bool:
+        return abs(step.contribution) >= _WORTH_SAYING * abs(self.change)
 
     def _named_steps(self) -> list[tuple[str, Step]]:
         named = [(f"{k}. {step.text}", step) for k, step in enumerate(self.segments, 1)]
@@ -243,7 +248,8 @@ class Comparison(Result, Judged):
         return max(abs(x) for x in [self.change, *(each.contribution for each in self.segments)])
 
     def _written(self, value: float) -> str:
-        return self._figure.written(value, self.change)
+        """An amount's change is written with three digits, so its ends show as many."""
+        return self._figure.written(value, self.change / (10 if self._figure.amount else 1))
 
     def _signed(self, change: float) -> str:
         return self._figure.written_change(change, self._largest_step)

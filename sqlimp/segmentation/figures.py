@@ -73,7 +73,7 @@ class Figure:
     def written_change(self, change: float, step: float) -> str:
         """With a sign, and the decimals of `step`, so that a list of changes lines up."""
         if self.kind == "rate":
-            return f"{100 * change:+z,.{_decimals(100 * step, 2)}f} points"
+            return f"{100 * change:+z,.{max(_decimals(100 * step, 2), 1)}f} points"
         if not self.amount:
             return f"{change:+z,.0f}"
         return (

@@ -54,7 +54,13 @@ class Question:
     figure: Figure
 
 
-def asked(session: Session, name: str | None, positive: object, total: bool = False) -> Question:
+def asked(
+    session: Session,
+    name: str | None,
+    positive: object,
+    total: bool = False,
+    prefers_yes: bool = False,
+) -> Question:
     """A number has a mean unless it is a label, as 0 and 1 are, or `positive` picks a value."""
     if name is None:
         dataset = session.survey(session.with_unscored(session.choose())).dataset
@@ -67,7 +73,7 @@ def asked(session: Session, name: str | None, positive: object, total: bool = Fa
         amount = target if target.amount else _as_amount(dataset, target)
         figure = Figure("total" if total else "mean", target.name, amount=amount.amount)
         return Question(dataset, target, amount, figure)
-    k = _rated_class(target, positive, total)
+    k = _rated_class(target, positive, prefers_yes)
     is_in_class = comparable(target.column.sql).among([target.classes[k]])
     counts = target.class_counts
     outcome = Target.meeting(is_in_class, dataset.dialect, target.name)
@@ -83,7 +89,7 @@ def _as_amount(dataset: Dataset, target: Target) -> Target:
     return count_classes(dataset, target.column, True, histogram)
 
 
-def _rated_class(target: Target, positive: object, total: bool) -> int:
+def _rated_class(target: Target, positive: object, prefers_yes: bool) -> int:
     names = target.class_names
     if target.bins:
         raise SqlimpError(
@@ -98,7 +104,7 @@ def _rated_class(target: Target, positive: object, total: bool) -> int:
             f" {some(names, 8)}."
         )
     says_yes = (k for k, name in enumerate(names) if name == "1" or truth_of(name))
-    return next(says_yes, followed) if total else followed
+    return next(says_yes, followed) if prefers_yes else followed
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ class Segment:
     new_rows: int  # those that no earlier segment has
     rate: float | None
     mean: float | None
+    new_rate: float | None  # of the `new_rows`
+    new_mean: float | None
     p_value: float
 
 
@@ -62,7 +64,7 @@ class Segments(Result, Judged):
         return [{name: getattr(each, name) for name in self._header()} for each in self.segments]
 
     def _header(self) -> list[str]:
-        return [each.name for each in fields(Segment) if each.name != self._unused]
+        return [each.name for each in fields(Segment) if not each.name.endswith(self._unused)]
 
     @property
     def _unused(self) -> str:
@@ -112,16 +114,20 @@ class Segments(Result, Judged):
         return [Heading(f"Where {name} is {end}"), Paragraph(text)]
 
     def _written(self, rows: "Segment | Segments") -> str:
-        gaps = (abs(_value(each) - _value(self)) for each in self.segments)
-        return self._figure.written(_value(rows), min(gaps, default=None))
+        return self._figure.written(_value(rows), self._least_gap)
+
+    @property
+    def _least_gap(self) -> float | None:
+        return min((abs(_value(each) - _value(self)) for each in self.segments), default=None)
 
     def _detail(self, segment: Segment) -> str:
         text = f"{plural(segment.row_count, 'row')} ({percent(segment.share)})"
-        if repeated := segment.row_count - segment.new_rows:
-            text += f", of which {repeated:,} also above"
         own, overall = _value(segment), _value(self)
         if overall > 0 and own >= 1.15 * overall:
             text += f"; {own / overall:,.1f} times the overall {self._figure.average}"
+        if segment.new_rows < segment.row_count:
+            new = self._figure.written(segment.new_rate or segment.new_mean or 0, self._least_gap)
+            text += f"; {new} in the {segment.new_rows:,} that no group above has"
         return text
 
 

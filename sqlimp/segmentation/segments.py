@@ -72,9 +72,11 @@ def _segment(find: Find, where: str, figure: Figure, rows: float) -> Segment:
         share=find.moments.rows.item() / rows,
         new_rows=round(find.new.rows.item()),
         **_average(figure, find.moments.mean.item()),
+        **_average(figure, find.new.mean.item(), "new_"),
         p_value=find.p_value,
     )
 
 
-def _average(figure: Figure, outcome: float) -> dict[str, Any]:
-    return {"rate": None, "mean": None} | {figure.kind: figure.value(outcome - figure.zero)}
+def _average(figure: Figure, outcome: float, prefix: str = "") -> dict[str, Any]:
+    value = figure.value(outcome - figure.zero)
+    return {prefix + kind: value if kind == figure.kind else None for kind in ("rate", "mean")}

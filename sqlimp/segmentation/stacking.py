@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from sqlimp.common.errors import SqlimpError, some
+from sqlimp.common.names import is_row_index
 from sqlimp.common.schema import BOOLEAN_WORDS, CATEGORIES, JSON_TEXT, WHOLE_NUMBERS, Column, T
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.engines.duck import DuckDB
@@ -75,7 +76,7 @@ def stacked(first: Source, second: Source) -> tuple[Source, list[str]]:
 
 def _notes_on_lone(columns: list[Column], pairs: list[tuple[Column, Column]]) -> list[str]:
     both = {column.name for pair in pairs for column in pair}
-    lone = [column.name for column in columns if column.name not in both]
+    lone = [c.name for c in columns if c.name not in both and not is_row_index(c.name)]
     return [f"Left out, as only one side has them: {some(lone)}."] if lone else []
 
 

@@ -113,9 +113,31 @@ def test_a_total_and_a_number_of_rows():
         assert step.contribution == pytest.approx(step.after - step.before)
 
 
-def test_a_total_of_zeros_and_ones_counts_the_ones():
-    table = with_rate(TABLE, 0.9)
+def test_of_zeros_and_ones_the_ones_are_rated_or_counted():
+    table = from_counts((1, "a", 500, 480), (2, "a", 500, 450))
     assert_adds_up(table, sqlimp.compare(table, "y", total=True, **MONTHS), pd.Series.sum)
+    assert "y = 1 fell from 96.0% to 90.0% (-6.0" in sqlimp.compare(table, "y", **MONTHS).render()
+
+
+def test_a_few_rows_that_stayed_at_zero_by_luck_make_no_segment_of_the_rest():
+    table = from_counts((1, "a", 600, 0), (1, "b", 8, 0), (2, "a", 600, 92), (2, "b", 8, 0))
+    found = sqlimp.compare(table, "y", **MONTHS)
+    assert not found.segments
+    assert "from 0.0% to 15.1% (+15.1 points)" in found.render()
+
+
+def test_a_date_in_a_small_table_is_not_taken_for_what_parts_the_sides():
+    table = customers(200)[["joined", "month"]]
+    table["y"] = (table.joined < "2024-04-01") & (table.month == 2)
+    [step] = sqlimp.compare(table, "y", time="none", **MONTHS)
+    assert (step.before, step.after, step.rows_after) == (0, 1, table.y.sum())
+
+
+def test_groups_that_moved_both_ways_are_not_said_to_account_for_a_share():
+    sizes = {"a": (500, 900), "b": (500, 250), "c": (1000, 1000), "d": (1000, 1000)}
+    table = from_counts(*[(k + 1, p, n[k], 0) for p, n in sizes.items() for k in (0, 1)])
+    table = pd.concat([table, table])
+    assert "pushed it up" in " ".join(sqlimp.compare(table, **MONTHS).render().split())
 
 
 @pytest.mark.parametrize("change", [lambda y: y, lambda y: y + 9, lambda y: y * 1.3])
@@ -123,7 +145,7 @@ def test_a_change_that_is_everywhere_has_no_segment(change):
     y = np.random.default_rng(3).normal(np.where(TABLE.plan == "pro", 100, 20), 5)
     found = sqlimp.compare(TABLE.assign(y=np.where(TABLE.month == 2, change(y), y)), "y", **MONTHS)
     assert not found.segments
-    assert "No group of rows moved differently" in found.render().replace("\n", " ")
+    assert "No group of rows stands out" in found.render().replace("\n", " ")
 
 
 def test_columns_that_only_tell_the_sides_apart_are_left_out():

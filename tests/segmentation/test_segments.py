@@ -81,6 +81,9 @@ def test_later_segments_have_rows_of_their_own():
     first, second = (rows_where(table, each.where) for each in found)
     assert {first.tobytes(), second.tobytes()} == {each.tobytes() for each in both}
     assert found[1].new_rows == (second & ~first).sum() < found[1].row_count
+    rate = table.y[second & ~first].mean()
+    assert found[1].new_rate == pytest.approx(rate)
+    assert f"{rate:.1%} in the {found[1].new_rows}" in " ".join(found.render().split())
     assert len(sqlimp.segments(table, "y", top=1)) == 1
 
 
