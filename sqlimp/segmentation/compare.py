@@ -20,14 +20,23 @@ from sqlimp.search.picks import Aim
 from sqlimp.search.search import first_counts, search
 from sqlimp.segmentation.comparison import ColumnChange, Comparison, Step
 from sqlimp.segmentation.figures import Figure
-from sqlimp.segmentation.question import Limits, Question, asked, searchable, suspect_notes
+from sqlimp.segmentation.question import (
+    Limits,
+    Question,
+    asked,
+    note_leaks,
+    searchable,
+    suspect_notes,
+)
 from sqlimp.segmentation.sides import OPTIONS, Sides, opened_sides
 from sqlimp.segmentation.where import where_writer
 from sqlimp.sources.arrays import with_target
+from sqlimp.stats.arrays import Floats
 
 # A column tells the sides apart if so many of the rows would have to move to make them alike.
 _APART, _APART_IF_LIKELY = 0.9, 0.5
 _MOST_BY_CHANCE = 0.8
+_AS_TELLING = 0.5  # a leak on one side, beside the other
 
 
 def compare(
@@ -65,13 +74,13 @@ def compare(
         first = first_counts(table, found.columns)
         whole = _whole(first or table.count_sides(), question)
         change = Change(whole, not figure.amount, figure.is_sum, figure.zero)
-        columns, searched = _not_defining(first, sides) if first else [], Found([])
+        columns, searched = _explaining(first, sides, found.leaks) if first else [], Found([])
         if first and columns:
             goals = _goals(change, figure, limits.min_share)
             aim = Aim(goals, limits.top, limits.max_conditions, len(columns))
             searched = search(table, replace(first, columns=columns), aim)
         finds = searched.finds
-        session.note(*suspect_notes(finds, found.suspects))
+        session.note(*suspect_notes(finds, {*found.suspects, *found.leaks}))
 
         writer = where_writer(session, question)
         rest = reduce(operator.sub, map(operator.attrgetter("new"), finds), whole)
@@ -178,6 +187,22 @@ def _apart(column: Stretches, counts: Counts) -> float:
     gap, by_chance, most = sums.sum(axis=1)
     by_chance = min(by_chance, _MOST_BY_CHANCE * most)
     return float((gap - by_chance) / (most - by_chance))
+
+
+def _explaining(counts: Counts, sides: Sides, leaks: list[str]) -> list[Stretches]:
+    """A leak gives the target away on both sides. What does so on one is what has changed."""
+    columns = _not_defining(counts, sides)
+    explained = {c.axis.name: _explained(c.moments) for c in columns if c.axis.name in leaks}
+    left_out = [name for name, own in explained.items() if own.min() >= _AS_TELLING * own.max()]
+    note_leaks(sides.session, left_out)
+    return [each for each in columns if each.axis.name not in left_out]
+
+
+def _explained(values: Moments) -> Floats:
+    """For each side, the share of the outcome's variance that lies between the values."""
+    whole = values.summed()
+    between = (values.rows * (values.mean - whole.mean) ** 2).sum(axis=1)
+    return np.asarray(between / (whole.rows * whole.variance)[:, 0].clip(1e-9))
 
 
 def _not_defining(counts: Counts, sides: Sides) -> list[Stretches]:

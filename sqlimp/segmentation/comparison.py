@@ -135,7 +135,7 @@ class Comparison(Result, Judged):
     def _on_chance(self) -> str:
         rows = f", for rows{self._grouping}" if self._grouping else ""
         if self.p_value < RISK:
-            return f"That is more than chance would explain{rows}"
+            return f"The change is more than chance would explain{rows}"
         return f"Chance alone could explain a difference of that size{rows}"
 
     def _on_segments(self) -> str:

@@ -110,6 +110,7 @@ def _rated_class(target: Target, positive: object, prefers_yes: bool) -> int:
 @dataclass(frozen=True)
 class Searchable:
     columns: list[Counted]
+    leaks: list[str]  # among the columns, for the caller to leave out
     suspects: set[str]
     whole: Moments
     grouping: Grouping
@@ -128,10 +129,10 @@ def searchable(session: Session, question: Question) -> Searchable:
             {s.score.name: s.score.flags for s in scored},
         )
     grouping = session.grouping(dataset, outcome)
-    leaks = [name for name, own in flags.items() if "leak" in own]
-    kept = _without_giveaways(session, columns, leaks, grouping)
+    named = _named(session)
     return Searchable(
-        kept,
+        _without_identifiers(session, columns, grouping),
+        [name for name, own in flags.items() if "leak" in own and name.casefold() not in named],
         {name for name, own in flags.items() if "suspect" in own},
         moments_by_value(columns[0].tally).summed(),
         grouping,
@@ -147,21 +148,23 @@ def _named(session: Session) -> set[str]:
     }
 
 
-def _without_giveaways(
-    session: Session, columns: list[Counted], leaks: list[str], grouping: Grouping
-) -> list[Counted]:
-    named = _named(session)
-    leaks = [name for name in leaks if name.casefold() not in named]
+def note_leaks(session: Session, leaks: list[str]) -> None:
     if leaks:
         text = f"Left out, as they nearly give the target away: {some(leaks)}."
         session.note(Note(f"{text} To use one, name it in --columns.", NoteKind.LEAK))
+
+
+def _without_identifiers(
+    session: Session, columns: list[Counted], grouping: Grouping
+) -> list[Counted]:
+    named = _named(session)
     # Among very many customers, a few always stand out.
     ids = {e.name for e in grouping.entities if e.feature.categorical and e.values > MOST_NAMED}
     ids = {name for name in ids if name.casefold() not in named}
     if private := [c.feature.name for c in columns if c.is_private or c.feature.name in ids]:
         text = f"Left out, as they look like identifiers or personal data: {some(private)}."
         session.note(Note(text, NoteKind.PERSONAL))
-    return [each for each in columns if each.feature.name not in {*leaks, *ids}]
+    return [each for each in columns if each.feature.name not in ids]
 
 
 def suspect_notes(finds: list[Find], suspects: set[str]) -> list[str]:

@@ -10,7 +10,7 @@ from sqlimp.search.judging import Find
 from sqlimp.search.picks import Aim
 from sqlimp.search.search import first_counts, search
 from sqlimp.segmentation.figures import Figure
-from sqlimp.segmentation.question import Limits, asked, searchable, suspect_notes
+from sqlimp.segmentation.question import Limits, asked, note_leaks, searchable, suspect_notes
 from sqlimp.segmentation.result import Segment, Segments
 from sqlimp.segmentation.where import where_writer
 from sqlimp.session import opened
@@ -41,7 +41,9 @@ def segments(
         dataset, figure = question.dataset, question.figure
         found = searchable(session, question)
         table, finds = Table(dataset, question.outcome), []
-        if first := first_counts(table, found.columns):
+        note_leaks(session, found.leaks)
+        columns = [each for each in found.columns if each.feature.name not in found.leaks]
+        if first := first_counts(table, columns):
             goal = Extreme(
                 min_share * dataset.weighted_rows, not figure.amount, -1 if lowest else 1
             )

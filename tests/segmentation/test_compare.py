@@ -100,6 +100,14 @@ def test_new_and_vanished_values():
     assert_adds_up(table, found)
 
 
+@pytest.mark.parametrize("usual", [0, 4])
+def test_a_broken_release_is_told_and_a_leak_is_not(usual):
+    table = from_counts((1, "v1", 2000, usual), (2, "v1", 1700, usual), (2, "v2", 300, 297))
+    found = sqlimp.compare(table.assign(refund=9.5 * table.y) if usual else table, "y", **MONTHS)
+    assert [each.text for each in found] == ["plan = v2"]
+    assert ("give the target away: refund." in " ".join(found.notes)) == bool(usual)
+
+
 def test_a_total_and_a_number_of_rows():
     rows = rows_where(TABLE, "plan = 'pro' AND is_new")
     table = TABLE.assign(y=np.random.default_rng(0).gamma(3, 10, len(TABLE)))
