@@ -159,7 +159,8 @@ def _without_identifiers(
 ) -> list[Counted]:
     named = _named(session)
     # Among very many customers, a few always stand out.
-    ids = {e.name for e in grouping.entities if e.feature.categorical and e.values > MOST_NAMED}
+    entities = grouping.new_in_new_rows
+    ids = {e.name for e in entities if e.feature.categorical and e.values > MOST_NAMED}
     ids = {name for name in ids if name.casefold() not in named}
     if private := [c.feature.name for c in columns if c.is_private or c.feature.name in ids]:
         text = f"Left out, as they look like identifiers or personal data: {some(private)}."
