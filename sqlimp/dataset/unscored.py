@@ -33,6 +33,13 @@ def with_unscored(choice: Choice, source: Source, settings: Settings) -> Choice:
     always = [feature(column) for column in left if column.name in named]
     unnamed = (column for column in left[:MOST_UNSCORED] if column.name not in named)
     others = [feature(column) for column in unnamed if _may_group(column, choice, source)]
+    return _with_sought(replace(choice, unscored=tuple(always)), others, source, settings)
+
+
+def _with_sought(
+    choice: Choice, others: list[Feature], source: Source, settings: Settings
+) -> Choice:
+    always = [*choice.unscored]
     if_small: list[Feature] = []
     for each in others:
         if _has_a_sought_type(each, settings):

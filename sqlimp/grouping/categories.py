@@ -1,7 +1,6 @@
 """Tells a category that groups the rows, such as a district, from an entity, such as a customer.
 
-Chance is judged between the values of both. But new rows will have a category's values again,
-so a model may use it.
+New rows will have a category's values again, so a model may use it.
 """
 
 import re
@@ -21,9 +20,10 @@ _DIGITS = re.compile(r"\d+")
 
 def is_category(lead: Lead) -> bool:
     """Members are drawn and then observed, while rows fall into categories by their popularity."""
-    tally, excess = as_sample(lead.tally).evened, lead.excess
-    if lead.is_key or excess is None or not tally.exact or len(tally.folded.n):
+    excess = lead.excess  # a column that was named has none
+    if lead.is_key or excess is None or not lead.tally.exact or len(lead.tally.folded.n):
         return False
+    tally = as_sample(lead.tally).evened
     sizes = tally.sizes
     # Good and Turing: a new row has a new value about as often as a row is alone with its value.
     is_closed = (sizes < 1.5).sum() <= _MOST_UNSEEN * sizes.sum()

@@ -1,6 +1,6 @@
 """Follows the leads: counts every column by their blocks, and keeps those that matter."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from sqlimp.counting.columns import Counted
@@ -20,7 +20,7 @@ from sqlimp.grouping.lookout import Leads, Lookout
 from sqlimp.grouping.ranges import MOST_RANGES, Ranges, counted_ranges
 from sqlimp.grouping.times import RISK, period_cuts
 from sqlimp.stats.cuts import quantile_cuts
-from sqlimp.stats.design import DesignEffect
+from sqlimp.stats.design import INDEPENDENT, DesignEffect
 from sqlimp.stats.sample import as_sample
 from sqlimp.stats.significance import Excess, excess_of
 from sqlimp.stats.tally import Tally
@@ -69,13 +69,7 @@ def find_grouping(
         kept = _entities_among(kept, has_target=target is not None)
     if lookout.times.named is None:
         timed = [each for each in timed if _orders_rows(each, kept)][:1]
-    grouping = _grouping(kept, timed, [column.feature.name for column in coarse])
-    if lookout.entities.named is not None:
-        return grouping
-    # One that was left out stays an entity, since people exclude ids.
-    scored = (each for each in kept if each.blocks.name in by_name)
-    categories = (each.blocks.name for each in scored if is_category(each.lead))
-    return replace(grouping, categories=tuple(categories))
+    return _grouping(kept, timed, [column.feature.name for column in coarse], by_name)
 
 
 def _with_values(columns: Sequence[Counted], lookout: Lookout) -> list[tuple[Feature, Tally]]:
@@ -162,11 +156,23 @@ def _groups_another(candidate: _Candidate, has_target: bool) -> bool:
     """Whether some other column is much alike within a member, and would be misjudged for that."""
     least = _ALIKE_IN_A_LABEL if candidate.lead.is_label else _ALIKE_IN_A_NUMBER
     return any(
-        effect.of_shares - 1 >= least * (candidate.ranges.rows_per_member - 1)
-        and (effect.at_worst >= LEAST_EFFECT or not has_target)
+        _is_alike(effect, candidate, least) and (effect.at_worst >= LEAST_EFFECT or not has_target)
         for name, effect in candidate.measured.effects.items()
         if name != candidate.blocks.name
     )
+
+
+def _is_alike(effect: DesignEffect, candidate: _Candidate, least: float) -> bool:
+    return effect.of_shares - 1 >= least * (candidate.ranges.rows_per_member - 1)
+
+
+def _as_category(candidate: _Candidate) -> _Candidate:
+    """Its rows were drawn one by one, so it corrects only the columns that stand in for it."""
+    effects = {
+        name: effect if _is_alike(effect, candidate, _ALIKE_IN_A_LABEL) else INDEPENDENT
+        for name, effect in candidate.measured.effects.items()
+    }
+    return replace(candidate, measured=replace(candidate.measured, effects=effects))
 
 
 def _orders_rows(candidate: _Candidate, entities: Sequence[_Candidate]) -> bool:
@@ -194,13 +200,21 @@ def _is_beyond(excess: Excess, candidate: _Candidate, earlier: Sequence[_Candida
 
 
 def _grouping(
-    entities: Sequence[_Candidate], times: Sequence[_Candidate], columns: Sequence[str]
+    entities: Sequence[_Candidate],
+    times: Sequence[_Candidate],
+    columns: Sequence[str],
+    scored: Container[str],
 ) -> Grouping:
     """An entity's own column keeps its score."""
     own = {each.blocks.name for each in entities}
+    categories = [each.blocks.name for each in entities if is_category(each.lead)]
+    entities = [_as_category(e) if e.blocks.name in categories else e for e in entities]
     effects = {
         name: DesignEffect.largest([each.measured.effects[name] for each in [*entities, *times]])
         for name in columns
         if name not in own
     }
-    return Grouping(tuple(e.blocks for e in entities), times[0].blocks if times else None, effects)
+    # A holdout still takes whole values of a category that was left out, as people exclude ids.
+    used = tuple(name for name in categories if name in scored)
+    time = times[0].blocks if times else None
+    return Grouping(tuple(each.blocks for each in entities), time, effects, used)

@@ -208,3 +208,13 @@ def test_where_scans_are_dear_only_types_that_could_group_are_read(monkeypatch, 
     assert {name for name in table if f'"{name}"' in statements} == {
         *("customer", "plan", "lucky0", "lucky2", "lucky4", "churned")
     }
+
+
+def test_a_category_leaves_the_score_of_a_column_that_varies_within_it():
+    table, random = sales(DISTRICTS), np.random.default_rng(8)
+    slope = dict(zip(DISTRICTS, random.normal(1, 1.5, 60), strict=True))
+    table["size"] = table.sold * table.district.map(slope) + random.normal(size=len(table))
+    plain = sqlimp.rank(table, "sold", entity="none")["size"]
+    assert sqlimp.rank(table, "sold", entity="district")["size"].explained < plain.explained
+    assert sqlimp.rank(table, "sold")["size"].explained == plain.explained
+    assert sqlimp.explain(table, "sold", "size").column.explained == plain.explained
