@@ -101,7 +101,11 @@ def _portable(
     """Each row is joined to the keys' numbers, so that one scan and one GROUP BY count them all."""
 
     def written(batch: list[int]) -> Sql:
-        statement = portable_counts(scan, [keys[position] for position in batch])
+        own = [keys[position] for position in batch]
+        if len(own) == 1 and _has_a_count_a_class(dataset, scan):
+            statement = tuned_counts(scan, own, False, own[0].fold_below)
+        else:
+            statement = portable_counts(scan, own)
         return limited(statement, limit) if limit else statement
 
     longest = (scan.dialect.longest_statement or _LONGEST_STATEMENT) - _ROOM_FOR_A_TAG
@@ -111,6 +115,15 @@ def _portable(
     answers = dataset.engine.run([each.statement for each in fitted], "Counting", dataset.is_tuned)
     for each, answer in zip(fitted, answers, strict=True):
         yield Answered(each.positions, answer)
+
+
+def _has_a_count_a_class(dataset: Dataset, scan: Scan) -> bool:
+    """Whether a lone key takes the tuned statement, which then needs no grouping sets."""
+    if not (scan.target and scan.dialect.groups_text_slowly):
+        return False
+    # A lent session may have any character set, in which other letters would not match.
+    is_plain = all(str(each).isascii() for each in scan.target.classes)
+    return is_plain and dataset.stored_rows > _SMALL_TABLE
 
 
 def _portable_batches(dataset: Dataset, scan: Scan, keys: Sequence[Key]) -> list[list[int]]:

@@ -81,9 +81,11 @@ class MySQL(DbApi):
         numbers="STRAIGHT_JOIN ({union}) AS features",
         partition_text="SHA2({x}, 256)",  # MariaDB compares only the start of a long value
         bucket="CAST(CEIL({x}) AS SIGNED)",
+        count_if="COUNT(CASE WHEN {x} THEN 1 END)",
         fence=f"{{x}} LIMIT {2**63 - 1}",
         boolean_texts=("1", "0"),
         dates_can_be_invalid=True,
+        groups_text_slowly=True,
         joins_by_index=True,
         types={r"(bit|tinyint)\(1\)|bit": T.BOOLEAN, r"set ?\(.*": T.CODE},
         type_codes=_TYPE_CODES,

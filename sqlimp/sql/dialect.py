@@ -104,6 +104,7 @@ class Dialect:
     bucket_takes_nan: bool = False
     casts_booleans_to_text: bool = True
     dates_can_be_invalid: bool = False
+    groups_text_slowly: bool = False  # so a count for each class beats grouping by the class
     has_plain_outputs: bool = False  # a result's names may have only letters, digits and _
     has_quick_lists: bool = False  # it unnests `[a, b]` faster than it chooses with a CASE
     has_steps_in_expressions: bool = False  # a subquery's WITH can read the outer row

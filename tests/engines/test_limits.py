@@ -209,6 +209,27 @@ def test_a_long_table_gets_a_statement_a_column_but_a_join_does_not(
     assert statements(query=joined) == statements(query=joined, columns="a")
 
 
+@pytest.mark.parametrize("engine", ["mariadb", "mysql"])
+def test_mysql_counts_a_long_tables_classes_side_by_side(databases, engine, capsys, monkeypatch):
+    monkeypatch.setattr("sqlimp.counting.plans._SMALL_TABLE", 100)
+    monkeypatch.setattr("sqlimp.dataset.survey.EXACT_LIMIT", 1000)
+    monkeypatch.setattr("sqlimp.counting.columns.NAMED_VALUES", 300)
+    database, random = databases(engine), np.random.default_rng(3)
+    label = random.integers(0, 3, 3000)
+    columns = {
+        "code": [f"c{k}" for k in random.integers(0, 2000, 3000)],
+        "risk": pa.array(random.normal(label), mask=random.random(3000) < 0.1),
+        "share": np.array([0.1, 0.2, 1 / 3])[random.integers(0, 2, 3000) + (label > 1)],
+        "y": np.array(["a", "A", "a "])[label],
+    }
+    name = database.load(table := pa.table(columns))
+    for options in ({"target": "y"}, {"target": "share"}, {"target": "y", "weight": "w"}):
+        options |= {"derive": "w = CASE WHEN share > 0.15 THEN 2 ELSE 1 END"}
+        found = sqlimp.rank(database.source, table=name, show_sql=True, **options)
+        assert_same_scores(found, sqlimp.rank(table, **options), 1e-9)
+    assert "COUNT(CASE WHEN label = 'A' THEN 1 END)" in capsys.readouterr().err
+
+
 def test_postgres_says_why_it_refuses_a_condition(postgres):
     name = postgres.load(pa.table({"x": [1, 2], "y": ["a", "b"]}))
     with pytest.raises(sqlimp.SqlimpError, match="invalid input syntax for type bigint"):
