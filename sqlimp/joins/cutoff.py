@@ -61,7 +61,12 @@ def _require_no_times(times: list[Column], theirs: Side) -> None:
 
 def _cutoff(as_of: str, own: Side, times: list[Column], theirs: Side) -> Cutoff:
     """A number, such as 0, serves where the related times count from each row's own."""
-    is_fixed = bool(NUMERAL.fullmatch(as_of)) and all(c.name != as_of for c in own.columns)
+    is_column = any(column.name == as_of for column in own.columns)
+    if _DATE.fullmatch(as_of) and not is_column:
+        raise SqlimpError(
+            "--as-of takes a column. To give all rows one date, add it as a column with --query."
+        )
+    is_fixed = bool(NUMERAL.fullmatch(as_of)) and not is_column
     as_of = as_of if is_fixed else own.column(as_of).name
     is_number = is_fixed or kind_of(own.column(as_of).type) == "numeric"
     if is_number and all(each.type in DATED for each in times):

@@ -37,8 +37,17 @@ def _matched(mine: Column, other: Column, own: Side, theirs: Side) -> Key:
         return Key(own.null(T.WHOLE), theirs.null(T.WHOLE))
     raise SqlimpError(
         f"The keys cannot match: {own.described(mine)}, but {theirs.described(other)}."
-        " Convert the source's with --derive, and join on that."
+        f" {_advice(mine, other)}"
     )
+
+
+def _advice(mine: Column, other: Column) -> str:
+    """Of two files with the same codes, one may happen to hold only plain numbers."""
+    types = {stored_type(mine), stored_type(other)}
+    if not (types & _TEXTS and types & WHOLE_NUMBERS):
+        return "Convert the source's with --derive, and join on that."
+    kind, verdict = ("text", "is not") if other.type in _TEXTS else ("a whole number", "is")
+    return f"CAST the source's to {kind} with --derive, and join on that. Then 007 {verdict} 7."
 
 
 def _alike(mine: Column, other: Column, dialect: Dialect) -> Key | None:

@@ -65,16 +65,18 @@ def expected(own, related, name, key="who", as_of="placed", time="seen"):
     pattern = r"\w+\.(?:(\w+)=(.*?)\.)?(?:(\w+)\.)?([a-z_]+?)(?:_(\d+[dh]))?(?:_2)?"
     among, value, column, statistic, window = re.fullmatch(pattern, name).groups()
 
+    reach = pd.Timedelta(window.replace("d", "D") if window else "9999D")
+
     def summary(row):
         rows = [each for each in related if each[key] is not None and each[key] == row[key]]
         if as_of:
-            start = row[as_of] - pd.Timedelta(window.replace("d", "D") if window else "9999D")
+            start = row[as_of] - reach
             rows = [each for each in rows if each[time] and start <= each[time] < row[as_of]]
         chosen = [each for each in rows if not among or str(each[among]) == value]
         if statistic == "share":
             return len(chosen) / len(rows) if rows else np.nan
         if statistic.startswith("days_since"):
-            ages = [(row[as_of] - each[time]) / pd.Timedelta("1D") for each in rows]
+            ages = [(row[as_of] - each[time]) / timedelta(days=1) for each in rows]
             return (max if statistic.endswith("first") else min)(ages, default=np.nan)
         return _of_numbers(chosen, column, statistic, time)
 

@@ -37,9 +37,11 @@ def tables(seed, rows=200):
     return own, calls
 
 
-def written(folder, seed):
+def written(folder, seed, values=()):
+    """The calls have only these `values`, since each brings summaries that take time."""
     folder.mkdir(exist_ok=True)
     own, calls = tables(seed)
+    calls = calls[["who", "seen", *values]]
     own.to_csv(folder / "orders.csv", index=False)
     calls.to_csv(folder / "calls.csv", index=False)
     return own, calls
@@ -47,6 +49,14 @@ def written(folder, seed):
 
 def trained(source, **options):
     return sqlimp.tree(source, "y", columns="calls.count", **OPTIONS | options)
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    """A tree from files, and its own file."""
+    folder = tmp_path_factory.mktemp("then")
+    written(folder, 0, ["minutes", "topic"])
+    return trained(folder / "orders.csv", save=folder / "model.json"), folder / "model.json"
 
 
 @pytest.mark.parametrize(
@@ -70,10 +80,9 @@ def test_a_join_is_read_as_people_type_it(text, name, keys, time):
 
 @pytest.mark.parametrize("join", ["calls ON who", "calls.parquet ON orders.who = calls.who"])
 def test_a_file_is_found_beside_the_source(tmp_path, join):
-    own, calls = written(tmp_path, 0)
+    own, calls = written(tmp_path, 0, ["minutes"])
     calls.to_parquet(tmp_path / "calls.parquet")
     found = joined(tmp_path / "orders.csv", **OPTIONS | {"join": join}).head(30)
-    found = found[[name for name in found if "topic" not in name]]
     assert_summaries(found, own.head(30), calls, "calls")
 
 
@@ -100,10 +109,10 @@ def test_a_related_file_is_read_with_the_same_care(tmp_path):
     assert joined(source, date_order="dmy", **options)["r.x.sum"].tolist() == [1.5, 0]
 
 
-def test_no_output_replaces_a_related_file(tmp_path):
+def test_no_output_replaces_a_related_file(tmp_path, saved):
     written(tmp_path, 0)
     source, calls = tmp_path / "orders.csv", tmp_path / "calls.csv"
-    before, tree = calls.read_bytes(), trained(source)
+    before, tree = calls.read_bytes(), saved[0]
     for work in (
         lambda: sqlimp.rank(source, "y", output=calls, **OPTIONS),
         lambda: trained(source, save=calls),
@@ -115,10 +124,8 @@ def test_no_output_replaces_a_related_file(tmp_path):
     assert calls.read_bytes() == before
 
 
-def test_a_saved_tree_joins_the_file_beside_todays_source(tmp_path):
-    written(tmp_path / "then", 0)
-    own, _ = written(tmp_path / "now", 1)
-    trained(tmp_path / "then" / "orders.csv", save=(model := tmp_path / "model.json"))
+def test_a_saved_tree_joins_the_file_beside_todays_source(tmp_path, saved):
+    (own, _), (_, model) = written(tmp_path / "now", 1), saved
     found = sqlimp.predict(model, tmp_path / "now" / "orders.csv")
     assert [*found] == [*own, "prediction", "probability"]
     assert found["id"].tolist() == own["id"].tolist()
@@ -171,9 +178,9 @@ def test_a_key_that_was_unique_must_stay_so():
         sqlimp.predict(tree, own, join={"r": pa.concat_tables([related, related])})
 
 
-def test_predict_keeps_the_types_of_the_sources_columns(tmp_path):
+def test_predict_keeps_the_types_of_the_sources_columns(saved):
     own, calls = tables(0)
-    tree = trained(own, join={"calls ON who": calls})
+    tree, _ = saved
     wide = duckdb.sql("SELECT *, 2::HUGEINT ** 3 AS a, -INTERVAL 1 HOUR AS b FROM own").df()
     wide["a"] = [Decimal(10**30 + k) for k in range(len(wide))]
     plain = sqlimp.predict(sqlimp.tree(own, "y", columns="z", derive="z = id % 2"), wide)
@@ -181,9 +188,8 @@ def test_predict_keeps_the_types_of_the_sources_columns(tmp_path):
     pd.testing.assert_frame_equal(found[[*wide]], plain[[*wide]])
 
 
-def test_a_model_from_files_runs_in_a_database(tmp_path):
-    written(tmp_path, 0)
-    tree, (own, calls) = trained(tmp_path / "orders.csv"), tables(1)
+def test_a_model_from_files_runs_in_a_database(tmp_path, saved):
+    (tree, _), (own, calls) = saved, tables(1)
     with closing(sqlite3.connect(path := tmp_path / "shop.db")) as connection:
         own.to_sql("orders", connection, index=False)
         calls.to_sql("calls", connection, index=False)
@@ -192,10 +198,9 @@ def test_a_model_from_files_runs_in_a_database(tmp_path):
     assert exported["prediction"].tolist() == own["y"].tolist()
 
 
-def test_a_damaged_join_in_a_saved_model_is_refused(tmp_path):
+def test_a_damaged_join_in_a_saved_model_is_refused(tmp_path, saved):
     written(tmp_path, 0)
-    trained(tmp_path / "orders.csv", save=(model := tmp_path / "model.json"))
-    data = json.loads(model.read_text())
+    data, model = json.loads(saved[1].read_text()), tmp_path / "model.json"
     data["derived"][0]["related"]["join"]["time"] = None
     model.write_text(json.dumps(data))
     with pytest.raises(SqlimpError, match="is damaged"):
@@ -203,7 +208,7 @@ def test_a_damaged_join_in_a_saved_model_is_refused(tmp_path):
 
 
 def test_select_writes_sql_that_builds_just_its_picks(tmp_path):
-    own, calls = written(tmp_path, 0)
+    own, calls = written(tmp_path, 0, ["minutes", "topic"])
     keep = ["calls.count", "calls.minutes.latest"]
     picks = sqlimp.select(tmp_path / "orders.csv", "y", 2, keep=keep, where="id < 50", **OPTIONS)
     text = pickle.loads(pickle.dumps(picks)).render("sql")
@@ -223,7 +228,7 @@ def test_sql_reads_a_file_only_as_sqlimp_did(tmp_path):
 
 
 def test_a_snippet_joins_too(tmp_path):
-    written(tmp_path, 0)
+    written(tmp_path, 0, ["minutes"])
     options = OPTIONS | {"columns": "calls.count,calls.minutes.*"}
     rows = duckdb.sql(sqlimp.to_sql(tmp_path / "orders.csv", "y", **options)).df()
     assert_snippet_agrees(
@@ -234,7 +239,7 @@ def test_a_snippet_joins_too(tmp_path):
 
 
 def test_a_baseline_remembers_its_join(tmp_path):
-    _, calls = written(tmp_path, 0)
+    _, calls = written(tmp_path, 0, ["minutes"])
     source, stored = tmp_path / "orders.csv", tmp_path / "baseline.json"
     options = OPTIONS | {"columns": "calls.count,calls.minutes.mean"}
     sqlimp.baseline(source, output=stored, **options)
@@ -261,7 +266,7 @@ def test_a_history_remembers_its_join(tmp_path):
 
 @pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
 def test_a_related_tables_nested_fields_are_summarised_too(tmp_path, suffix):
-    own, calls = written(tmp_path, 0)
+    own, calls = written(tmp_path, 0, ["minutes", "topic"])
     nested = """SELECT {'id': who} AS caller, CAST(seen AS DATE) AS seen,
       {'minutes': minutes, 'tags': [topic]} AS call FROM calls"""
     duckdb.sql(f"COPY ({nested}) TO '{tmp_path}/log.{suffix}'")

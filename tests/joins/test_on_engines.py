@@ -1,5 +1,7 @@
 """Joins give the same values on every engine, to an account that may only read."""
 
+from functools import cache
+
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -25,11 +27,21 @@ def in_frames():
     return {"join": join, "as_of": "placed", "windows": "2d"}
 
 
+@cache
+def names_in_frames():
+    return [*joined(ORDERS, **in_frames())]
+
+
+@cache
+def ranked_in_frames(*columns):
+    return sqlimp.rank(ORDERS, "y", columns=columns, **in_frames())
+
+
 @pytest.mark.parametrize("engine", [each for each in ENGINES if each != "spark"])
 def test_every_column_has_the_values_that_python_gives(databases, engine):
     database = databases(engine)
     found = joined(database.source, **loaded(database))
-    assert [*found] == [*joined(ORDERS, **in_frames())]
+    assert [*found] == names_in_frames()
     assert_summaries(found, ORDERS, EVENTS)
     people = PEOPLE.to_pandas().dropna(subset="name")
     merged = ORDERS.to_pandas().merge(people, "left", left_on="who", right_on="name")
@@ -51,7 +63,7 @@ def test_commands_agree_with_frames_and_their_sql_runs(databases, engine):
     database = databases(engine)
     columns = ["events.count", "events.amount.sum_2d", "events.amount.latest", "people.town"]
     options = loaded(database) | {"columns": columns}
-    expected = sqlimp.rank(ORDERS, "y", columns=columns, **in_frames())
+    expected = ranked_in_frames(*columns)
     ranking = sqlimp.rank(database.source, "y", **options)
     assert_same_scores(ranking, expected, 1e-9)
     assert ranking.notes == expected.notes

@@ -144,8 +144,9 @@ def test_a_field_has_any_role(store, place):
     assert {*names(ranking)} == {"y", "device.screen.width", "device.screen.touch"}
     assert ranking["y"].gain == pytest.approx(bits(known.y, known["device.os"]))
     assert names(stored.rank("y", columns="device.os")) == ["device.os"]
-    assert {*names(stored.rank("y", exclude="tags,device.screen"))} >= {"n", "device.os"}
-    assert not [n for n in names(stored.rank("y", exclude="tags,device.screen")) if "screen" in n]
+    left = names(stored.rank("y", exclude="tags,device.screen"))
+    assert {*left} >= {"n", "device.os"}
+    assert not [name for name in left if "screen" in name]
     assert names(stored.rank("y", exclude=["tags", "dev*"])) == ["n"]
     grouped = stored.rank("y", columns="n", group_by="device.os")
     sizes = frame["device.os"].value_counts(dropna=False)

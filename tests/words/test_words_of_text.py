@@ -46,8 +46,16 @@ def presence(texts):
 
 
 def gains(frame):
-    table = presence(frame.note)
-    return {name: metrics.mutual_info_score(table[name], frame.y) / math.log(2) for name in table}
+    table, classes = presence(frame.note), pd.get_dummies(frame.y).to_numpy(int)
+    return {
+        name: bits(np.array([has, classes.sum(axis=0) - has]))
+        for name, has in zip(table, table.to_numpy().T @ classes, strict=True)
+    }
+
+
+def bits(counts):
+    """Given labels, scikit-learn takes far longer to check them than to score them."""
+    return metrics.mutual_info_score(None, None, contingency=counts) / math.log(2)
 
 
 def words_in(result):
@@ -176,15 +184,15 @@ def test_a_word_can_be_named_like_any_column(tmp_path):
     for words in (None, "note"):
         ranking = sqlimp.rank(path, "y", words=words, columns=f"n,{late}")
         assert (len(ranking), ranking[late].gain) == (2, pytest.approx(expected[late]))
-    assert len(sqlimp.rank(path, "y", words="note", columns="n")) == 31
-    assert names(sqlimp.rank(path, "y", words="note", columns="note has 'refund*"))[:1] == [
+    assert len(sqlimp.rank(frame, "y", words="note", columns="n")) == 31
+    assert names(sqlimp.rank(frame, "y", words="note", columns="note has 'refund*"))[:1] == [
         "note has 'refund'"
     ]
-    without = sqlimp.rank(path, "y", words="note", exclude="note,note has 'refund'")
+    without = sqlimp.rank(frame, "y", words="note", exclude="note,note has 'refund'")
     assert not {"note", "note has 'refund'"} & {*names(without)}
-    assert "note has 'refund'" in sqlimp.explain(path, "y", "note has 'refund'").render("table")
-    assert sqlimp.rank(path, late)["y"].gain == pytest.approx(expected[late])
-    assert len(sqlimp.rank(path, "y", columns="n", group_by=late).groups) == 2
+    assert "note has 'refund'" in sqlimp.explain(frame, "y", "note has 'refund'").render("table")
+    assert sqlimp.rank(frame, late)["y"].gain == pytest.approx(expected[late])
+    assert len(sqlimp.rank(frame, "y", columns="n", group_by=late).groups) == 2
 
 
 def test_tags_and_a_nested_text():
