@@ -225,14 +225,14 @@ class Postgres(DbApi):
         cancel(self._connection)
 
 
-def connect(url: Url) -> Any:
+def connect(url: Url, needed_by: str = "This source") -> Any:
     settings = {"connect_timeout": CONNECT_SECONDS, "application_name": "sqlimp"}
     settings = {name: value for name, value in settings.items() if name not in url.parameters}
     # By default libpq would fall back to plain text, even where a certificate is refused.
     hints_at_tls = url.asks_for_tls or url.parameters.keys() & {"sslrootcert", "sslcert"}
     if hints_at_tls and "sslmode" not in url.parameters and not os.environ.get("PGSSLMODE"):
         settings["sslmode"] = "verify-full"
-    return driver("psycopg", "postgres").connect(
+    return driver("psycopg", "postgres", needed_by).connect(
         f"postgresql://{url.rest}",
         user=url.user or None,
         password=url.password,

@@ -15,7 +15,7 @@ from typing import Any
 from sqlimp.common.errors import SqlimpError, first_line
 from sqlimp.engines import postgres
 from sqlimp.engines.supervision import Supervision
-from sqlimp.engines.urls import Url, driver
+from sqlimp.engines.urls import Url
 from sqlimp.quality.stored.store import Saved, Store
 from sqlimp.quality.stored.verdict_rows import COLUMNS, VerdictRows
 
@@ -123,8 +123,7 @@ class InPostgres(_InDatabase):
         self._url = url
 
     def _connect(self) -> Any:
-        driver("psycopg", "postgres", "--history")
-        connection = postgres.connect(self._url)
+        connection = postgres.connect(self._url, needed_by="--history")
         connection.prepare_threshold = None  # a pooler may not keep prepared statements
         return connection
 

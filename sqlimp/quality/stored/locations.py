@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from sqlimp.common.errors import SqlimpError, masked_name
+from sqlimp.engines.postgres import Postgres
 from sqlimp.engines.urls import Url
 from sqlimp.quality.request import Request
 from sqlimp.quality.stored.in_database import InPostgres, InSQLite
@@ -21,7 +22,7 @@ def open_store(location: str) -> Store:
     """It reads and writes nothing yet."""
     shown, place = str(described(location)), _looked_up(location)
     url = Url.parse(place)
-    if url and url.scheme in ("postgresql", "postgres"):
+    if url and url.scheme in Postgres.schemes + Postgres.unlisted_schemes:
         return InPostgres(shown, url)
     if url and url.scheme in ("s3", "s3a"):
         return InS3(shown, place)
