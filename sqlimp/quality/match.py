@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from sqlimp.common import names
-from sqlimp.common.definitions import text_inputs
+from sqlimp.common.definitions import needed_for, text_inputs
 from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.names import find_columns, find_stored
 from sqlimp.common.notes import Note
@@ -91,20 +91,38 @@ def new_schema(session: Session, choice: Choice, salt: str | None) -> Schema:
             " Join the tables in --query."
         )
     withheld = _with_values(session) if salt else []
+    unwanted = _unwanted_categories(session, {*used, *filter(None, [weight])})
     return Schema(
         columns=[],
         target=None,
         classes=[],
-        ignored=[column.name for column in source.columns if column.name not in used],
+        ignored=[c.name for c in source.columns if c.name not in used and c.name not in unwanted],
         weight=None if choice.rows.sampled else weight,
         sample_weight=weight if choice.rows.sampled else None,
-        derived=[each for each in source.definitions if each.name not in withheld],
+        derived=[each for each in source.definitions if each.name not in {*withheld, *unwanted}],
         withheld=withheld,
         suffix=suffix_of(session.origin),
         text_options={**source.settled, **session.settings.text.as_options()},
         plain_categories=session.settings.plain_categories,
         salt=salt,
     )
+
+
+def _unwanted_categories(session: Session, used: set[str]) -> set[str]:
+    """Summaries that name a value of a related column that was left out, such as a person's."""
+    settings, made = session.settings, session.source.definitions
+    origins = {
+        each.name: f"{each.related.join.name}.{each.related.category.column}"
+        for each in made
+        if each.related and each.related.category and each.name not in (settings.where or "")
+    }
+    left_out = {*origins.values()}
+    # Otherwise `--exclude` may name single summaries, which a later run must then know.
+    if settings.exclude:
+        left_out = find_columns(settings.exclude, [*left_out], strict=False)
+    unwanted = {name for name, origin in origins.items() if origin in left_out} - used
+    kept = (each.name for each in made if each.name not in unwanted)
+    return unwanted - {each.name for each in needed_for(kept, made)}
 
 
 def _with_values(session: Session) -> list[str]:

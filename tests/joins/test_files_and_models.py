@@ -254,6 +254,15 @@ def test_a_baseline_remembers_its_join(tmp_path):
         sqlimp.baseline(source, hide_values=True, **options)
 
 
+@pytest.mark.parametrize("choice", [{"exclude": "calls.topic"}, {"columns": "calls.count"}])
+def test_a_baseline_has_no_value_of_a_related_column_that_is_left_out(tmp_path, choice):
+    (own, calls), stored = tables(0), tmp_path / "baseline.json"
+    options = OPTIONS | choice | {"join": {"calls ON who": calls.drop(columns="minutes")}}
+    sqlimp.baseline(own, output=stored, **options)
+    assert "bill" not in stored.read_text()
+    assert sqlimp.check(own, baseline=stored, **options).passed
+
+
 def test_a_history_remembers_its_join(tmp_path):
     written(tmp_path, 0)
     source, history = tmp_path / "orders.csv", tmp_path / "history.json"
