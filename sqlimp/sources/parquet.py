@@ -9,7 +9,7 @@ from sqlimp.common.schema import Column
 from sqlimp.engines.duck import DuckDB
 from sqlimp.sources import paths
 from sqlimp.sources.base import Source
-from sqlimp.sql.sampling import IN_ORDER, OF_PARQUET
+from sqlimp.sql.sampling import IN_ORDER, OF_PARQUET, Sampling
 from sqlimp.sql.text import Sql, compose, join
 
 _MAGIC = b"PAR1"
@@ -38,15 +38,19 @@ def open_parquet(files: list[Path], root: Path, local: DuckDB, filtered: bool) -
         # Footers leave NaN out, and a condition would trust them to skip or keep rows.
         nan=Sql(", can_have_nan = true" if filtered else ""),
     )
-    sampling = replace(OF_PARQUET, table=relation)
+    read = relation
     if len(files) > _MOST_FILES_INLINE:
         local.answer(compose("CREATE VIEW source AS FROM {files}", files=relation), "Opening")
         relation = Sql("source")
     columns = _from_footer(files[0], local) if len(files) == 1 and not partitioned else None
     columns = columns or _with_true_names(local.describe(relation), files[0], local)
-    if {"file_index", "file_row_number"} & {column.name.lower() for column in columns}:
-        sampling = IN_ORDER  # they hide DuckDB's own
-    return Source(local, relation, columns, files, sampling=sampling)
+    return Source(local, relation, columns, files, sampling=_sampling(read, columns))
+
+
+def _sampling(read: Sql, columns: list[Column]) -> Sampling:
+    """By each row's place in its file, unless a column hides DuckDB's name for that."""
+    is_hidden = {"file_index", "file_row_number"} & {column.name.lower() for column in columns}
+    return IN_ORDER if is_hidden else replace(OF_PARQUET, table=read)
 
 
 def _require_whole(path: Path) -> None:

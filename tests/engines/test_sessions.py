@@ -245,7 +245,8 @@ def test_a_large_narrow_table_is_counted_a_column_at_a_time(postgres, capsys):
         return len(scans_of(name, capsys.readouterr().err))
 
     # A scan that leaves out most rows is too dear to repeat for each column.
-    few = statements(table=name, where="id < 1000", weight="visits")
+    # With weights each id stands for several rows, and as an entity it would take one more.
+    few = statements(table=name, where="id < 1000", weight="visits", entity="none")
     assert few <= 4
     assert statements(table=name) > few
     assert statements("risk", table=name, columns="plan,new,visits") > few
@@ -271,7 +272,7 @@ def test_init_attaches_and_hides_its_secrets(tmp_path):
     for table in ("sea.fish", "v"):
         done = run("rank", "--init", script, "--table", table, "-t", "is_fish", cwd=tmp_path)
         assert "0.4200" in done.stdout
-    assert "sea.fish, v" in refusal("profile", "--init", script, cwd=tmp_path)
+    assert "v, sea.fish" in refusal("profile", "--init", script, cwd=tmp_path)
     script.write_text("CREATE SECRET (TYPE http, BEARER_TOKEN 'one' 'hunter2')")
     assert "hunter2" not in refusal("profile", "--init", script, "--table", "v", "--show-sql")
 
