@@ -11,6 +11,7 @@ from sqlimp.stats.tails import log_f_tail, log_tail
 
 NONE = Correction()
 _TINY = 1e-100
+_FEWEST_BLOCKS = 10
 _UPPER_QUARTILE = 1.323  # of chi-squared. Unlike a mean, it is not raised by those that stand out.
 
 
@@ -43,9 +44,21 @@ def of_column(effect: DesignEffect) -> Correction:
 
 def of_members(members: Moments) -> Correction:
     """For an entity's own column: a member must stand out from how its members usually differ."""
-    rows, whole = members.rows, members.summed()
-    z_squared = (members.mean - whole.mean) ** 2 / (members.uncertainty * whole.variance)
-    return Correction(max(float(np.quantile(z_squared[rows > 0], 0.75)) / _UPPER_QUARTILE, 1))
+    return Correction(max(float(np.quantile(_z_squared(members), 0.75)) / _UPPER_QUARTILE, 1))
+
+
+def blocks_differ(blocks: Moments) -> bool:
+    """In their means, by more than independent rows would. Too few to tell are taken to differ."""
+    z_squared = _z_squared(blocks)
+    freedom = len(z_squared) - 1
+    return freedom < _FEWEST_BLOCKS or bool(is_above_one(z_squared.sum() / freedom, freedom))
+
+
+def _z_squared(sets: Moments) -> Floats:
+    """Of each set that has rows, against them all."""
+    whole = sets.summed()
+    z_squared = (sets.mean - whole.mean) ** 2 / (sets.uncertainty * whole.variance + _TINY)
+    return np.asarray(z_squared[sets.rows > 0])
 
 
 def by_jackknife(contrast: Callable[..., Contrast], rows: Floats, *sets: Moments) -> Correction:

@@ -1,12 +1,20 @@
 """The goals of a comparison between two sides, and what some rows add to its change."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from sqlimp.search.chance import between_sides, by_jackknife, is_beyond_doubt, log_p, strictest
+from sqlimp.search.chance import (
+    between_sides,
+    blocks_differ,
+    by_jackknife,
+    is_beyond_doubt,
+    log_p,
+    strictest,
+)
 from sqlimp.search.counts import Counts, Table
 from sqlimp.search.goals import Goal
 from sqlimp.search.moments import Contrast, Moments, gap_of_means
@@ -16,6 +24,7 @@ _FEWEST_ON_A_SIDE = 5
 _LEAST_PART = 0.05  # of the change, for a segment to be worth telling
 _SURE_GAP = 3  # standard errors
 _TIE = 1e-4
+_MOSTLY = 0.8
 _UNEVEN_MEMBERS = 3  # how much more room than their mean size they may give to chance
 
 
@@ -92,6 +101,11 @@ def _means(rows: Moments) -> tuple[Floats, Floats]:
     return np.where(has_rows[0], mean[0], mean[1]), np.where(has_rows[1], mean[1], mean[0])
 
 
+def _gap_of_sides(inside: Moments, outside: Moments) -> Contrast:
+    own, others = (each[1].as_share_beside(each[0]) for each in (inside, outside))
+    return gap_of_means(own, others, is_rate=True)
+
+
 @dataclass(frozen=True)
 class _Moved(Goal):
     change: Change
@@ -150,6 +164,19 @@ class ShareMoved(_Moved):
     def contrast(self, inside: Moments, outside: Moments) -> Contrast:
         shares = inside.as_share_beside(outside)
         return gap_of_means(shares[1], shares[0], is_rate=True)
+
+    def contrast_for_blocks(
+        self, inside: Moments, outside: Moments
+    ) -> Callable[[Moments, Moments], Contrast]:
+        """A share that grows alike in every block grows by more points where it is larger.
+
+        That is no doubt about its growth, so the test is turned round: how many of its rows are
+        after? But where blocks lean to a side, a few could all agree on that by luck.
+        """
+        on_both_sides = inside.rows[:, inside.rows.min(axis=0) > 1e-9].sum()
+        is_mixed = on_both_sides >= _MOSTLY * inside.rows.sum()
+        is_even = is_mixed and not blocks_differ(outside[1].as_share_beside(outside[0]))
+        return _gap_of_sides if is_even else self.contrast
 
     def evidence(self, inside: Moments, whole: Moments) -> Floats:
         is_told = self._is_told_before(inside, whole - inside)

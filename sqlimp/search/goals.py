@@ -1,7 +1,7 @@
 """What makes a segment stand out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -27,6 +27,12 @@ class Goal(ABC):
 
     @abstractmethod
     def contrast(self, inside: Moments, outside: Moments) -> Contrast: ...
+
+    def contrast_for_blocks(
+        self, inside: Moments, outside: Moments
+    ) -> Callable[[Moments, Moments], Contrast]:
+        """The one to watch while blocks are left out. The rows are by side and block."""
+        return self.contrast
 
     def evidence(self, inside: Moments, whole: Moments) -> Floats:
         """About a chi-squared with one degree of freedom, and 0 for rows that cannot be chosen."""

@@ -136,7 +136,8 @@ class _Judge:
             if not blocks.is_time and any(axis.name == blocks.name for axis in segment.axes):
                 continue  # it names its members, and claims nothing of others
             inside, outside = (self.counts.blocks_of(k, x & self.is_open) for x in (own, ~own))
-            correction = by_jackknife(goal.contrast, inside.rows.sum(axis=0), inside, outside)
+            contrast = goal.contrast_for_blocks(inside, outside)
+            correction = by_jackknife(contrast, inside.rows.sum(axis=0), inside, outside)
             overall = between_sides(Moments(inside.sums + outside.sums), goal.is_rate)
             if is_beyond_doubt(correction) or is_beyond_doubt(overall):
                 found.append(correction)

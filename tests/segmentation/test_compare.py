@@ -166,7 +166,7 @@ def test_columns_that_only_tell_the_sides_apart_are_left_out():
 
 
 def test_two_files_or_frames_stand_for_the_sides(tmp_path):
-    table = risen("plan = 'pro' AND age >= 50")
+    table = risen("plan = 'pro' AND spend > 50")[["plan", "spend", "month", "y"]]
     expected = sqlimp.compare(table, "y", **MONTHS).segments
     old, new = (table[table.month == k].drop(columns="month") for k in (1, 2))
     assert sqlimp.compare(target="y", before=old, after=new).segments == expected

@@ -34,7 +34,7 @@ def test_what_a_few_users_share_by_luck_is_no_segment():
     table["y"] += 0.5 * (table.device == "tv")
     found = sqlimp.segments(table, "y")
     assert (found.entities, [each.text for each in found]) == (["user"], ["device = tv"])
-    assert len(sqlimp.segments(table, "y", exclude="user", **INDEPENDENT)) > 1
+    assert len(sqlimp.segments(table, "y", exclude="user", top=2, **INDEPENDENT)) > 1
 
 
 def test_arms_are_compared_by_their_users():
@@ -44,7 +44,7 @@ def test_arms_are_compared_by_their_users():
     a, b = (table[table.arm == arm].groupby("user").y.mean() for arm in "ab")
     z = (b.mean() - a.mean()) / math.sqrt(a.var() / len(a) + b.var() / len(b))  # Welch's, on users
     assert found.p_value == pytest.approx(math.erfc(abs(z) / math.sqrt(2)), rel=0.35)
-    assert sqlimp.compare(table, "y", **ARMS, **INDEPENDENT).segments
+    assert sqlimp.compare(table, "y", top=1, **ARMS, **INDEPENDENT).segments
     table["y"] += 3 * ((table.arm == "b") & (table.country == "p"))
     assert [each.text for each in sqlimp.compare(table, "y", **ARMS)] == ["country = p"]
 
@@ -64,4 +64,26 @@ def test_days_that_differ_hide_no_change_of_mix():
     months = {"before": "day < '2024-05-01'", "after": "day >= '2024-05-01'"}
     found = sqlimp.compare(table, "y", **months)
     assert (found.time, [each.text for each in found]) == ("day", ["plan = trial"])
-    assert len(sqlimp.compare(table, "y", **months, **INDEPENDENT)) > 1
+    assert len(sqlimp.compare(table, "y", top=2, **months, **INDEPENDENT)) > 1
+
+
+def test_a_share_that_grows_in_every_shop_is_sure_however_the_shops_differ():
+    random = np.random.default_rng(0)
+    shop = np.arange(40).repeat(200)
+    is_trial = random.random(len(shop)) < np.where(shop % 4, 0.01, 0.7)
+    is_second = random.random(len(shop)) < np.where(is_trial, 0.7, 0.45)
+    table = pd.DataFrame({"shop": shop, "trial": is_trial, "arm": np.where(is_second, "b", "a")})
+    found = sqlimp.compare(table, columns="trial", entity="shop", **ARMS)
+    assert [each.text for each in found] == ["trial = true"]
+    assert found[0].p_value < 1e-6
+
+
+def test_users_who_each_lean_to_a_side_move_no_share():
+    found, user = 0, np.arange(40).repeat(75)
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        is_second = random.random(len(user)) < random.random(40)[user]
+        table = pd.DataFrame({"user": user, "arm": np.where(is_second, "b", "a")})
+        table["country"] = random.choice([*"pqrstuvw"], 40)[user]
+        found += len(sqlimp.compare(table, columns="country", entity="user", top=1, **ARMS))
+    assert found <= 1

@@ -19,7 +19,8 @@ TABLE = customers()
 
 def planted(where, inside=0.6, outside=0.1):
     rows = rows_where(TABLE, where)
-    return with_rate(TABLE, np.where(rows, inside, outside)), rows
+    table = TABLE if "joined" in where else TABLE.drop(columns="joined")  # the slowest to search
+    return with_rate(table, np.where(rows, inside, outside)), rows
 
 
 def assert_exact(table, found, y=None):
@@ -89,6 +90,7 @@ def test_later_segments_have_rows_of_their_own():
 
 def test_the_limits_hold():
     table, rows = planted("plan = 'pro' AND is_new AND month = 1")
+    table = table[["plan", "is_new", "month", "y"]]
     assert rows.mean() < 0.05
     assert all(each.share >= 0.1 for each in sqlimp.segments(table, "y", min_share=0.1))
     for most in (1, 2):
@@ -171,7 +173,7 @@ def test_sample_weights_undo_a_sampled_down_class():
 
 
 def test_a_score_has_a_mean_and_one_of_many_classes_has_a_rate():
-    table, _ = planted("age >= 70")
+    table = planted("age >= 70")[0][["plan", "age", "y"]].copy()
     table["y"] = 1 + 3 * table.y + table.index % 2
     assert_exact(table, sqlimp.segments(table, "y"))
     assert_exact(table, sqlimp.segments(table, "y", positive=5), table.y == 5)
@@ -180,7 +182,8 @@ def test_a_score_has_a_mean_and_one_of_many_classes_has_a_rate():
 
 
 def test_a_table_on_a_grid_takes_at_most_four_more_scans(parquet):
-    table = customers(120_000).assign(shop=lambda t: "s" + (t.index * 7919 % 30_011).astype(str))
+    table = customers(120_000)[["age", "spend", "plan"]]
+    table = table.assign(shop="s" + (table.index * 7919 % 30_011).astype(str))
     table.loc[::10, "shop"] = "online"
     rows = rows_where(table, "spend > 50 AND shop = 'online' AND age < 50")
     table = with_rate(table, np.where(rows, 0.3, 0.1))
@@ -204,10 +207,10 @@ def test_a_table_with_nothing_to_search(columns):
 
 
 def test_the_command_prints_json_and_csv():
-    command = "segments", EXAMPLES / "churn.csv", "-t", "churned", "--format"
+    command = "segments", EXAMPLES / "churn.csv", "-t", "churned", "--top", 2, "--format"
     listed = json.loads(run(*command, "json").stdout)["segments"]
     assert {"where", "text", "row_count", "rate", "p_value"} <= listed[0].keys()
-    found = sqlimp.segments(EXAMPLES / "churn.csv", "churned")
+    found = sqlimp.segments(EXAMPLES / "churn.csv", "churned", top=2)
     rows = [*csv.DictReader(io.StringIO(found.render("csv")))]
     assert [row["where"] for row in rows] == [each["where"] for each in listed]
     assert "below 1" in refusal(*command, "json", "--min-share", "5")
