@@ -11,7 +11,7 @@ from sqlimp.stats.tails import log_f_tail, log_tail
 
 NONE = Correction()
 _TINY = 1e-100
-_FEWEST_BLOCKS = 10
+_FEWEST_BLOCKS, _FEWEST_BESIDE_ONE = 10, 2.5
 _UPPER_QUARTILE = 1.323  # of chi-squared. Unlike a mean, it is not raised by those that stand out.
 
 
@@ -69,12 +69,26 @@ def by_jackknife(contrast: Callable[..., Contrast], rows: Floats, *sets: Moments
     """
     gap, variance = contrast(*(each.summed() for each in sets))
     without = contrast(*(each.summed() - each[..., :-1] for each in sets)).gap
-    grouped = ((without - gap) ** 2).sum() / max(variance.item(), _TINY)
+    weights = _weights_of_blocks(np.sum([each.rows for each in sets], axis=0))
+    grouped = (weights * (without - gap) ** 2).sum() / max(variance.item(), _TINY)
     blocks = rows[:-1].sum() ** 2 / max(np.square(rows[:-1]).sum(), 1e-9)
     factor = grouped + rows[-1] / rows.sum()
     if rows[-1] > rows[:-1].sum():  # most of its rows are independent
         blocks = max(blocks, len(rows))
     return Correction(max(factor, 1), 1, max(blocks - 2, 1))
+
+
+def _weights_of_blocks(rows: Floats) -> Floats:
+    """From the rows by side and block. A side of one block cannot do without it.
+
+    That block is taken to stray as far as one of the other side's does.
+    """
+    is_lone = rows[:, :-1] >= rows.sum(axis=1, keepdims=True) * (1 - 1e-9)
+    others = rows[:, :-1].sum(axis=0) * ~is_lone.any(axis=0)
+    blocks = others.sum() ** 2 / max(np.square(others).sum(), _TINY)
+    if not is_lone.any() or blocks < _FEWEST_BESIDE_ONE:
+        return np.ones(len(others))
+    return np.asarray(np.where(others > 0, 1 + blocks, 0))
 
 
 def between_sides(rows: Moments, is_rate: bool) -> Correction:

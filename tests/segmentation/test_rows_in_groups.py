@@ -87,3 +87,17 @@ def test_users_who_each_lean_to_a_side_move_no_share():
         table["country"] = random.choice([*"pqrstuvw"], 40)[user]
         found += len(sqlimp.compare(table, columns="country", entity="user", top=1, **ARMS))
     assert found <= 1
+
+
+@pytest.mark.parametrize(("step", "segments"), [(0, []), (30, ["region = west"])])
+def test_a_side_of_one_day_is_judged_by_how_the_other_days_differ(step, segments):
+    random, day = np.random.default_rng(1), np.arange(30).repeat(100)
+    region = random.choice(["west", "east", "north"], len(day))
+    levels = np.append(random.normal(0, 1, 29), 1)  # the last is no more unusual than others
+    y = random.normal(levels[day] + step * ((day == 29) & (region == "west")))
+    dates = np.datetime64("2024-04-01", "us") + day * np.timedelta64(1, "D")
+    sides = {"before": "day < '2024-04-30'", "after": "day = '2024-04-30'"}
+    table = pd.DataFrame({"day": dates, "region": region, "y": y})
+    found = sqlimp.compare(table, "y", time="day", **sides)
+    assert [each.text for each in found] == segments
+    assert (found.p_value < 0.05) == bool(step)
