@@ -25,6 +25,7 @@ _LARGEST_LEFT_OUT = 5
 _LEAST_ROUGHNESS, _LEAST_ROUGHNESS_OF_IDS = 0.4, 0.2  # relatives may have neighbouring ids
 _MOST_UNEVEN_FIFTHS = 3
 _LEAST_OF_USUAL_SIZE = 0.6
+_MOST_IN_A_PANEL = 100  # rows a member; with more, any difference that matters is plain to see
 _LEAST_IN_THE_MIDDLE = 0.35  # of the range, that the middle half of the values spans
 _NO_ENTITIES = TEMPORAL | {ColumnType.BOOLEAN, ColumnType.DURATION}
 
@@ -55,7 +56,7 @@ def entity_lead(feature: Feature, tally: Tally) -> Lead | None:
     if tally.classes == 1:
         fits = not is_ordered or _is_balanced(plain) or _is_shaped_like_ids(plain)
         return Lead(feature, tally, tally.value_count(), None, is_label) if fits else None
-    is_panel = _is_balanced(plain)
+    is_panel = _is_balanced(plain) and plain.total <= _MOST_IN_A_PANEL * len(plain.values)
     if not (_differs_in_a_panel(plain, tally) if is_panel else _differs_by_member(cells, _RISK)):
         return None
     excess = excess_of(cells)

@@ -218,3 +218,11 @@ def test_a_category_leaves_the_score_of_a_column_that_varies_within_it():
     assert sqlimp.rank(table, "sold", entity="district")["size"].explained < plain.explained
     assert sqlimp.rank(table, "sold")["size"].explained == plain.explained
     assert sqlimp.explain(table, "sold", "size").column.explained == plain.explained
+
+
+def test_a_balanced_factor_with_many_rows_is_no_entity_by_luck():
+    """The target differs by its values at a p-value of about 0.02, as one in fifty does."""
+    level, place = np.divmod(np.arange(30 * 1000), 1000)
+    y = place < 500 + np.where(level % 2, 20, -20)
+    table = pandas.DataFrame({"level": level.astype(str), "third": level // 10, "y": y})
+    assert sqlimp.rank(table.assign(level="L" + table["level"]), "y").entities == []
