@@ -19,7 +19,7 @@ from sqlimp.common.errors import (
     some,
     without_passwords,
 )
-from sqlimp.common.names import find_columns
+from sqlimp.common.names import find_columns, spelled_out
 from sqlimp.common.notes import Note, NoteKind
 from sqlimp.common.options import COMMON_FORMATS, PathName
 from sqlimp.common.schema import TEMPORAL
@@ -323,7 +323,7 @@ class Session:
         """Those that a model leaves out, since it would store their values. The user is told."""
         settings = self.settings
         asked = [*(settings.columns or ()), *settings.categorical, *settings.numeric]
-        named = {part.strip().casefold() for each in asked for part in (each, *each.split(","))}
+        named = spelled_out(asked)
         names = [each.feature.name for each in columns if each.personal and not each.identifier]
         if names := [name for name in names if name.casefold() not in named]:
             text = f"Left out, as they hold what looks like personal data: {some(names)}."

@@ -43,6 +43,11 @@ def find_columns(patterns: Names, known: Sequence[str], strict: bool = True) -> 
     return found
 
 
+def spelled_out(patterns: Iterable[str]) -> set[str]:
+    """The case-folded names in an option, where a glob stands for no column."""
+    return {part.strip().casefold() for each in patterns for part in (each, *each.split(","))}
+
+
 def find_stored(stored: Iterable[str], known: Sequence[str]) -> set[str]:
     """The columns that a stored file names, in any case. Today's table may lack some."""
     folded = {name.casefold() for name in stored}

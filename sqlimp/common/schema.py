@@ -31,9 +31,12 @@ class ColumnType(StrEnum):
 
 
 T = ColumnType
-CATEGORIES = frozenset({T.TEXT, T.CODE, T.BOOLEAN})
+TEXTS = frozenset({T.TEXT, T.CODE})
+CATEGORIES = TEXTS | {T.BOOLEAN}
 WHOLE_NUMBERS = frozenset({T.WHOLE, T.HUGE})
-TEMPORAL = frozenset({T.DATE, T.TIMESTAMP, T.INSTANT, T.TIME})
+NUMBERS = WHOLE_NUMBERS | {T.REAL, T.DECIMAL}
+DATED = frozenset({T.DATE, T.TIMESTAMP, T.INSTANT})
+TEMPORAL = DATED | {T.TIME}
 JSON_TEXT = "JSON text"  # the type of a text file's nested column
 BOOLEAN_WORDS = {True: ("true", "t", "yes", "y"), False: ("false", "f", "no", "n")}
 

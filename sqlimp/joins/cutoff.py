@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.join_options import NONE
-from sqlimp.common.schema import Column, T, kind_of
+from sqlimp.common.schema import DATED, Column, T, kind_of
 from sqlimp.common.special import NUMERAL
 from sqlimp.engines.base import Engine
 from sqlimp.joins.side import Side
-from sqlimp.joins.times import DATED
 from sqlimp.sql.text import compose
 from sqlimp.sql.values import comparable, sql_for
 

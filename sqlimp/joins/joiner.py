@@ -9,7 +9,7 @@ from sqlimp.common.join_options import NONE, JoinRequest
 from sqlimp.common.names import find_stored
 from sqlimp.common.notes import Note
 from sqlimp.common.related import Join, Related
-from sqlimp.common.schema import CATEGORIES, Column, T
+from sqlimp.common.schema import TEXTS, Column
 from sqlimp.common.settings import Derivation, Settings
 from sqlimp.joins.attacher import Attacher
 from sqlimp.joins.link import Link
@@ -80,7 +80,7 @@ class Joiner:
     def theirs(self, join: Join, wanted: Sequence[Related]) -> Side:
         types = {key.theirs: key.type for key in join.keys}
         types |= {name: kind for each in wanted for name, kind in each.columns.items()}
-        texts = [name for name, kind in types.items() if kind in CATEGORIES - {T.BOOLEAN}]
+        texts = [name for name, kind in types.items() if kind in TEXTS]
         if request := self._requests.get(join.name.casefold()):
             table = self._tables.requested(request, join, texts)
         else:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.related import KeyPair
-from sqlimp.common.schema import WHOLE_NUMBERS, Column, ColumnType, T
+from sqlimp.common.schema import NUMBERS, TEXTS, WHOLE_NUMBERS, Column, ColumnType, T
 from sqlimp.joins.side import Side
 from sqlimp.joins.times import can_compare, microseconds
 from sqlimp.sources.added_inputs import stored_type
@@ -13,9 +13,6 @@ from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.grids import LARGEST_EXACT_DOUBLE
 from sqlimp.sql.text import Sql, compose
 from sqlimp.sql.values import comparable, sql_for
-
-_TEXTS = frozenset({T.TEXT, T.CODE})
-_NUMBERS = WHOLE_NUMBERS | {T.REAL, T.DECIMAL}
 
 
 class Key(NamedTuple):
@@ -44,18 +41,18 @@ def _matched(mine: Column, other: Column, own: Side, theirs: Side) -> Key:
 def _advice(mine: Column, other: Column) -> str:
     """Of two files with the same codes, one may happen to hold only plain numbers."""
     types = {stored_type(mine), stored_type(other)}
-    if not (types & _TEXTS and types & WHOLE_NUMBERS):
+    if not (types & TEXTS and types & WHOLE_NUMBERS):
         return "Convert the source's with --derive, and join on that."
-    kind, verdict = ("text", "is not") if other.type in _TEXTS else ("a whole number", "is")
+    kind, verdict = ("text", "is not") if other.type in TEXTS else ("a whole number", "is")
     return f"CAST the source's to {kind} with --derive, and join on that. Then 007 {verdict} 7."
 
 
 def _alike(mine: Column, other: Column, dialect: Dialect) -> Key | None:
     both = mine, other
     types = {*map(stored_type, both)}
-    if types <= _TEXTS or types == {T.BOOLEAN}:
+    if types <= TEXTS or types == {T.BOOLEAN}:
         return Key(_text(mine, dialect), _text(other, dialect))
-    if types <= _NUMBERS:
+    if types <= NUMBERS:
         own, theirs = (_number(each, types, dialect) for each in both)
         return Key(own, theirs, is_real=T.REAL in types and not types & WHOLE_NUMBERS)
     if types in ({T.DATE}, {T.TIME}, {T.DURATION}):

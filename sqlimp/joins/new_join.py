@@ -4,7 +4,7 @@ from sqlimp.common.errors import SqlimpError
 from sqlimp.common.join_options import NONE, JoinRequest, KeyNames
 from sqlimp.common.names import is_row_index
 from sqlimp.common.related import Join, KeyPair
-from sqlimp.common.schema import Column, ColumnType, T
+from sqlimp.common.schema import DATED, Column, ColumnType, T
 from sqlimp.common.settings import Settings
 from sqlimp.joins.cutoff import Asked, find_cutoff
 from sqlimp.joins.foreign_keys import declared_key
@@ -12,7 +12,6 @@ from sqlimp.joins.keys import matched_keys
 from sqlimp.joins.matches import has_only_midnights, has_repeated_key
 from sqlimp.joins.side import Side
 from sqlimp.joins.tables import Table
-from sqlimp.joins.times import DATED
 
 USUAL_WINDOWS = ("30d", "365d")
 

@@ -10,14 +10,13 @@ import numpy as np
 from sqlimp.common.errors import NoRows, SqlimpError
 from sqlimp.common.personal import is_personal
 from sqlimp.common.related import Category, Join, Related, Statistic
-from sqlimp.common.schema import CATEGORIES, WHOLE_NUMBERS, Column, T, kind_of
+from sqlimp.common.schema import CATEGORIES, DATED, WHOLE_NUMBERS, Column, T, kind_of
 from sqlimp.common.settings import Scoring, Settings
 from sqlimp.counting.columns import Counted, count_columns
 from sqlimp.dataset.choice import choose
 from sqlimp.dataset.survey import survey
 from sqlimp.joins.link import Link
 from sqlimp.joins.matches import rows_that_count
-from sqlimp.joins.times import DATED
 from sqlimp.sources.base import Source
 from sqlimp.sql.dialect import is_writable
 

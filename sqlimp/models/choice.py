@@ -1,10 +1,10 @@
 """Which columns a tree or a scorecard may be built on."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Container, Sequence
 from dataclasses import dataclass
 
-from sqlimp.common.names import find_columns
-from sqlimp.common.options import Names, as_list
+from sqlimp.common.names import find_columns, spelled_out
+from sqlimp.common.options import Names
 from sqlimp.models.leaks import leaks_among, left_out_notes
 from sqlimp.scoring.columns import Scored
 from sqlimp.session import Session
@@ -20,9 +20,8 @@ class Named:
     @classmethod
     def of(cls, session: Session, keep: Names) -> "Named":
         known = [column.name for column in session.source.columns]
-        asked = as_list(session.settings.columns)
-        parts = {part.strip().casefold() for each in asked for part in (each, *each.split(","))}
-        return cls(find_columns(keep, known), {name for name in known if name.casefold() in parts})
+        asked = spelled_out(session.settings.columns or ())
+        return cls(find_columns(keep, known), {name for name in known if name.casefold() in asked})
 
     def adding(self, names: Collection[str]) -> "Named":
         return Named(self.kept, self.listed.union(names))
@@ -31,7 +30,9 @@ class Named:
         return name in self.kept or name in self.listed
 
 
-def without_leaks(session: Session, scored: Sequence[Scored], named: Named) -> list[Scored]:
+def without_leaks(
+    session: Session, scored: Sequence[Scored], named: Container[str]
+) -> list[Scored]:
     """The user is told what is left out."""
     leaks = leaks_among([each.score for each in scored], named)
     session.note(*left_out_notes(leaks))

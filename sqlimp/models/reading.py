@@ -1,6 +1,5 @@
 """What a model remembers of how its training table was read, so that it reads others alike."""
 
-import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -9,6 +8,7 @@ from sqlimp.common.definitions import Definition, needed_for, source_inputs, tex
 from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.schema import CATEGORIES, TEMPORAL, Column, ColumnType, Value
 from sqlimp.common.settings import Settings
+from sqlimp.common.special import NUMERAL
 from sqlimp.common.writing import Writing
 from sqlimp.engines.type_names import type_named
 from sqlimp.joins.joiner import Joiner
@@ -20,8 +20,6 @@ from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.singles import is_single
 from sqlimp.sql.text import Sql, compose, join
 from sqlimp.sql.values import ColumnSql, comparable, sql_for
-
-_NUMERAL = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 
 
 @dataclass(frozen=True)
@@ -152,7 +150,7 @@ def _without(sql: ColumnSql, nulls: Sequence[str], was: ColumnType) -> ColumnSql
     elif was in TEMPORAL:
         x, values = dialect.as_text(sql.stored), [text for text in nulls if text[:1].isdigit()]
     else:
-        x, values = sql.raw, [float(text) for text in nulls if re.fullmatch(_NUMERAL, text)]
+        x, values = sql.raw, [float(text) for text in nulls if NUMERAL.fullmatch(text)]
     if not values:
         return sql
     template = "CASE WHEN {x} NOT IN ({listed}) THEN {stored} END"

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from sqlimp.common.decimals import decimal_type
-from sqlimp.common.schema import Column, T
+from sqlimp.common.schema import TEXTS, Column, T
 from sqlimp.engines.duck import DUCKDB
 from sqlimp.models.model import Output
 from sqlimp.output import records
@@ -44,7 +44,7 @@ def write_rows(
     for column, x in zip(source.columns, map(Sql, own), strict=True):
         if source.dialect.reads_files and kind == "parquet":
             x = _unrounded(source, rows, column, x)
-        fields.append(_Field(column.name, x, column.type in (T.TEXT, T.CODE)))
+        fields.append(_Field(column.name, x, column.type in TEXTS))
     fields += [_looked_up(output, aliases[output.position]) for output in added]
     if kind == "csv":
         fields = [*map(_inert, fields)]

@@ -18,7 +18,7 @@ from sqlimp.quality.condensed import Detail
 from sqlimp.quality.labels import Labels, find_labels
 from sqlimp.quality.match import Match
 from sqlimp.quality.members import among_members, rows_per_member
-from sqlimp.quality.privacy import label_of
+from sqlimp.quality.privacy import MISSING_GROUP, group_labels
 from sqlimp.quality.references.pinned import RISK, Pinned
 from sqlimp.quality.rules import Rulebook
 from sqlimp.quality.rulings import Ruling, rulings
@@ -30,7 +30,6 @@ from sqlimp.quality.tracer import Tracer, in_their_groups
 from sqlimp.quality.traits import Traits
 from sqlimp.session import Session
 
-_MISSING = "(missing)"
 _NO_ROWS = Summary(np.zeros((2, 1)))
 
 
@@ -134,11 +133,11 @@ class Comparison:
         match: Match,
     ) -> list[Ruling]:
         salt = self.schema.salt if self._is_category(groups.column) else None
-        names = [_MISSING if name is None else label_of(name, salt) for name in groups.names]
+        names = group_labels(groups.names, salt)
         today = {names[number]: rows for number, rows in sorted(slices.items())}
         pasts: dict[str, Slice] = {}
         if self.record and groups.column.name == self._stored_grouping(match):
-            pasts = {_MISSING if g.name is None else g.name: g for g in self.record.groups}
+            pasts = {MISSING_GROUP if g.name is None else g.name: g for g in self.record.groups}
         whole = self._across_groups(dataset, groups.column, today, pasts, match)
         found = [*rulings(whole), *bounds.on_columns(whole)]
         for name, rows in today.items():
@@ -168,7 +167,7 @@ class Comparison:
         if (column := match.columns.get(grouping.name)) is None or not today:
             return table
         was = self.record.whole.columns.get(column.name, _NO_ROWS) if self.record else _NO_ROWS
-        missing = today[_MISSING].row_count if _MISSING in today else 0
+        missing = today[MISSING_GROUP].row_count if MISSING_GROUP in today else 0
         now = Summary(np.array([[dataset.row_count - missing], [missing]], float).clip(0))
         pinned = Pinned(column, was, now, self.schema.classes, RISK / (len(match.columns) + 1))
         table = replace(table, columns=[ColumnCase(pinned, self.rules, None, is_grouping=True)])
@@ -229,4 +228,4 @@ class Comparison:
 
 
 def _rows_by_name(groups: Mapping[str, Slice]) -> dict[str, float]:
-    return {name: rows.row_count for name, rows in groups.items() if name != _MISSING}
+    return {name: rows.row_count for name, rows in groups.items() if name != MISSING_GROUP}

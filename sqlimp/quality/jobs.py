@@ -182,17 +182,14 @@ def _listed(command: Command, every_job: list[Job], given: Entry) -> list[Job]:
             raise unknown("table", picked, names)
     if given.request.accept and len(jobs) > 1:
         raise SqlimpError(f"Say whose change to accept, as in --table {shlex.quote(names[0])}.")
-    _require_own_histories(jobs if command == "monitor" else [])
+    if command == "monitor":
+        require_own_histories([(job.request, job.options) for job in jobs])
     return jobs
 
 
 def _is_picked(job: Job, picked: str) -> bool:
     names = filter(None, [job.listed_as, job.options.get("table")])
     return any(name == picked or TablePattern(picked).matches(name) for name in names)
-
-
-def _require_own_histories(jobs: list[Job]) -> None:
-    require_own_histories([(job.request, job.options) for job in jobs])
 
 
 def _jobs(file: RulesFile, given: Entry, reports: ReportFiles) -> list[Job]:

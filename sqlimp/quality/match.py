@@ -39,7 +39,7 @@ class Match:
     @classmethod
     def of_unknown(cls, choice: Choice) -> "Match":
         features = [*choice.features, *filter(None, [choice.target])]
-        return cls(choice, {each.name: _unknown(each) for each in features}, Changes())
+        return cls(choice, {each.name: KnownColumn.of(each) for each in features}, Changes())
 
 
 @contextmanager
@@ -176,14 +176,10 @@ def _with_features(
 ) -> Match:
     new = [each for each in choice.features if each.name in changes.new]
     columns = {each.name: present[each.name] for each in features}
-    columns |= {each.name: _unknown(each) for each in new}
+    columns |= {each.name: KnownColumn.of(each) for each in new}
     target = next((each for each in features if present[each.name] is schema.target), None)
     others = [each for each in features if each is not target]
     return Match(replace(choice, features=others + new, target=target, notes=[]), columns, changes)
-
-
-def _unknown(feature: Feature) -> KnownColumn:
-    return KnownColumn.of(feature)
 
 
 def _called_today(name: str, today: Collection[str]) -> str | None:

@@ -14,7 +14,7 @@ from sqlimp.quality.history_columns import with_new_columns
 from sqlimp.quality.labels import find_labels
 from sqlimp.quality.match import Match
 from sqlimp.quality.period import Period
-from sqlimp.quality.privacy import label_of
+from sqlimp.quality.privacy import group_labels
 from sqlimp.quality.schema import Schema
 from sqlimp.quality.slices import SliceCounter
 from sqlimp.quality.summary import Slice
@@ -26,7 +26,6 @@ from sqlimp.sql.values import ColumnSql
 _MOST_CLASSES = 100
 _MOST_GROUPS = 100
 _FEW_PERIODS = 31
-MISSING_GROUP = "(missing)"
 
 
 @dataclass(frozen=True)
@@ -105,7 +104,7 @@ class PeriodCounter:
     ) -> None:
         dataset, groups = self.groups_in(dataset)
         salt = self.schema.salt if groups.column.categorical else None
-        names = [MISSING_GROUP if name is None else label_of(name, salt) for name in groups.names]
+        names = group_labels(groups.names, salt)
         template = "({period} * {groups} + {group})"
         part = compose(template, period=period or 0, groups=len(names), group=groups.number)
         slices = counter.count(dataset, part)

@@ -16,6 +16,7 @@ from sqlimp.quality.summary import MISSING, UNNAMED, Summary
 from sqlimp.stats.arrays import Flags, Floats
 from sqlimp.stats.tally import Tally
 
+MISSING_GROUP = "(missing)"
 _DIGITS_KEPT = 3
 _STEPS_IN_A_RANGE = 100
 _FEWEST_TO_TELL = 20
@@ -37,6 +38,10 @@ def private_flags(feature: Feature, periods: Sequence[Tally]) -> list[str]:
 def label_of(name: str, salt: str | None) -> str:
     """A class or a group needs a name, so a personal one is hashed even without a salt."""
     return disguised(name, "" if salt is None and is_personal(name) else salt)
+
+
+def group_labels(names: Sequence[str | None], salt: str | None) -> list[str]:
+    return [MISSING_GROUP if name is None else label_of(name, salt) for name in names]
 
 
 def without_private_values(summary: Summary, column: KnownColumn, salt: str | None) -> Summary:

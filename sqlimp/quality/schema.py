@@ -10,7 +10,7 @@ import msgspec
 
 from sqlimp.common.definitions import Definition
 from sqlimp.common.options import TextOptions
-from sqlimp.common.schema import TEMPORAL, ColumnType, Number
+from sqlimp.common.schema import DATED, ColumnType, Number
 from sqlimp.dataset.feature import Feature
 
 SPECIAL_VALUES = "(special values)"
@@ -68,7 +68,7 @@ class KnownColumn(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_date(self) -> bool:
-        return self.type in TEMPORAL - {ColumnType.TIME} or "dates" in self.flags
+        return self.type in DATED or "dates" in self.flags
 
     @property
     def is_temporal(self) -> bool:

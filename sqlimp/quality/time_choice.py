@@ -9,7 +9,7 @@ import numpy as np
 
 from sqlimp.common.errors import NoRows, SqlimpError, some
 from sqlimp.common.names import find_column
-from sqlimp.common.schema import TEMPORAL, Column, ColumnType
+from sqlimp.common.schema import DATED, Column, ColumnType
 from sqlimp.common.settings import Settings
 from sqlimp.quality.every import EVERY
 from sqlimp.quality.plan import Plan
@@ -136,8 +136,7 @@ def _may_be_the_time(column: Column) -> bool:
     """Text takes a scan to tell, so only its name can make it worth one."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", column.name)
     is_text = column.type is ColumnType.TEXT and bool(_OF_A_TIME.search(words))
-    is_temporal = column.type in TEMPORAL - {ColumnType.TIME}
-    return (is_temporal or is_text) and not _CHANGES_LATER.search(words)
+    return (column.type in DATED or is_text) and not _CHANGES_LATER.search(words)
 
 
 def _candidate(session: Session, name: str) -> _Candidate | None:

@@ -5,7 +5,7 @@ from itertools import chain, pairwise
 from statistics import median
 
 from sqlimp.common.errors import NoRows, SqlimpError
-from sqlimp.common.schema import TEMPORAL, ColumnType
+from sqlimp.common.schema import DATED, ColumnType
 from sqlimp.common.settings import Settings
 from sqlimp.counting.core import count
 from sqlimp.dataset.choice import Choice, choose
@@ -42,7 +42,7 @@ def time_of(source: Source, name: str) -> ColumnSql:
     [time] = choose(source.relation, source.columns, source.dialect, Settings(), only=name).features
     if doubt := source.doubts.get(time.name):
         raise SqlimpError(doubt)
-    if time.sql.type in TEMPORAL - {ColumnType.TIME}:
+    if time.sql.type in DATED:
         return time.sql
     is_readable = time.sql.type is ColumnType.TEXT and source.dialect.reads_files
     if is_readable and (parsed := _from_iso_text(source, time)):

@@ -175,7 +175,7 @@ def _shifted(values: Moments) -> float:
 def _apart(column: Stretches, counts: Counts) -> float:
     """From 0 where the sides differ as by chance to 1 where they share no value.
 
-    Unnamed values would hide that.
+    The values that have no name are left out, since they would look shared.
     """
     values, axis = column.moments[counts.side.argsort()], column.axis
     shares = values.rows / values.rows.sum(axis=1, keepdims=True)

@@ -11,7 +11,7 @@ from sqlimp.common.text import percent, plural, rate, visible
 from sqlimp.output.document import Block, Cell, Definitions, Grid, Heading, Paragraph, Span, Spans
 from sqlimp.output.result import Judged, Result
 from sqlimp.search.judging import RISK
-from sqlimp.segmentation.figures import Figure, as_sentence, p_text
+from sqlimp.segmentation.figures import Figure, p_text
 
 _MOST_COLUMNS = 5
 _WORTH_SAYING = 0.25  # the smaller of a step's two parts, as a share of the larger
@@ -120,7 +120,7 @@ class Comparison(Result, Judged):
         return [self._heading(), verdict, Spans([first, *steps, last], legend), *self._by_column()]
 
     def _heading(self) -> Heading:
-        name = as_sentence(self._figure.name)
+        name = self._figure.name[0].upper() + self._figure.name[1:]
         movement = _movement(self.before, self.after, self._written)
         return Heading(
             f"{name} {movement} ({self._signed(self.change)})"

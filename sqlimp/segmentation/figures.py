@@ -90,9 +90,5 @@ def _decimals(size: float, digits: int) -> int:
     return min(max(digits - 1 - math.floor(math.log10(abs(size))), 0), 9) if size else 0
 
 
-def as_sentence(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def p_text(p_value: float) -> str:
     return "p\xa0<\xa00.001" if p_value < 0.001 else f"p\xa0=\xa0{p_value:.2g}"

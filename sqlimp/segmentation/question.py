@@ -6,7 +6,7 @@ from numbers import Real
 import numpy as np
 
 from sqlimp.common.errors import SqlimpError, some
-from sqlimp.common.names import find_class
+from sqlimp.common.names import find_class, spelled_out
 from sqlimp.common.notes import Note, NoteKind
 from sqlimp.common.options import whole_number
 from sqlimp.common.schema import truth_of
@@ -129,7 +129,7 @@ def searchable(session: Session, question: Question) -> Searchable:
             {s.score.name: s.score.flags for s in scored},
         )
     grouping = session.grouping(dataset, outcome)
-    named = _named(session)
+    named = spelled_out(session.settings.columns or ())
     return Searchable(
         _without_identifiers(session, columns, grouping),
         [name for name, own in flags.items() if "leak" in own and name.casefold() not in named],
@@ -137,15 +137,6 @@ def searchable(session: Session, question: Question) -> Searchable:
         moments_by_value(columns[0].tally).summed(),
         grouping,
     )
-
-
-def _named(session: Session) -> set[str]:
-    """In --columns, case-folded."""
-    return {
-        part.strip().casefold()
-        for each in session.settings.columns or ()
-        for part in (each, *each.split(","))
-    }
 
 
 def note_leaks(session: Session, leaks: list[str]) -> None:
@@ -157,7 +148,7 @@ def note_leaks(session: Session, leaks: list[str]) -> None:
 def _without_identifiers(
     session: Session, columns: list[Counted], grouping: Grouping
 ) -> list[Counted]:
-    named = _named(session)
+    named = spelled_out(session.settings.columns or ())
     # Among very many customers, a few always stand out.
     entities = grouping.new_in_new_rows
     ids = {e.name for e in entities if e.feature.categorical and e.values > MOST_NAMED}

@@ -4,7 +4,15 @@ from dataclasses import replace
 
 from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.names import is_row_index
-from sqlimp.common.schema import BOOLEAN_WORDS, CATEGORIES, JSON_TEXT, WHOLE_NUMBERS, Column, T
+from sqlimp.common.schema import (
+    BOOLEAN_WORDS,
+    JSON_TEXT,
+    NUMBERS,
+    TEXTS,
+    WHOLE_NUMBERS,
+    Column,
+    T,
+)
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.engines.duck import DuckDB
 from sqlimp.sources import paths
@@ -15,8 +23,7 @@ from sqlimp.sql.rows import Rows
 from sqlimp.sql.text import Sql, compose, join
 
 SIDE = "sqlimp_side"
-_NUMBERS = WHOLE_NUMBERS | {T.REAL, T.DECIMAL}
-_ALIKE = [_NUMBERS, {T.DATE, T.TIMESTAMP}, {T.TEXT, T.CODE}]
+_ALIKE = [NUMBERS, {T.DATE, T.TIMESTAMP}, TEXTS]
 
 
 def text_on_one_side(own: Source, other: Source) -> list[str]:
@@ -120,7 +127,7 @@ def _as_one_type(
         return values
     if pair[0].type_name == pair[1].type_name:
         return values
-    if types & {T.TEXT, T.CODE} and types <= CATEGORIES - {T.BOOLEAN} | WHOLE_NUMBERS:
+    if types & TEXTS and types <= TEXTS | WHOLE_NUMBERS:
         return [*map(dialect.as_text, values)]
     return values if _are_alike(*pair) else None
 

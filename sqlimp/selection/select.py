@@ -11,7 +11,8 @@ from sqlimp.counting.pairs import PairCounter
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.target import Target
 from sqlimp.engines.registry import dialect_named
-from sqlimp.models.leaks import leaks_among, left_out_notes, used_notes
+from sqlimp.models.choice import without_leaks
+from sqlimp.models.leaks import used_notes
 from sqlimp.scoring.breakdowns import breakdowns
 from sqlimp.scoring.columns import Scored
 from sqlimp.scoring.conditional import with_bins_for_pairs
@@ -165,9 +166,8 @@ def _eligible(session: Session, scored: list[Scored], kept: set[str], adjust: bo
         raise NothingToPick(
             "No column is left to pick: all are identifiers or constants. Name some in --keep."
         )
-    leaks = leaks_among([each.score for each in left], kept) if adjust else []
-    session.note(*left_out_notes(leaks))
-    left = [each for each in left if each.score.name not in leaks]
+    if adjust:
+        left = without_leaks(session, left, kept)
     return _Eligible(
         candidates=[each for each in left if each.counted.can_tell],
         idle=[each for each in left if not each.counted.can_tell],

@@ -9,8 +9,6 @@ from sqlimp.scoring.columns import Scored
 from sqlimp.session import Session
 from sqlimp.trees.axes import BINS, Axis, axes_of
 
-_MOST_CATEGORIES = ALWAYS_NAMED
-
 
 def axes_among(session: Session, scored: list[Scored], named: Named, large: bool) -> list[Axis]:
     usable = _usable(session, scored)
@@ -32,14 +30,14 @@ def _usable(session: Session, scored: list[Scored]) -> list[Scored]:
         feature, tally = column.feature, column.histogram or column.tally
         if column.identifier:
             identifiers.append(feature.name)
-        elif feature.categorical and tally.value_count() > _MOST_CATEGORIES:
+        elif feature.categorical and tally.value_count() > ALWAYS_NAMED:
             crowded.append(feature.name)
         elif not column.constant:
             usable.append(each)
     if identifiers:
         session.note(f"Left out, as identifiers cannot generalise: {some(identifiers)}.")
     if crowded:
-        session.note(f"Left out, with over {_MOST_CATEGORIES:,} categories: {some(crowded)}.")
+        session.note(f"Left out, with over {ALWAYS_NAMED:,} categories: {some(crowded)}.")
     if not usable:
         raise SqlimpError(
             "No column is left to split on: all are identifiers, constant or personal data."

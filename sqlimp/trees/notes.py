@@ -4,7 +4,7 @@ import shlex
 
 from sqlimp.common.errors import some
 from sqlimp.common.notes import Note
-from sqlimp.common.schema import TEMPORAL, ColumnType
+from sqlimp.common.schema import DATED
 from sqlimp.sql.dialect import Dialect
 from sqlimp.trees.model import TreeModel
 from sqlimp.trees.nodes import Node
@@ -23,7 +23,7 @@ def majority_notes(root: Node, names: list[str]) -> list[Note]:
 
 
 def date_notes(model: TreeModel) -> list[str]:
-    dated = [each.name for each in model.columns if each.type in TEMPORAL - {ColumnType.TIME}]
+    dated = [each.name for each in model.columns if each.type in DATED]
     if not dated:
         return []
     return [

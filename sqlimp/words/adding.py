@@ -8,7 +8,7 @@ from sqlimp.common.definitions import Definition
 from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.names import find_columns
 from sqlimp.common.pieces import FEWEST_ROWS, Piece, items_named
-from sqlimp.common.schema import Column, T
+from sqlimp.common.schema import TEXTS, Column, T
 from sqlimp.common.settings import Settings
 from sqlimp.common.text import plural
 from sqlimp.dataset.asked import asked_for
@@ -22,8 +22,6 @@ from sqlimp.sql.words import folded, is_one_word, word_sql
 from sqlimp.words.vocabulary import best_words
 
 MOST_WORDS = 30  # of each text
-
-_TEXTS = (T.TEXT, T.CODE)
 
 
 class Word(NamedTuple):
@@ -42,7 +40,7 @@ def texts_of(source: Source, settings: Settings) -> list[Feature]:
         )
     names = find_columns(settings.words, [column.name for column in source.columns])
     columns = [column for column in source.columns if column.name in names]
-    if others := [column.name for column in columns if column.type not in _TEXTS]:
+    if others := [column.name for column in columns if column.type not in TEXTS]:
         raise SqlimpError(f"--words takes a column of text, which {some(others)} is not.")
     return [Feature(column, sql_for(column, source.dialect), True) for column in columns]
 
@@ -51,7 +49,7 @@ def add_named_words(additions: Additions, names: Sequence[str]) -> None:
     """A name such as `note has 'refund'` is enough to make its column."""
     for place, item in items_named(names):
         columns = {column.name: column for column in additions.columns}
-        texts = [name for name, column in columns.items() if column.type in _TEXTS]
+        texts = [name for name, column in columns.items() if column.type in TEXTS]
         for text in find_columns([place], texts, strict=False) if is_one_word(item) else ():
             definition = _definition(columns[text], folded(item))
             if definition.name not in columns:

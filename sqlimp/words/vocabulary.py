@@ -38,7 +38,7 @@ def best_words(dataset: Dataset, text: Feature, target: Target | None, most: int
         return Vocabulary([], 0)
     if target:
         [(_, whole)] = count(dataset, [Key(text.name, Sql("CAST(0 AS INTEGER)"), "whole")], target)
-        without = np.maximum(_table(whole).sum(axis=0) - table, 0)
+        without = np.maximum(whole.table()[:-1].sum(axis=0) - table, 0)
         cost = entropy(table.T) + entropy(without.T)
     else:
         cost = -table.sum(axis=1)
@@ -66,7 +66,7 @@ def _word_counts(dataset: Dataset, text: Feature, target: Target | None, fewest:
 
 def _by_word(tally: Tally, fewest: int) -> tuple[list[str], Floats]:
     """In alphabetical order, with the class counts of each word's spellings added up."""
-    table, rows = _table(tally), tally.sizes
+    table, rows = tally.table()[:-1], tally.sizes
     if tally.squares:  # one heavy row is still one row
         rows = rows**2 / tally.squares.sizes
     found: dict[str, Floats] = {}
@@ -76,12 +76,6 @@ def _by_word(tally: Tally, fewest: int) -> tuple[list[str], Floats]:
             found[word] = found.get(word, 0) + table[position]
     words = sorted(found)
     return words, np.array([found[word] for word in words])
-
-
-def _table(tally: Tally) -> Floats:
-    table = np.zeros((len(tally.values), len(tally.missing)))
-    table[tally.index, tally.label] = tally.n
-    return table
 
 
 def _may_be_named(word: str) -> bool:
