@@ -198,7 +198,8 @@ class Selector(SelectorMixin, _Estimator):  # type: ignore[misc]
         ranking = rank(source, target, top=k, **options)
         if any("leak" in column.flags for column in ranking):
             leaks = leaks_among(rank(source, target, **options).columns, kept)
-            ranking = rank(source, target, top=k, exclude=leaks, **options)
+            options["exclude"] = [*as_list(options.get("exclude")), *leaks]
+            ranking = rank(source, target, top=k, **options)
             ranking.notes.extend(left_out_notes(leaks))
         ranking.notes.extend(used_notes(ranking, kept))
         return ranking

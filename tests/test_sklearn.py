@@ -171,3 +171,12 @@ def test_a_pipeline_on_credit_g_is_as_good_as_optbinnings():
 def test_sqlimp_itself_does_not_import_scikit_learn():
     code = "import sys; from sqlimp import *; assert 'sklearn' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)
+
+
+def test_a_ranking_leaves_out_a_leak_where_rows_come_in_groups():
+    random = np.random.default_rng(0)
+    y = random.integers(0, 2, 400)
+    X = pandas.DataFrame({"copy": y, "hint": y ^ (random.random(400) < 0.3)})
+    with pytest.warns(UserWarning, match="possible leaks: copy"):
+        selector = Selector(2, "rank").fit(X, y, groups=np.arange(400) // 4)
+    assert selector.get_feature_names_out().tolist() == ["hint"]
