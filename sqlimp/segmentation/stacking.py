@@ -36,14 +36,14 @@ def carried_over(source: Source, local: DuckDB) -> Source:
     if source.relation.startswith("read_parquet("):
         return source
     source = _with_objects_as_json(source)
-    path = paths.literal(local.scratch / "side.parquet")
+    file = local.scratch / "side.parquet"
     names = [compose("{x} AS c{k}", x=_name(c, source), k=k) for k, c in enumerate(source.columns)]
     copy = "COPY (SELECT {names} FROM {rows}) TO {path} (FORMAT parquet)"
+    path = local.dialect.literal(str(file))
     local.answer(compose(copy, names=join(names), rows=source.relation, path=path), "Reading")
     columns = [replace(column, stored_as=f"c{k}") for k, column in enumerate(source.columns)]
-    return replace(
-        source, relation=compose("read_parquet({x}, can_have_nan = true)", x=path), columns=columns
-    )
+    relation = compose("read_parquet({x}, can_have_nan = true)", x=paths.literal(file))
+    return replace(source, relation=relation, columns=columns)
 
 
 def stacked(first: Source, second: Source) -> tuple[Source, list[str]]:

@@ -1,5 +1,6 @@
 import json
 import math
+import tempfile
 
 import numpy as np
 import pandas as pd
@@ -228,3 +229,10 @@ def test_bad_sides_get_one_clear_line(options, message):
 
 def test_two_files_take_no_conditions():
     assert "not both" in refusal("compare", "a.csv", "b.csv", "--before", "x = 1")
+
+
+def test_the_temporary_folder_may_look_like_a_glob(tmp_path, monkeypatch):
+    (folder := tmp_path / "run[1]").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    old, new = from_counts((1, "pro", 100, 10)), from_counts((1, "pro", 100, 30))
+    assert sqlimp.compare(target="y", before=old, after=new).change == pytest.approx(0.2)
