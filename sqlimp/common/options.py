@@ -180,6 +180,13 @@ def as_list(names: object) -> list[str]:
     return [*map(str, names)]
 
 
+def from_environment(variable: str) -> str:
+    """What `env:NAME` stands for."""
+    if not (value := os.environ.get(variable, "").strip()):
+        raise SqlimpError(f"The environment variable '{variable}' is not set.")
+    return value
+
+
 def one_of(what: str, value: object, choices: tuple[Choice, ...]) -> Choice:
     """The choice that `value` names, in any case."""
     for choice in choices:

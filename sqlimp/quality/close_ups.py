@@ -14,7 +14,7 @@ from sqlimp.quality.rulings import Ruling
 from sqlimp.quality.slices import SliceCounter
 from sqlimp.quality.summary import Summary
 from sqlimp.quality.verdict import CloseUp
-from sqlimp.sql.text import Sql, compose
+from sqlimp.sql.text import Sql
 
 _MOST = 0.5  # of the rows must be affected, for their typical value to show it
 
@@ -61,8 +61,7 @@ class CloseUps:
     def _inside(self, dataset: Dataset, name: str, where: Sql) -> Summary | None:
         counter = replace(self.counter, labels=None, scoring=None)
         own = [each for each in dataset.features if counter.columns[each.name].name == name]
-        side = compose("CASE WHEN {x} THEN 1 ELSE 0 END", x=where)
-        inside = counter.count(dataset.with_features(own), side).get(1) if own else None
+        inside = counter.count_by(dataset.with_features(own), where).get(1) if own else None
         return inside.columns[name] if inside else None
 
 

@@ -87,6 +87,10 @@ class SliceCounter:
         self._add_scores(slices, unscored)
         return slices
 
+    def count_by(self, dataset: Dataset, condition: Sql) -> dict[int, Slice]:
+        """The rows that meet a condition as 1, and the others as 0."""
+        return self.count(dataset, compose("CASE WHEN {x} THEN 1 ELSE 0 END", x=condition))
+
     def _tallies(
         self, dataset: Dataset, part: Sql | None
     ) -> Iterator[tuple[Feature, dict[int, _Sides]]]:

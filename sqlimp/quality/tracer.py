@@ -19,7 +19,6 @@ from sqlimp.quality.schema import disguised
 from sqlimp.quality.slices import SliceCounter
 from sqlimp.sql.conditions import Categories, IsIn
 from sqlimp.sql.dialect import is_writable
-from sqlimp.sql.text import compose
 
 # Each search costs a scan or two, and a table with more alarms is broken all over.
 _MOST_SEARCHES = 10
@@ -78,8 +77,7 @@ class Tracer:
     ) -> bool:
         """After a shift in every row, the bins that grew still go with some other column."""
         inside = place.test.sql({place.feature.name: place.feature.sql})
-        side = compose("CASE WHEN {x} THEN 1 ELSE 0 END", x=inside)
-        outside = self._counter.count(dataset.with_features([feature]), side)[0]
+        outside = self._counter.count_by(dataset.with_features([feature]), inside)[0]
         if not (summary := outside.columns[case.column.name]).known:
             return False
         elsewhere, everywhere = case.reference.beside(summary).mix, case.reference.mix

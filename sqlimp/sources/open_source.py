@@ -11,6 +11,7 @@ from pathlib import Path
 from sqlimp.common import activity, files_read
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.file_guard import FileGuard
+from sqlimp.common.options import from_environment
 from sqlimp.common.settings import Settings
 from sqlimp.engines.duck import DuckDB
 from sqlimp.engines.registry import needs_engine, open_engine, without_file_scheme
@@ -93,8 +94,7 @@ def _name_of(source: object) -> str | None:
     name = os.fspath(source)
     if name.startswith("env:"):
         variable = name.removeprefix("env:")
-        if not (name := os.environ.get(variable, "").strip()):
-            raise SqlimpError(f"The environment variable '{variable}' is not set.")
+        name = from_environment(variable)
         if not (Url.parse(name) or os.path.exists(name)):  # unshown, since it may hold a password
             raise SqlimpError(f"'{variable}' holds no URL, such as postgresql://USER@HOST/NAME.")
     return without_file_scheme(name)

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sqlimp.common.errors import SqlimpError
+from sqlimp.common.options import from_environment
 from sqlimp.engines.urls import driver
 from sqlimp.quality.alerts.message import Message
 
@@ -52,9 +52,7 @@ def destinations_of(given: Sequence[str]) -> list[Destination]:
     for position, text in enumerate(given, 1):
         shown, urls = f"--notify number {position}" if given[1:] else "--notify", [text.strip()]
         if variable := re.fullmatch(r"env:(\w+)", text):
-            shown, urls = text, re.split(r"\s+(?=\w+://)", os.environ.get(variable[1], "").strip())
-            if urls == [""]:
-                raise SqlimpError(f"The environment variable '{variable[1]}' is not set.")
+            shown, urls = text, re.split(r"\s+(?=\w+://)", from_environment(variable[1]))
         found |= {url: _destination(url, shown) for url in urls}
     return [*found.values()]
 

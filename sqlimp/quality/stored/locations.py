@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from sqlimp.common.errors import SqlimpError, masked_name
+from sqlimp.common.options import from_environment
 from sqlimp.engines.postgres import Postgres
 from sqlimp.engines.urls import Url
 from sqlimp.quality.request import Request
@@ -73,7 +74,4 @@ def require_own_histories(tables: Sequence[tuple[Request, Mapping[str, Any]]]) -
 def _looked_up(location: str) -> str:
     if not location.startswith("env:"):
         return location
-    variable = location.removeprefix("env:")
-    if not (value := os.environ.get(variable, "").strip()):
-        raise SqlimpError(f"The environment variable '{variable}' is not set.")
-    return value
+    return from_environment(location.removeprefix("env:"))
