@@ -8,12 +8,12 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from sqlimp.common.errors import SqlimpError, masked_name
+from sqlimp.common.names import QUOTED_NAME, unquoted_name
 from sqlimp.common.options import as_list
 
 NONE = "none"
 SECONDS_IN = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _MOST_WINDOWS = 6
-_QUOTED = r""""(?:[^"]|"")*"|`[^`]*`"""
 # DuckDB takes such a name for a file's, even inside a database.
 _FILE_ENDING = re.compile(r"(?i)\.(parquet|csv|tsv|json|jsonl|ndjson)(\.(gz|zst))?$")
 _CLAUSES = ("AS", "ON", "AT")
@@ -39,7 +39,7 @@ class JoinRequest:
         if self.alias or self.rows is not None:
             return self.alias or self.table
         if not (is_file or _FILE_ENDING.search(self.table)):
-            return _unquoted(_parts(self.table, r"\.")[-1]).rpartition(".")[2]
+            return unquoted_name(_parts(self.table, r"\.")[-1]).rpartition(".")[2]
         parts = PurePosixPath(self.table.partition("?")[0].replace(os.sep, "/")).parts
         stems = (re.split(r"[.*\[]", part)[0].strip("-_ ") for part in reversed(parts))
         return next(filter(None, stems), "joined")
@@ -60,7 +60,7 @@ def _request(text: str, rows: object = None) -> JoinRequest:
     table, *rest = _at_keywords(text)
     clauses = {word.upper(): said for word, said in zip(rest[::2], rest[1::2], strict=True)}
     pairs = _parts(clauses.get("ON", "").strip("()"), r"(?i),|\sAND\s") if "ON" in clauses else []
-    keys = [[*map(_unquoted, _parts(pair, "="))] for pair in pairs]
+    keys = [[*map(unquoted_name, _parts(pair, "="))] for pair in pairs]
     is_whole = table and all(clauses.values()) and 2 * len(clauses) == len(rest)
     if not is_whole or any(len(key) > 2 or not all(key) for key in keys):
         raise SqlimpError(
@@ -70,9 +70,9 @@ def _request(text: str, rows: object = None) -> JoinRequest:
     time = clauses.get("AT")
     return JoinRequest(
         table=table,
-        alias=_unquoted(clauses["AS"]) if "AS" in clauses else None,
+        alias=unquoted_name(clauses["AS"]) if "AS" in clauses else None,
         keys=tuple(KeyNames(key[0], key[-1]) for key in keys),
-        time=time and (NONE if time.lower() == NONE else _unquoted(time)),
+        time=time and (NONE if time.lower() == NONE else unquoted_name(time)),
         rows=rows,
     )
 
@@ -90,16 +90,12 @@ def _at_keywords(text: str) -> list[str]:
 
 def _parts(text: str, separator: str) -> list[str]:
     """As `re.split`, but never inside quotes."""
-    hidden = re.sub(_QUOTED, lambda quoted: "_" * len(quoted[0]), text)
+    hidden = re.sub(QUOTED_NAME, lambda quoted: "_" * len(quoted[0]), text)
     parts, start = [], 0
     for found in re.finditer(separator, hidden):
         parts += [text[start : found.start()], *found.groups()]
         start = found.end()
     return [part.strip() for part in (*parts, text[start:])]
-
-
-def _unquoted(name: str) -> str:
-    return name[1:-1].replace('""', '"') if re.fullmatch(_QUOTED, name) else name
 
 
 def parse_as_of(given: str) -> str:

@@ -10,6 +10,16 @@ from sqlimp.common.options import Names, as_list
 MOST_COLUMNS = 5000
 MOST_RANKED_COLUMNS = 60_000  # for rank and select, since tables of genes have so many
 MOST_UNSCORED = 100  # of the columns that are left out, those searched for entities and a time
+QUOTED_NAME = r'"(?:[^"]|"")*"|`[^`]*`'
+
+
+def quoted_name(name: str) -> str:
+    """As a user would type it. For a statement, use `Dialect.identifier`."""
+    return '"' + name.replace('"', '""') + '"'
+
+
+def unquoted_name(name: str) -> str:
+    return name[1:-1].replace('""', '"') if re.fullmatch(QUOTED_NAME, name) else name
 
 
 def find_column(name: str, known: Sequence[str]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from sqlimp.common.names import quoted_name
 from sqlimp.common.schema import ColumnType
 
 Path = tuple[str, ...]
@@ -31,16 +32,12 @@ class Piece:
         if self.take == "word" and not self.item:
             raise ValueError("it has an empty word")
 
-    @property
-    def has_item(self) -> bool:
-        return self.take not in _ENDINGS
-
     def name_in(self, column: str) -> str:
         return self._named([column, *self.path])
 
     def quoted_name_in(self, column: str) -> str:
         """For where the plain name is another column's."""
-        return self._named('"' + key.replace('"', '""') + '"' for key in (column, *self.path))
+        return self._named(map(quoted_name, (column, *self.path)))
 
     def places_in(self, column: str) -> list[str]:
         """The names of what it lies in, from the column inwards, and then of its own place."""

@@ -37,6 +37,7 @@ WHOLE_NUMBERS = frozenset({T.WHOLE, T.HUGE})
 NUMBERS = WHOLE_NUMBERS | {T.REAL, T.DECIMAL}
 DATED = frozenset({T.DATE, T.TIMESTAMP, T.INSTANT})
 TEMPORAL = DATED | {T.TIME}
+MICROSECONDS_A_DAY = 86_400_000_000
 JSON_TEXT = "JSON text"  # the type of a text file's nested column
 BOOLEAN_WORDS = {True: ("true", "t", "yes", "y"), False: ("false", "f", "no", "n")}
 

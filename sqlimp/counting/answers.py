@@ -10,7 +10,7 @@ import numpy as np
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.schema import Number, Value
 from sqlimp.counting.folding import NAMED_IN_A_PART, most_named_cells
-from sqlimp.counting.scan import AMOUNTS
+from sqlimp.counting.scan import AMOUNT_TOTALS
 from sqlimp.dataset.feature import Key
 from sqlimp.dataset.target import Target
 from sqlimp.engines.base import Answer, nulls, typed
@@ -26,7 +26,6 @@ CHANGED = (
     "The rows changed between two scans. Run again, or name rows that stay the same,"
     " with --where or a copy of the table."
 )
-_SUMMED = (*AMOUNTS, "amount_fitted")
 
 
 class Parted(NamedTuple):
@@ -121,7 +120,7 @@ class _Columns:
             self.side_by_side = np.column_stack([*first, self.n - sum(first)])
 
     def _amounts(self) -> Floats | None:
-        sums = [np.where(self.nulls[c], 0, self.data[c]) for c in _SUMMED if c in self.data]
+        sums = [np.where(self.nulls[c], 0, self.data[c]) for c in AMOUNT_TOTALS if c in self.data]
         return np.column_stack(sums).astype(np.float64) if sums else None
 
     def _labels(self, target: Target) -> Indices:
@@ -255,5 +254,7 @@ def _squares(answer: Answer, target: Target | None) -> _Columns | None:
     """The same answer, with the squares of its sample weights in place of its rows."""
     if "squares" not in answer:
         return None
-    others = {name: values for name, values in answer.items() if name not in ("squares", *_SUMMED)}
+    others = {
+        name: values for name, values in answer.items() if name not in ("squares", *AMOUNT_TOTALS)
+    }
     return _Columns(others | {"n": answer["squares"]}, target)

@@ -70,13 +70,13 @@ def _with_amount(target: Target, histogram: Tally, is_asked_for: bool) -> Target
 
 
 def _finite_middles(tally: Tally, name: str) -> Floats:
-    middles = tally.values.astype(np.float64) / 2 + tally.highs.astype(np.float64) / 2
+    middles = tally.middles
     if rows := tally.sizes[~np.isfinite(middles)].sum():
         raise SqlimpError(
             f"The target '{name}' is infinite in {plural(rows, 'row')}, as after a division by"
             " zero, so it has no mean. Leave those rows out with --where."
         )
-    return np.asarray(middles)
+    return middles
 
 
 def _wild_values(centred: Floats, tally: Tally) -> WildValues | None:

@@ -12,13 +12,13 @@ import numpy as np
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.counting.scan import Scan
-from sqlimp.counting.statement import early_values, limited, portable_counts, tuned_counts
+from sqlimp.counting.statement import early_values, portable_counts, tuned_counts
 from sqlimp.counting.streamed import streamed
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Key
 from sqlimp.engines.base import Answer
 from sqlimp.engines.duck import PERFECT_HASH_BITS, DuckDB
-from sqlimp.sql.text import Sql, compose
+from sqlimp.sql.text import Sql, compose, limited
 from sqlimp.sql.values import WireType
 from sqlimp.stats.arrays import Values
 

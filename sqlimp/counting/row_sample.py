@@ -9,7 +9,7 @@ from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.engines.base import nulls, typed
 from sqlimp.sql.rows import select_from
-from sqlimp.sql.scatter import SCATTERED, scattered
+from sqlimp.sql.scatter import limit_for, scattered
 from sqlimp.sql.text import Sql, compose, with_steps
 from sqlimp.sql.values import for_wire
 from sqlimp.stats.arrays import Indices, Values, numbered, one_of_each
@@ -41,7 +41,7 @@ def row_sample(
     dialect, rows, features = dataset.dialect, dataset.rows, [*by_name.values()]
     if share < 1:
         number = scattered([by_name[name].sql for name in chosen_by])
-        rows = rows.where(compose("{x} < {limit}", x=number, limit=int(share * SCATTERED) + 1))
+        rows = rows.where(compose("{x} < {limit}", x=number, limit=limit_for(share)))
     keys = {f"k{position}": feature.sql.value for position, feature in enumerate(features)}
     outputs = {
         f"v{position}": for_wire(Sql(name), feature.sql.wire_type, dialect)

@@ -11,6 +11,7 @@ from sqlimp.sql.text import Sql
 from sqlimp.sql.values import WireType
 
 AMOUNTS = ("amount", "amount_squares")
+AMOUNT_TOTALS = (*AMOUNTS, "amount_fitted")
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ from sqlimp.dataset.feature import Key
 from sqlimp.dataset.target import Target
 from sqlimp.sql.dialect import Dialect, is_writable
 from sqlimp.sql.rows import Rows, passed_on, select_from
-from sqlimp.sql.text import Sql, compose, join, with_steps
+from sqlimp.sql.text import Sql, compose, join, limited, with_steps
 from sqlimp.sql.values import WireType, for_wire
 
 # Up to here one count_if per class beats grouping by the label.
@@ -231,10 +231,6 @@ def _numbers(count: int, dialect: Dialect) -> Sql:
         values=join(Sql(f"({number})") for number in range(count)),
         union=Sql(" UNION ALL SELECT ".join(["SELECT 0 AS feature", *map(str, range(1, count))])),
     )
-
-
-def limited(statement: Sql, rows: int) -> Sql:
-    return compose("{statement}\n  LIMIT {rows}", statement=statement, rows=rows)
 
 
 def early_values(scan: Scan, keys: Sequence[Key], first: int) -> Sql:

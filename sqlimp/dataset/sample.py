@@ -12,7 +12,7 @@ from sqlimp.dataset.choice import filtered, narrowed
 from sqlimp.output.result import Drawn
 from sqlimp.sources.base import Source
 from sqlimp.sql.sampling import BLOCK, Sampling
-from sqlimp.sql.scatter import SCATTERED, scattered
+from sqlimp.sql.scatter import limit_for, scattered
 from sqlimp.sql.text import Sql, compose
 from sqlimp.sql.values import sql_for
 from sqlimp.stats.significance import blocks_differ
@@ -89,13 +89,9 @@ def _relation(source: Source, template: str, share: float, kept: float = 1) -> S
         f"({template}) AS source",
         table=table,
         percent=Sql(f"{100 * share:.10f}"),
-        share=_limit(share),
-        kept=_limit(kept),
+        share=limit_for(share),
+        kept=limit_for(kept),
     )
-
-
-def _limit(share: float) -> int:
-    return int(share * SCATTERED) + 1
 
 
 def _of_entities(source: Source, name: str, share: float) -> Sql:
@@ -110,7 +106,7 @@ def _of_entities(source: Source, name: str, share: float) -> Sql:
         none=entity.missing,
         row=scattered(others),
         own=scattered([entity]),
-        limit=_limit(share),
+        limit=limit_for(share),
     )
 
 

@@ -19,7 +19,7 @@ from sqlimp.dataset.weights import weighted
 from sqlimp.dataset.words import stray_words, with_words
 from sqlimp.engines.base import Answer, nulls, typed
 from sqlimp.sources.base import Source
-from sqlimp.sql.text import Sql, compose
+from sqlimp.sql.text import Sql, compose, limited
 from sqlimp.sql.values import ColumnSql, for_wire
 from sqlimp.stats.tally import Tally
 
@@ -142,9 +142,8 @@ def _by_class(dataset: Dataset, numbers: dict[int, Feature], target: Feature) ->
     if len(outputs) > _MOST_AGGREGATES:
         return None
     select = dataset.rows.select(_class_outputs(sql) | outputs, [Sql(1)])
-    limited = compose("{select}\n  LIMIT {rows}", select=select, rows=_MOST_CLASSES + 2)
     dataset.note_scan(feature.name for feature in numbers.values())
-    answer = dataset.engine.answer(limited, "Finding ranges")
+    answer = dataset.engine.answer(limited(select, _MOST_CLASSES + 2), "Finding ranges")
     if len(answer["n"]) > _MOST_CLASSES + 1:
         return None
     found = {name: _over_all_classes(name, answer[name].tolist()) for name in outputs}

@@ -7,18 +7,18 @@ from dataclasses import replace
 from sqlimp.common.schema import (
     BOOLEAN_WORDS,
     CATEGORIES,
+    MICROSECONDS_A_DAY,
     TEMPORAL,
     WHOLE_NUMBERS,
     Column,
     ColumnType,
+    T,
     Value,
     truth_of,
 )
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.text import Sql, compose, join
 from sqlimp.sql.values import ColumnSql, comparable, sql_for
-
-T = ColumnType
 
 BOOLEAN_SPELLINGS = {
     truth: sorted(
@@ -30,7 +30,6 @@ BOOLEAN_SPELLINGS = {
     )
     for truth, words in BOOLEAN_WORDS.items()
 }
-_DAY = 86_400_000_000
 # As Python writes a number, and short enough for a double to tell it from any other.
 _NUMERAL = re.compile(r"-?(0|[1-9]\d{0,14})(\.0|\.\d*[1-9])?")
 
@@ -55,7 +54,7 @@ def conformed(
         return own
     # A loader may store a date as its midnight.
     scale = "{x} * {day}" if now is T.DATE else "FLOOR({x} / {day})"
-    scaled = compose(scale, x=dialect.as_double(own.raw), day=_DAY)
+    scaled = compose(scale, x=dialect.as_double(own.raw), day=MICROSECONDS_A_DAY)
     return ColumnSql(dialect, T.WHOLE, "whole", compose(dialect.whole, x=scaled))
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlimp.common.special import MISSING_MARKS, MOST_WORDS
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
-from sqlimp.sql.text import Sql, compose, join
+from sqlimp.sql.text import Sql, compose, join, limited
 
 
 def stray_words(
@@ -27,11 +27,11 @@ def with_words(dataset: Dataset, feature: Feature) -> Feature | None:
     stray, named = _stray(feature), feature.guesses.words
     rows = dataset.rows.where(compose("{x} IS NOT NULL", x=stray))
     select = rows.select({"word": _as_text(feature, compose("MIN({x})", x=stray))}, [stray])
-    limited = compose("{select}\n  LIMIT {n}", select=select, n=MOST_WORDS + len(named) + 1)
+    statement = limited(select, MOST_WORDS + len(named) + 1)
     dataset.note_scan([feature.name])
     words = {
         *feature.sql.words,
-        *dataset.engine.answer(limited, "Checking values")["word"].tolist(),
+        *dataset.engine.answer(statement, "Checking values")["word"].tolist(),
     }
     if len(words.difference(named)) > MOST_WORDS:
         return None

@@ -241,8 +241,7 @@ class Engine(ABC):
 
     def _plan(self, rows: Rows) -> str:
         plan = self.answer(f"{self.planning}\n{rows.select({'one': Sql(1)})}", "Planning")
-        lines = zip(*(column.tolist() for column in plan.values()), strict=True)
-        return "\n".join(" ".join(map(str, line)) for line in lines)
+        return "\n".join(" ".join(map(str, line)) for line in rows_of(plan))
 
     def _is_cheap(self, plan: str) -> bool:
         raise NotImplementedError
@@ -263,7 +262,7 @@ class Engine(ABC):
     def _fetch(self, statement: str) -> Answer: ...
 
     def _batches(self, statement: str) -> Generator[Batch, None, None]:
-        yield [*zip(*(each.tolist() for each in self._fetch(statement).values()), strict=True)]
+        yield [*rows_of(self._fetch(statement))]
 
     def _explain(self, error: Exception) -> Exception:
         cause = self._cause(error)
@@ -306,6 +305,11 @@ def typed(values: NDArray[Any], wire_type: WireType) -> NDArray[Any]:
     if wire_type == "huge":
         return np.array([int(digits) for digits in values], object)
     return np.asarray(values, np.int64 if wire_type == "whole" else object)
+
+
+def rows_of(answer: Answer) -> Iterator[tuple[Any, ...]]:
+    """In Python's own types."""
+    return zip(*(column.tolist() for column in answer.values()), strict=True)
 
 
 def answer_from(names: Sequence[str], columns: Iterable[Sequence[Any]]) -> Answer:

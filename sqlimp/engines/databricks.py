@@ -1,15 +1,14 @@
 """Databricks, which speaks Spark's SQL through a DB-API driver."""
 
 import os
-import re
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from sqlimp.common.errors import SqlimpError, first_line
+from sqlimp.common.errors import SqlimpError
 from sqlimp.engines.base import Listed, Types
 from sqlimp.engines.dbapi import TAG, DbApi
-from sqlimp.engines.spark import Spark, shown_tables
+from sqlimp.engines.spark import Spark, cause_of, shown_tables
 from sqlimp.engines.urls import Url, driver
 
 _TIME_LIMIT = "STATEMENT_TIMEOUT"
@@ -68,4 +67,4 @@ class Databricks(DbApi):
         return shown_tables(self, place)
 
     def _cause(self, error: Exception) -> str:
-        return re.sub(r"^\[[\w.]+\] | SQLSTATE: .*", "", first_line(error)).rstrip(".")[:400]
+        return cause_of(error)

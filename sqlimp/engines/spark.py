@@ -39,6 +39,10 @@ def shown_tables(engine: Engine, place: str | None) -> list[Listed]:
     return [Listed(place or "", name, not place) for name in names.tolist()]
 
 
+def cause_of(error: Exception) -> str:
+    return re.sub(r"^\[[\w.]+\] | SQLSTATE: .*", "", first_line(error)).rstrip(".")[:400]
+
+
 class Spark(Engine):
     schemes = ("sc",)
     packages = ("pyspark",)
@@ -126,10 +130,9 @@ class Spark(Engine):
         return shown_tables(self, place)
 
     def _explain(self, error: Exception) -> Exception:
-        cause = re.sub(r"^\[[\w.]+\] | SQLSTATE: .*", "", first_line(error)).rstrip(".")
         if self._connection is None or re.search("RETRIES_EXCEEDED|UNAVAILABLE", str(error)):
             return SqlimpError("Cannot reach Spark. Check the URL and that the server is running.")
-        return SqlimpError(f"Spark says: {cause[:400]}.")
+        return SqlimpError(f"Spark says: {cause_of(error)}.")
 
     def _cancel(self) -> None:
         if self._is_classic:

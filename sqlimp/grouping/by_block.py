@@ -11,7 +11,7 @@ from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature, Key
 from sqlimp.dataset.target import Target
 from sqlimp.grouping.grouping import Blocks
-from sqlimp.sql.text import Sql, compose
+from sqlimp.sql.text import Sql
 from sqlimp.sql.values import comparable
 from sqlimp.stats.arrays import Floats
 from sqlimp.stats.bins import Bins
@@ -69,10 +69,7 @@ def _counted(
     is_own: bool,
 ) -> Iterator[tuple[int, Tally]]:
     """A key holds both a row's block and its bin, so that one scan serves every grouping."""
-    outputs = {
-        f"block{k}": compose("COALESCE({x}, {loose})", x=blocks.sql, loose=blocks.count)
-        for k, blocks in enumerate(groupings)
-    }
+    outputs = {f"block{k}": blocks.position for k, blocks in enumerate(groupings)}
     for k, column in enumerate(columns):
         outputs[f"bin{k}"] = column.bins.sql(comparable(column.feature.sql), missing=width - 1)
     if is_own:

@@ -7,7 +7,7 @@ from sqlimp.common.settings import Scoring
 from sqlimp.common.text import plural, visible
 from sqlimp.counting.columns import Counted
 from sqlimp.dataset.feature import Feature
-from sqlimp.sql.text import Sql
+from sqlimp.sql.text import Sql, compose
 from sqlimp.sql.values import comparable
 from sqlimp.stats.bins import Bins
 from sqlimp.stats.design import INDEPENDENT, DesignEffect
@@ -40,6 +40,11 @@ class Blocks:
         """A row's block, from 0. It is NULL for a row that is in no group."""
         numbers = [Sql("NULL" if k == self.loose else k) for k in range(self.count)]
         return self.bins.case(comparable(self.feature.sql), [*numbers, Sql("NULL")])
+
+    @property
+    def position(self) -> Sql:
+        """As `sql`, but the rows that are in no group come after the last block."""
+        return compose("COALESCE({x}, {last})", x=self.sql, last=self.count)
 
 
 @dataclass(frozen=True)

@@ -189,7 +189,7 @@ def _is_beyond(excess: Excess, candidate: _Candidate, earlier: Sequence[_Candida
     """Whether the `earlier` entities fail to account for how its values differ."""
     factor = 1.0
     for each in earlier:
-        effect = each.measured.effects.get(candidate.blocks.name, DesignEffect()).factor
+        effect = each.measured.effects.get(candidate.blocks.name, INDEPENDENT).factor
         # Members that are numbered in order of time make their blocks periods too.
         own = each.lead.excess.usual_effect if each.lead.excess else effect
         factor = max(factor, min(effect, own))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sqlimp.common.errors import SqlimpError
-from sqlimp.common.schema import TEMPORAL, ColumnType
+from sqlimp.common.schema import MICROSECONDS_A_DAY, TEMPORAL, ColumnType
 from sqlimp.dataset.feature import Feature
 from sqlimp.grouping.entities import Lead
 from sqlimp.grouping.ranges import Ranges
@@ -22,7 +22,6 @@ RISK = 5e-3  # for each of two tests. A time that is adopted in error changes fe
 _LEAST_KNOWN = 0.9
 _FEWEST_ROWS = 60
 _FEWEST_DAYS = 16
-_DAY = 86_400_000_000
 _ISO_DATE = re.compile(r"\d{4}-(0[1-9]|1[0-2])(-[0-3]\d([T ].*)?)?")
 # Dates of birth span a lifetime, and what they tell changes smoothly, as an age does.
 _LIFETIME_DAYS, _SMOOTH_SHARE = 20 * 365, 0.8
@@ -76,7 +75,7 @@ def _is_birth(feature: Feature, tally: Tally, periods: Floats) -> bool:
     if feature.sql.wire_type == "text":
         days = 365 * (int(tally.highs[-1][:4]) - int(tally.values[0][:4]))
     else:
-        unit = _DAY if feature.sql.type in TEMPORAL - {ColumnType.DATE} else 1
+        unit = MICROSECONDS_A_DAY if feature.sql.type in TEMPORAL - {ColumnType.DATE} else 1
         days = (int(tally.highs[-1]) - int(tally.values[0])) // unit
     is_regular = tally.exact and np.ptp(tally.sizes) == 0 and _is_evenly_spaced(tally)
     return days > _LIFETIME_DAYS and not is_regular and smooth_share(periods) > _SMOOTH_SHARE
@@ -86,14 +85,14 @@ def _is_evenly_spaced(tally: Tally) -> bool:
     if tally.values.dtype == object:
         return len({text[8:] for text in tally.values}) <= 4  # the first or the last of each month
     gaps = np.diff(tally.values.astype(np.float64))
-    return bool(gaps.max() <= 10 * np.median(gaps) / 2)
+    return bool(gaps.max() <= 5 * np.median(gaps))
 
 
 def period_cuts(ranges: Ranges) -> list[Any]:
     """At the ends of days where there are enough, since one day's rows share its luck."""
     cuts, sql = ranges.cuts(PERIODS), ranges.feature.sql
     if sql.type in (ColumnType.TIMESTAMP, ColumnType.INSTANT):
-        by_day: set[Any] = {cut - cut % _DAY + _DAY - 1 for cut in cuts}
+        by_day: set[Any] = {cut - cut % MICROSECONDS_A_DAY + MICROSECONDS_A_DAY - 1 for cut in cuts}
     elif sql.wire_type == "text" and all(map(_ISO_DATE.fullmatch, cuts)):
         by_day = {f"{cut[:10]}~" for cut in cuts}
     else:

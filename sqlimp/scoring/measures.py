@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sqlimp.counting.scan import AMOUNTS
-from sqlimp.engines.base import Answer
+from sqlimp.counting.scan import AMOUNT_TOTALS
+from sqlimp.engines.base import Answer, rows_of
 from sqlimp.engines.duck import DUCKDB, DuckDB
 from sqlimp.scoring.catalogue import CLASS_MEASURES, SQL_MEASURES, TERMS
 from sqlimp.sql.dialect import Dialect
@@ -21,7 +21,6 @@ from sqlimp.stats.stack import Stack
 Measures = dict[str, Any]
 
 _STEPS = ("cells", "sums", "gains", "measures")
-_AMOUNTS = (*AMOUNTS, "amount_fitted")
 
 
 class Windows(NamedTuple):
@@ -66,7 +65,7 @@ def measure_steps(
 
 
 def _cell_formulas(by: Sequence[str], windows: Windows | None) -> dict[str, Sql]:
-    formulas = passed_on("n", "value_n", "repeats", "class_n", "total_n", *_AMOUNTS)
+    formulas = passed_on("n", "value_n", "repeats", "class_n", "total_n", *AMOUNT_TOTALS)
     if windows:
         value, label = window(*by, windows.value), window(*by, windows.label)
         within = {"value_n": value, "class_n": label, "total_n": window(*by)}
@@ -113,8 +112,7 @@ def measure_stack(
     if amounts:  # measures only add them up, so a feature's first cell can hold them all
         sums = np.array(amounts)[feature] * np.diff(feature, prepend=-1)[:, None].clip(0, 1)
     answer = measure_arrays(local, feature, stack.cells, wanted, sums)
-    rows = zip(*(values.tolist() for values in answer.values()), strict=True)
-    found = {row[0]: dict(zip(answer, row, strict=True)) for row in rows}
+    found = {row[0]: dict(zip(answer, row, strict=True)) for row in rows_of(answer)}
     nothing = dict.fromkeys(answer, 0.0) | {"information_value": None}
     return [found.get(position, nothing) for position in range(len(stack.tables))]
 
@@ -127,7 +125,7 @@ def measure_arrays(
     amounts: Floats | None = None,
 ) -> Answer:
     """A row for each number in `feature`, which says whose each cell is."""
-    sums = {} if amounts is None else dict(zip(_AMOUNTS, amounts.T.copy(), strict=True))
+    sums = {} if amounts is None else dict(zip(AMOUNT_TOTALS, amounts.T.copy(), strict=True))
     # A window would reorder the cells, and so move the last digit of a sum from run to run.
     within = {"class_n": numbered(feature, cells.label), "total_n": feature}
     cell_rows = cells.n * cells.repeats

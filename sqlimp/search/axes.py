@@ -10,7 +10,7 @@ from sqlimp.common.personal import is_personal
 from sqlimp.common.schema import TEMPORAL, Number, T, Value
 from sqlimp.counting.columns import Counted
 from sqlimp.dataset.feature import Feature, Key
-from sqlimp.search.chance import NONE, of_column, of_members
+from sqlimp.search.chance import of_column, of_members
 from sqlimp.search.edges import cuts_in_gaps, round_cuts
 from sqlimp.search.moments import Moments, moments_by_value
 from sqlimp.sql.conditions import Categories, ColumnTest, IsIn, IsKnown, IsMissing, Range
@@ -19,7 +19,7 @@ from sqlimp.sql.text import compose
 from sqlimp.sql.values import comparable
 from sqlimp.stats.arrays import Flags, Indices, Values, total_by
 from sqlimp.stats.bins import Bins
-from sqlimp.stats.design import Correction
+from sqlimp.stats.design import NO_CORRECTION, Correction
 from sqlimp.stats.tally import Tally
 
 MOST_LISTED = 8  # values in one condition
@@ -46,7 +46,7 @@ class Axis:
     passed_over: int = 0  # categories that the outcome kept from being named: chance had them too
     has_missing: bool = False
     place: int = 0  # among the table's columns
-    correction: Correction = NONE  # where rows come in groups
+    correction: Correction = NO_CORRECTION  # where rows come in groups
 
     @property
     def name(self) -> str:

@@ -6,10 +6,9 @@ import numpy as np
 
 from sqlimp.search.moments import Contrast, Moments, gap_of_means
 from sqlimp.stats.arrays import Floats
-from sqlimp.stats.design import Correction, DesignEffect, is_above_one
+from sqlimp.stats.design import NO_CORRECTION, Correction, DesignEffect, is_above_one
 from sqlimp.stats.tails import log_f_tail, log_tail
 
-NONE = Correction()
 _TINY = 1e-100
 _FEWEST_BLOCKS, _FEWEST_BESIDE_ONE = 10, 2.5
 _UPPER_QUARTILE = 1.323  # of chi-squared. Unlike a mean, it is not raised by those that stand out.
@@ -18,19 +17,19 @@ _UPPER_QUARTILE = 1.323  # of chi-squared. Unlike a mean, it is not raised by th
 def log_p(z: float, correction: Correction) -> float:
     """On both tails. Groups never make a find surer than independent rows would."""
     plain = log_tail(z**2, 1, 2)
-    if correction == NONE:
+    if correction == NO_CORRECTION:
         return plain
     return max(plain, log_f_tail(z**2 / correction.factor, 1, correction.freedom))
 
 
 def strictest(corrections: Iterable[Correction]) -> Correction:
-    own = [each for each in corrections if each != NONE]
-    return max(own, key=lambda each: each.factor, default=NONE)
+    own = [each for each in corrections if each != NO_CORRECTION]
+    return max(own, key=lambda each: each.factor, default=NO_CORRECTION)
 
 
 def is_beyond_doubt(correction: Correction) -> bool:
     """Whether the groups differ by more than independent rows would."""
-    return correction != NONE and bool(is_above_one(correction.factor, correction.freedom))
+    return correction != NO_CORRECTION and bool(is_above_one(correction.factor, correction.freedom))
 
 
 def of_column(effect: DesignEffect) -> Correction:

@@ -182,6 +182,4 @@ def _dense(axis: Axis, starts: Indices, cells: Cells) -> Moments:
 
 
 def _key_of(blocks: Blocks) -> Key:
-    """The rows that are in no group come last."""
-    sql = compose("COALESCE({x}, {last})", x=blocks.sql, last=blocks.count)
-    return Key(blocks.name, sql, "whole", most_values=blocks.count + 1)
+    return Key(blocks.name, blocks.position, "whole", most_values=blocks.count + 1)

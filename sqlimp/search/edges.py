@@ -7,14 +7,17 @@ from itertools import pairwise
 
 import numpy as np
 
-from sqlimp.common.schema import TEMPORAL, ColumnType, Number, T
+from sqlimp.common.schema import MICROSECONDS_A_DAY, TEMPORAL, ColumnType, Number, T
 from sqlimp.stats.arrays import Floats
 from sqlimp.stats.bins import between
 from sqlimp.stats.tally import Tally
 
 _SECOND = 1_000_000
-_DAY = 86_400 * _SECOND
-_UNITS_OF_TIME = (_DAY, *(seconds * _SECOND for seconds in (21_600, 3600, 900, 60, 1)), 1000)
+_UNITS_OF_TIME = (
+    MICROSECONDS_A_DAY,
+    *(seconds * _SECOND for seconds in (21_600, 3600, 900, 60, 1)),
+    1000,
+)
 _EPOCH = date(1970, 1, 1)
 _MOST_DIGITS = 15
 
@@ -70,7 +73,7 @@ def _round(low: Number, high: Number) -> Iterator[Number]:
 
 def _round_times(high: int, column_type: ColumnType) -> Iterator[int]:
     """The last start up to `high` of a year, of a month, of a day and so on."""
-    day = 1 if column_type is T.DATE else _DAY
+    day = 1 if column_type is T.DATE else MICROSECONDS_A_DAY
     if column_type is not T.TIME and _is_a_date(high // day):
         today = _EPOCH + timedelta(days=high // day)
         for start in (today.replace(month=1, day=1), today.replace(day=1)):

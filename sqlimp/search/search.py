@@ -8,11 +8,11 @@ import numpy as np
 from sqlimp.counting.columns import Counted
 from sqlimp.search.axes import Axis, axis_of
 from sqlimp.search.beam import finalists
-from sqlimp.search.chance import NONE
 from sqlimp.search.counts import Counts, Table, count_within
 from sqlimp.search.judging import Found, choose
 from sqlimp.search.moments import Moments
 from sqlimp.search.picks import Aim
+from sqlimp.stats.design import NO_CORRECTION
 
 MOST_SCANS = 4
 _MOST_STEPS, _FEWEST_STEPS, _STEPS_IN_ALL = 160, 24, 8000
@@ -35,7 +35,7 @@ def first_counts(
     if not table.side:
         return Counts.of_whole(axes)
     # A column's own design effect would take a real change between the sides for chance.
-    starts = {replace(axis, correction=NONE): np.arange(axis.size) for axis in axes}
+    starts = {replace(axis, correction=NO_CORRECTION): np.arange(axis.size) for axis in axes}
     return count_within(table, starts, [], 2)
 
 

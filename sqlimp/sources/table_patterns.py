@@ -4,15 +4,14 @@ import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from sqlimp.common.names import QUOTED_NAME, quoted_name, unquoted_name
 from sqlimp.engines.base import Engine
 from sqlimp.sql.dialect import Dialect
-
-_QUOTED = r'"(?:[^"]|"")*"|`[^`]*`'
 
 
 def is_pattern(name: str | None) -> bool:
     """A star or a question mark in quotes belongs to the name."""
-    return bool(re.search(r"[*?]", re.sub(_QUOTED, "", name or "")))
+    return bool(re.search(r"[*?]", re.sub(QUOTED_NAME, "", name or "")))
 
 
 @dataclass(frozen=True)
@@ -41,10 +40,10 @@ class TablePattern:
 
 def _parts(name: str) -> list[str]:
     """Between the dots, without their quotes."""
-    parts = re.findall(rf"{_QUOTED}|[^.]+", name.strip())
-    return [p[1:-1].replace('""', '"') if re.fullmatch(_QUOTED, p) else p for p in parts]
+    parts = re.findall(rf"{QUOTED_NAME}|[^.]+", name.strip())
+    return [*map(unquoted_name, parts)]
 
 
 def _written(part: str, dialect: Dialect) -> str:
     is_plain = re.fullmatch(r"[^\W\d]\w*", part) and dialect.fold(part) == part
-    return part if is_plain else '"' + part.replace('"', '""') + '"'
+    return part if is_plain else quoted_name(part)

@@ -14,6 +14,7 @@ from sqlglot import exp
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.names import find_column
+from sqlimp.common.schema import MICROSECONDS_A_DAY
 from sqlimp.engines import constructs
 from sqlimp.engines.constructs import NUMBERS, OPERANDS, Constant, Construct, K, Kind, engine_of
 from sqlimp.sql.dialect import Dialect
@@ -240,5 +241,5 @@ _CONVERSIONS: dict[str, Callable[[Typed, Dialect], Sql]] = {
     "glob": _glob,
     "date": lambda value, dialect: compose(dialect.date_literal or "{x}", x=value.sql),
     "in_days": lambda value, _: Sql(_days(value)),
-    "in_microseconds": lambda value, _: Sql(_days(value) * 86_400_000_000),
+    "in_microseconds": lambda value, _: Sql(_days(value) * MICROSECONDS_A_DAY),
 }

@@ -15,3 +15,8 @@ def scattered(columns: Sequence[ColumnSql]) -> Sql:
     texts = (compose("COALESCE({x}, '')", x=dialect.as_text(value)) for value in values)
     text = join(texts, " || '|' || ")
     return compose(dialect.scatter, values=join(values), text=text, limit=SCATTERED)
+
+
+def limit_for(share: float) -> int:
+    """About this share of such numbers lies below it."""
+    return int(share * SCATTERED) + 1

@@ -81,6 +81,10 @@ def with_steps(
     return compose("WITH {steps}\n{final}", steps=join(named), final=final)
 
 
+def limited(statement: Sql, rows: int) -> Sql:
+    return compose("{statement}\n  LIMIT {rows}", statement=statement, rows=rows)
+
+
 def commented(paragraphs: Sequence[str]) -> Sql:
     """Comment lines that no name can break out of. In Spark a last backslash joins two lines."""
     lines = (line for text in paragraphs for line in textwrap.wrap(printable(text), 96))

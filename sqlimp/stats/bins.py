@@ -92,8 +92,7 @@ class Bins:
         if self.groups is not None:
             number = {value: k for k, group in enumerate(self.groups) for value in group}
             return np.array([number.get(v, len(self.groups)) for v in tally.values], np.intp)
-        middles = tally.values.astype(np.float64) / 2 + tally.highs.astype(np.float64) / 2
-        return np.searchsorted(self.thresholds(), middles)
+        return np.searchsorted(self.thresholds(), tally.middles)
 
     def sql(self, column: ColumnSql, missing: int | None = None) -> Sql:
         """The bin's number, from 0. A missing value gets NULL, unless it is given a number."""

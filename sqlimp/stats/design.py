@@ -31,12 +31,15 @@ class Correction(NamedTuple):
     freedom: float = math.inf  # the degrees with which the factor is known
 
 
+NO_CORRECTION = Correction()
+
+
 @dataclass(frozen=True)
 class DesignEffect:
     """Of one column. The default is that of independent rows."""
 
     # For the tests of any difference, of a trend, of a bend and of the missing rows.
-    corrections: tuple[Correction, ...] = (Correction(),) * 4
+    corrections: tuple[Correction, ...] = (NO_CORRECTION,) * 4
     of_shares: float = 1  # for the column's own shares, whatever the target
 
     @property

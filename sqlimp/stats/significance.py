@@ -14,7 +14,7 @@ import numpy as np
 
 from sqlimp.stats.arrays import Floats, total_by
 from sqlimp.stats.cells import Cells
-from sqlimp.stats.design import INDEPENDENT, Correction, DesignEffect
+from sqlimp.stats.design import INDEPENDENT, NO_CORRECTION, Correction, DesignEffect
 from sqlimp.stats.parted import PartedTally
 from sqlimp.stats.sample import Sample
 from sqlimp.stats.stack import Stack
@@ -30,7 +30,6 @@ _SHARES_OF_RISK = np.array([[1], [2], [1], [1]])
 _SMALLEST_P, _LARGEST_COMBINED = 1e-300, 0.9
 _CUTS_STRICTER = 2
 _ROUNDING = 1e-9
-_NO_CORRECTION = Correction()
 
 
 class _Test(NamedTuple):
@@ -260,7 +259,7 @@ def _log_tail(
 ) -> float:
     """Groups never make a column surer than independent rows would."""
     plain = log_tail(statistic, mean, variance)
-    if not plain or correction == _NO_CORRECTION:
+    if not plain or correction == NO_CORRECTION:
         return plain
     variance += max(of_rare_cells, 0) * max(correction.factor - 1, 0)  # rare ones are rarer still
     ways = 2 * mean**2 / variance

@@ -183,6 +183,11 @@ class Tally:
         return total_by(self.index, self.n, len(self.values))
 
     @property
+    def middles(self) -> Floats:
+        """Of each number or bucket. Halving comes first, since the sum could overflow."""
+        return self.values.astype(np.float64) / 2 + self.highs.astype(np.float64) / 2
+
+    @property
     def total(self) -> float:
         rows = float(self.n.sum()) + float(self.missing.sum())
         if len(self.folded.n):

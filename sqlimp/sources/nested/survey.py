@@ -10,14 +10,14 @@ from sqlimp.common.errors import SqlimpError
 from sqlimp.common.personal import is_personal
 from sqlimp.common.pieces import FEWEST_ROWS, Path, Piece, dotted
 from sqlimp.common.schema import CATEGORIES, WHOLE_NUMBERS, Column, T
-from sqlimp.engines.base import Engine
+from sqlimp.engines.base import Engine, rows_of
 from sqlimp.engines.type_names import type_named
 from sqlimp.sources.nested.interest import Interest
 from sqlimp.sources.nested.reader import Reader, element_type, is_struct, typed_as
 from sqlimp.sql.dialect import is_writable
 from sqlimp.sql.nested import Held, InJson, Inside, Typed, type_of
 from sqlimp.sql.rows import Rows, passed_on
-from sqlimp.sql.text import Sql, compose, join
+from sqlimp.sql.text import Sql, compose, join, limited
 
 DEEPEST, MOST_FIELDS = 8, 1000
 MOST_ELEMENTS, COMMON_SHARE = 50, 0.01
@@ -95,7 +95,7 @@ class Survey:
         """Those that are wanted, by their whole path. The first rows may show a limit passed."""
         rows = self.reader.rows
         values = rows.select({"v": root.value})
-        first = compose("{values}\n  LIMIT {rows}", values=values, rows=_FIRST_ROWS)
+        first = limited(values, _FIRST_ROWS)
         before = self._fields
         seen = self._levels(root, first, path)
         if self._rows_in(first) < _FIRST_ROWS:
@@ -140,11 +140,10 @@ class Survey:
             "first_held": compose(first, type=value.type, held=value.field("0").held),
         }
         select = Rows(_below(level)).select(outputs, [*map(Sql, keys)])
-        limited = compose("{select}\n  LIMIT {n}", select=select, n=_MOST_KEYS_SEEN + 1)
-        answer = self.engine.answer(limited, "Opening")
+        answer = self.engine.answer(limited(select, _MOST_KEYS_SEEN + 1), "Opening")
         if len(answer["n"]) > _MOST_KEYS_SEEN:
             raise self._too_many()
-        for *own, n, held, first_held in zip(*(x.tolist() for x in answer.values()), strict=True):
+        for *own, n, held, first_held in rows_of(answer):
             yield tuple(own), _Seen(int(n), Held(int(held or 0)), Held(int(first_held or 0)))
 
     def _wanted_among(self, found: dict[Path, _Seen], objects: set[Path]) -> dict[Path, _Seen]:

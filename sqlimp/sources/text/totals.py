@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.notes import Note, NoteKind
 from sqlimp.common.text import plural
+from sqlimp.engines.base import rows_of
 from sqlimp.engines.duck import DUCKDB
 from sqlimp.sources.text.column_types import TextColumn
 from sqlimp.sources.text.layout import RawTable
@@ -98,7 +99,7 @@ def find_suspects(table: TextTable) -> list[Suspect]:
         pattern=DUCKDB.literal(f" *({TOTAL}|{_PART_OF_A_LABEL}|{_SUMMARY}|{_CREDIT}) *"),
         most=_MOST_SUSPECTS,
     )
-    rows = _rows_of(statement, table)
+    rows = _fetched(statement, table)
     suspects = sorted(Suspect(row, label or "", place or 0) for row, label, place in rows)
     return suspects if _are_worth_summing(suspects, table) else []
 
@@ -208,7 +209,7 @@ def _numbers(suspects: list[Suspect], table: TextTable) -> list[_Numbers]:
         return found
     rows = compose(_VALUES, values=join(Sql(f"{x} AS v{k}") for k, x in values.items()))
     listed = join(Sql(each.row) for each in suspects)
-    own = _rows_of(Sql(f"FROM ({rows}) WHERE row IN ({listed})"), table)
+    own = _fetched(Sql(f"FROM ({rows}) WHERE row IN ({listed})"), table)
     cells = {row: dict(zip(values, numbers, strict=True)) for row, *numbers in own}
     statement = compose(
         _SUMS,
@@ -216,15 +217,14 @@ def _numbers(suspects: list[Suspect], table: TextTable) -> list[_Numbers]:
         sums=join(Sql(f"coalesce(sum(v{k}), 0), count(nullif(v{k}, 0))") for k in values),
         values=rows,
     )
-    for part, *figures in _rows_of(statement, table):
+    for part, *figures in _fetched(statement, table):
         sums = map(_Sum, figures[::2], figures[1::2])
         found[part] = _Numbers(dict(zip(values, sums, strict=True)), cells)
     return found
 
 
-def _rows_of(statement: Sql, table: TextTable) -> Iterator[tuple[Any, ...]]:
-    answer = table.storage.local.answer(statement, "Checking types")
-    return zip(*(column.tolist() for column in answer.values()), strict=True)
+def _fetched(statement: Sql, table: TextTable) -> Iterator[tuple[Any, ...]]:
+    return rows_of(table.storage.local.answer(statement, "Checking types"))
 
 
 def _value(column: TextColumn, table: TextTable) -> Sql:

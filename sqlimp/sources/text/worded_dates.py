@@ -7,14 +7,14 @@ from typing import Any
 
 from sqlimp.common.errors import some
 from sqlimp.common.notes import Note, NoteKind
-from sqlimp.common.special import MISSING_MARKS, MOST_WORDS, are_exceptions, is_missing_mark
+from sqlimp.common.special import MOST_WORDS, are_exceptions, is_missing_mark
 from sqlimp.sources.text.column_types import TextColumn, settle
 from sqlimp.sources.text.table import TextTable
+from sqlimp.sources.text.worded_numbers import CELLS_SEEN
 from sqlimp.sql.text import Sql
 
 # A cell with a digit may be a date that is written otherwise, so it is never a word.
 _DIGIT = re.compile(r"\d")
-_CELLS_SEEN = 2 * len(MISSING_MARKS)  # different ones, of each sort
 _CENSUS = r"""SELECT k, {{
   'words': min(DISTINCT trim(text), {n}) FILTER (NOT has_digit),
   'dates': min(DISTINCT text, {n}) FILTER (has_digit),
@@ -27,7 +27,7 @@ def settle_worded_dates(
 ) -> list[Note]:
     """One that is `known` to hold dates needs only one. One stays text if `sql` names its words."""
     likely = [(each, trial) for each in columns if (trial := _as_dates(each, table))]
-    questions = [column.asked(_CENSUS, n=Sql(_CELLS_SEEN)) for column, _ in likely]
+    questions = [column.asked(_CENSUS, n=Sql(CELLS_SEEN)) for column, _ in likely]
     found = []
     for (column, trial), census in zip(likely, table.storage.answers(questions), strict=True):
         words = _exceptions(census, column.name in known)
@@ -50,7 +50,7 @@ def _as_dates(column: TextColumn, table: TextTable) -> TextColumn | None:
     if column.candidates or column.nested:
         return None
     dates = [*filter(_DIGIT.search, column.examples)]
-    if not dates or len({*column.examples}.difference(dates)) > _CELLS_SEEN:
+    if not dates or len({*column.examples}.difference(dates)) > CELLS_SEEN:
         return None
     trial = replace(column, examples=dates)
     trial.guess(table.settings.conventions)

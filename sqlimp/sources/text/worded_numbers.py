@@ -27,7 +27,7 @@ from sqlimp.sources.text.table import TextTable
 from sqlimp.sql.text import Sql, compose
 from sqlimp.sql.values import parsed
 
-_CELLS_SEEN = 2 * len(MISSING_MARKS)  # different ones, of each sort
+CELLS_SEEN = 2 * len(MISSING_MARKS)  # different ones, of each sort
 _CENSUS = """SELECT k, {{
   'words': min(DISTINCT trim(text), {n}) FILTER (NOT is_number),
   'numerals': min(DISTINCT text, {n}) FILTER (is_number),
@@ -49,7 +49,7 @@ def find_worded(
     known |= find_stored(settings.with_words, table.names)
     _look_past_words(columns, table)
     likely = [(c, ways) for c in columns if (ways := _spellings_to_try(c, named[c.name]))]
-    questions = [c.asked(_CENSUS, n=Sql(_CELLS_SEEN), is_number=_fits(ways)) for c, ways in likely]
+    questions = [c.asked(_CENSUS, n=Sql(CELLS_SEEN), is_number=_fits(ways)) for c, ways in likely]
     found = []
     for (column, _), census in zip(likely, table.storage.answers(questions), strict=True):
         if words := _exceptions(census, named[column.name], column.name in known):
