@@ -22,6 +22,7 @@ RISK = 5e-3  # for each of two tests. A time that is adopted in error changes fe
 _LEAST_KNOWN = 0.9
 _FEWEST_ROWS = 60
 _FEWEST_DAYS = 16
+_LEAST_WITH_A_DAY = 10**7  # it parts 20240131 from 202401
 _ISO_DATE = re.compile(r"\d{4}-(0[1-9]|1[0-2])(-[0-3]\d([T ].*)?)?")
 # Dates of birth span a lifetime, and what they tell changes smoothly, as an age does.
 _LIFETIME_DAYS, _SMOOTH_SHARE = 20 * 365, 0.8
@@ -65,7 +66,7 @@ def holds_dates(feature: Feature, tally: Tally) -> bool:
     if feature.sql.wire_type != "whole" or not len(tally.values) or tally.values[0] < 190_001:
         return False
     numbers = tally.values
-    months, days = np.divmod(numbers, 100) if numbers[0] > 10**7 else (numbers, 1)
+    months, days = np.divmod(numbers, 100) if numbers[0] > _LEAST_WITH_A_DAY else (numbers, 1)
     years, months = np.divmod(months, 100)
     is_day = (months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)
     return bool(is_day.all() and years[0] >= 1900 and years[-1] <= 2100)
@@ -74,6 +75,8 @@ def holds_dates(feature: Feature, tally: Tally) -> bool:
 def _is_birth(feature: Feature, tally: Tally, periods: Floats) -> bool:
     if feature.sql.wire_type == "text":
         days = 365 * (int(tally.highs[-1][:4]) - int(tally.values[0][:4]))
+    elif feature.sql.type not in TEMPORAL and tally.values[0] > _LEAST_WITH_A_DAY:
+        days = 365 * (int(tally.highs[-1]) // 10_000 - int(tally.values[0]) // 10_000)
     else:
         unit = MICROSECONDS_A_DAY if feature.sql.type in TEMPORAL - {ColumnType.DATE} else 1
         days = (int(tally.highs[-1]) - int(tally.values[0])) // unit
