@@ -1,4 +1,4 @@
-"""Every test of whether a difference is more than chance would give.
+"""Tests of whether a difference is more than chance would give.
 
 Each compares a statistic with a gamma distribution that has the statistic's mean and variance over
 all shuffles of the target. A chi-squared is the case where the variance is twice the mean. Where
