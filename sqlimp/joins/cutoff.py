@@ -9,7 +9,7 @@ from sqlimp.common.schema import DATED, Column, T, kind_of
 from sqlimp.common.special import NUMERAL
 from sqlimp.engines.base import Engine
 from sqlimp.joins.side import Side
-from sqlimp.sql.text import compose
+from sqlimp.sql.text import limited
 from sqlimp.sql.values import comparable, sql_for
 
 _DATE = re.compile(r" *(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T].*)?")
@@ -91,7 +91,7 @@ def _dates_in_text(theirs: Side, columns: list[Column]) -> list[Column]:
         return []
     values = (comparable(sql_for(column, theirs.dialect)).value for column in texts)
     select = theirs.rows.select({f"sqlimp_text{k}": x for k, x in enumerate(values)})
-    first = compose("{select}\n  LIMIT {rows}", select=select, rows=_ROWS_LOOKED_AT)
+    first = limited(select, _ROWS_LOOKED_AT)
     answer = engine.answer(first, "Checking values").values()
     cells = ([cell for cell in each.tolist() if cell] for each in answer)
     return [

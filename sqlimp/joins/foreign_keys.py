@@ -5,7 +5,7 @@ from itertools import groupby
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.join_options import KeyNames
-from sqlimp.engines.base import Engine
+from sqlimp.engines.base import Engine, rows_of
 from sqlimp.joins.tables import Table
 
 
@@ -24,8 +24,7 @@ def _between(engine: Engine, own: str, theirs: str) -> list[tuple[KeyNames, ...]
     if not engine.foreign_keys:
         return []
     answer = engine.answer(engine.foreign_keys, "Opening")
-    columns = zip(*(values.tolist() for values in answer.values()), strict=True)
-    rows = [dict(zip(answer, row, strict=True)) for row in columns]
+    rows = [dict(zip(answer, row, strict=True)) for row in rows_of(answer)]
     found = []
     for (child, parent, home, _), key in groupby(
         rows, lambda row: (row["child"], row["parent"], row["home"], row["name"])

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlimp.common.schema import Column, T
+from sqlimp.common.schema import MICROSECONDS_A_DAY, Column, T
 from sqlimp.engines.base import Engine
 from sqlimp.joins.keys import Key
 from sqlimp.joins.link import TIME, Link
 from sqlimp.joins.side import Side
-from sqlimp.joins.times import MICROSECONDS_A_DAY, microseconds
+from sqlimp.joins.times import microseconds
 from sqlimp.sql.rows import Rows, passed_on, select_from
 from sqlimp.sql.text import Sql, compose, with_steps
 

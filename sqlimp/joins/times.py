@@ -5,13 +5,11 @@ from typing import NamedTuple
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.join_options import SECONDS_IN
 from sqlimp.common.related import Join
-from sqlimp.common.schema import DATED, Column, ColumnType, Number, T, kind_of
+from sqlimp.common.schema import DATED, MICROSECONDS_A_DAY, Column, ColumnType, Number, T, kind_of
 from sqlimp.joins.side import Side
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.text import Sql, compose
 from sqlimp.sql.values import sql_for
-
-MICROSECONDS_A_DAY = 86_400_000_000
 
 
 class Times(NamedTuple):

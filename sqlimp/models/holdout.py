@@ -126,9 +126,8 @@ def _by_time(dataset: Dataset, target: Target, time: Blocks, share: float) -> Si
 
 def _counts_by_block(dataset: Dataset, target: Target, blocks: Blocks) -> Floats:
     """By block and class. The last counts are of the rows that are in no block."""
-    position = compose("COALESCE({x}, {none})", x=blocks.sql, none=blocks.count)
     counted, classes = dataset.with_features([blocks.feature]), target.as_amount(None)
-    return class_counts_by(counted, position, blocks.count + 1, classes)
+    return class_counts_by(counted, blocks.position, blocks.count + 1, classes)
 
 
 def _nearest_count(rows: Floats, share: float, blocks: Blocks, option: str) -> int:

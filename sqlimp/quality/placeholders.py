@@ -3,7 +3,7 @@
 from datetime import date
 from functools import cache
 
-from sqlimp.common.schema import ColumnType, T, Value
+from sqlimp.common.schema import MICROSECONDS_A_DAY, ColumnType, T, Value
 from sqlimp.common.special import MISSING_MARKS
 from sqlimp.quality.schema import disguised
 from sqlimp.sql.text import Sql, compose, join
@@ -13,8 +13,7 @@ from sqlimp.stats.arrays import Flags, Values
 # Seconds that are read as milliseconds land in January 1970.
 _END_OF_EARLY = "1970-02-01"
 _SPANS = (("0001-01-01", "1900-01-02"), ("1969-12-31", _END_OF_EARLY), ("9000-01-01", None))
-_DAY = 86_400_000_000
-UNITS_IN_A_DAY = {T.DATE: 1, T.TIMESTAMP: _DAY, T.INSTANT: _DAY}
+UNITS_IN_A_DAY = {T.DATE: 1, T.TIMESTAMP: MICROSECONDS_A_DAY, T.INSTANT: MICROSECONDS_A_DAY}
 
 
 def are_placeholders(lows: Values, highs: Values, column_type: ColumnType) -> Flags:
