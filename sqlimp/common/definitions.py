@@ -6,7 +6,7 @@ from typing import Literal
 
 from sqlimp.common.pieces import Piece
 from sqlimp.common.related import Related
-from sqlimp.common.schema import CATEGORIES, ColumnType
+from sqlimp.common.schema import TEXTS, ColumnType
 
 DatePart = Literal["hour", "weekday", "month"]
 
@@ -57,5 +57,4 @@ def source_inputs(definitions: Sequence[Definition]) -> dict[str, ColumnType]:
 
 def text_inputs(definitions: Sequence[Definition]) -> list[str]:
     """Those to read from a text file as they are written, even where they look like numbers."""
-    texts = CATEGORIES - {ColumnType.BOOLEAN}
-    return [name for name, kind in source_inputs(definitions).items() if kind in texts]
+    return [name for name, kind in source_inputs(definitions).items() if kind in TEXTS]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import compress
 from typing import NamedTuple
 
-from sqlimp.common.schema import TEMPORAL, ColumnType, Value
+from sqlimp.common.schema import DATED, Value
 from sqlimp.common.settings import Scoring
 from sqlimp.counting.answers import special_apart
 from sqlimp.counting.histograms import Distribution, FollowUp, Onlooker, distributions
@@ -64,8 +64,7 @@ class Counted:
 
     @property
     def is_finely_cut_time(self) -> bool:
-        dated = self.feature.sql.type in TEMPORAL - {ColumnType.TIME}
-        return dated and self.tally.value_count() > _TESTED_BINS
+        return self.feature.sql.type in DATED and self.tally.value_count() > _TESTED_BINS
 
     @property
     def special(self) -> list[Value]:

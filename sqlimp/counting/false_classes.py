@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlimp.common.errors import SqlimpError, some
 from sqlimp.common.notes import Note
-from sqlimp.common.schema import ColumnType, Value, truth_of
+from sqlimp.common.schema import TEXTS, Value, truth_of
 from sqlimp.common.special import NUMERAL, Special, is_missing_mark
 from sqlimp.counting.classes import MOST_NUMBERS_AS_CLASSES
 from sqlimp.counting.numerals import holds_numbers
@@ -29,7 +29,7 @@ class Renaming(NamedTuple):
 
 def false_classes(column: Feature, tally: Tally, special: Special) -> Renaming:
     """From the target's rows by value. Where it could be either way, it asks."""
-    if column.sql.type in (ColumnType.TEXT, ColumnType.CODE):
+    if column.sql.type in TEXTS:
         _require_no_amount(column.name, tally)
         sizes = zip(tally.values.tolist(), tally.sizes.tolist(), strict=True)
         return _among_words(column.name, {name: n for name, n in sizes if is_writable(name)})

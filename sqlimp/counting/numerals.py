@@ -6,7 +6,7 @@ So a table with no such column pays for no scan.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from sqlimp.common.schema import ColumnType
+from sqlimp.common.schema import TEXTS
 from sqlimp.common.special import MOST_WORDS, NUMERAL, are_exceptions, are_labels, is_missing_mark
 from sqlimp.counting.histograms import Distribution
 from sqlimp.dataset.dataset import Dataset
@@ -23,7 +23,7 @@ def with_text_as_numbers(
     held = []
     for found in count(dataset.features):
         guesses = found.feature.guesses
-        is_text = found.feature.sql.type in (ColumnType.TEXT, ColumnType.CODE)
+        is_text = found.feature.sql.type in TEXTS
         if guesses.number and is_text and holds_numbers(found.parts.values(), guesses.words):
             held.append(found)
         else:

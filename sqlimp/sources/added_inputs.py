@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from sqlimp.common.errors import SqlimpError
-from sqlimp.common.schema import BOOLEAN_WORDS, WHOLE_NUMBERS, Column, ColumnType, T, kind_of
+from sqlimp.common.schema import BOOLEAN_WORDS, TEXTS, WHOLE_NUMBERS, Column, ColumnType, T, kind_of
 from sqlimp.sql.dialect import Dialect
 from sqlimp.sql.singles import is_single
 from sqlimp.sql.text import Sql, compose, join
@@ -46,7 +46,7 @@ def without_nan(column: Column, x: Sql, dialect: Dialect) -> Sql:
 def of_same_kind(today: Input, was: ColumnType, dialect: Dialect, any_row: AnyRow) -> Input:
     """Raises `Unmade` if it is of another kind."""
     (column, x), now = today, today.column.type
-    if was is T.BOOLEAN and now in (T.TEXT, T.CODE):
+    if was is T.BOOLEAN and now in TEXTS:
         return today.retyped(was, _truth(x, dialect))
     if was is T.BOOLEAN and now is T.WHOLE:
         return today.retyped(was, compose("({x} <> 0)", x=x))

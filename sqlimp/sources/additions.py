@@ -11,7 +11,7 @@ from sqlimp.common.definitions import Definition
 from sqlimp.common.errors import SqlimpError, unknown
 from sqlimp.common.names import find_column
 from sqlimp.common.pieces import Piece
-from sqlimp.common.schema import Column, ColumnType, T
+from sqlimp.common.schema import TEXTS, Column, ColumnType, T
 from sqlimp.common.settings import Settings
 from sqlimp.engines.base import Engine
 from sqlimp.engines.constructs import Kind, engine_of, kind_of_column
@@ -306,7 +306,7 @@ class Additions:
 
     def _as_plain_text(self, each: Input) -> Sql:
         """An enum, or text that is padded or ignores case, where the engine can tell."""
-        is_text = self._engine and each.column.type in (T.TEXT, T.CODE)
+        is_text = self._engine and each.column.type in TEXTS
         return self._dialect.as_text(each.sql) if is_text else each.sql
 
     def _typed(self, value: Sql, inferred: str, option: str) -> Column:

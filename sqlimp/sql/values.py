@@ -7,6 +7,7 @@ from typing import Literal
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.schema import (
     LOOSE_MINUS,
+    TEXTS,
     Column,
     ColumnType,
     Number,
@@ -137,7 +138,7 @@ def sql_for(column: Column, dialect: Dialect, as_number: bool = False) -> Column
     stored = dialect.identifier(column.stored_name)
     if as_number and column.type is T.BOOLEAN:
         return ColumnSql(dialect, T.WHOLE, "whole", compose(dialect.boolean_number, x=stored))
-    if as_number and column.type in (T.TEXT, T.CODE):
+    if as_number and column.type in TEXTS:
         return parsed(stored, dialect, column.numerals or ())
     ways: dict[ColumnType, tuple[WireType, str]] = {
         T.TEXT: ("text", dialect.exact_text),

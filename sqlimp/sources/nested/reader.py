@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.pieces import Path, Piece, dotted
-from sqlimp.common.schema import CATEGORIES, JSON_TEXT, Column, ColumnType, T
+from sqlimp.common.schema import JSON_TEXT, TEXTS, Column, ColumnType, T
 from sqlimp.engines.base import Engine
 from sqlimp.engines.type_names import type_named
 from sqlimp.sources.added_inputs import Unmade
@@ -110,7 +110,7 @@ class Reader:
             raise self._changed(piece.path)
         if piece.take not in ("value", "scalar"):
             return Found(_taken(piece, place), typed_as(piece.type))
-        kind = T.TEXT if piece.type in CATEGORIES - {T.BOOLEAN} else type_of(held)
+        kind = T.TEXT if piece.type in TEXTS else type_of(held)
         kind = piece.type if not held and piece.type is T.BOOLEAN else kind
         return Found(place.read_as(kind, piece.take == "scalar"), typed_as(kind))
 
