@@ -42,7 +42,7 @@ from sqlimp.dataset.feature import Feature
 from sqlimp.dataset.sample import depends_on_added, sampled
 from sqlimp.dataset.survey import survey
 from sqlimp.dataset.target import Target
-from sqlimp.dataset.unscored import named_columns, with_unscored
+from sqlimp.dataset.unscored import despite_unreadable, named_columns, with_unscored
 from sqlimp.dataset.weights import weight_notes
 from sqlimp.engines.duck import DuckDB
 from sqlimp.engines.supervision import Supervision
@@ -173,8 +173,9 @@ class Session:
         used = {None, *(each.name for each in filter(None, [*choice.features, choice.target]))}
         used.update(*(column.made_from for column in self.source.columns if column.name in used))
         self.note(*choice.notes, *(note for note in self.source.notes if note.column in used))
-        dataset, column = survey(self.source, choice)
-        self.note(*weight_notes(dataset))
+        work = partial(survey, self.source)
+        (dataset, column), notes = despite_unreadable(work, choice, self.source, self.settings)
+        self.note(*notes, *weight_notes(dataset))
         return Surveyed(dataset, column)
 
     def labelled(
@@ -280,11 +281,15 @@ class Session:
         source, settings = self.source, self.settings
         entities, time = (named_columns(each, source) for each in (settings.entity, settings.time))
         order = [column.name for column in source.columns]
-        lookout = Lookout(dataset.unscored, order, entities, time, source.join_keys)
-        columns = count_columns(dataset, target, scoring, keep_histograms, lookout)
+
+        def count(rows: Dataset) -> tuple[list[Counted], Lookout]:
+            lookout = Lookout(rows.unscored, order, entities, time, source.join_keys)
+            return count_columns(rows, target, scoring, keep_histograms, lookout), lookout
+
+        (columns, lookout), notes = despite_unreadable(count, dataset, source, settings)
         is_own = dataset.engine is self.local
         self._grouping = find_grouping(dataset, target, columns, lookout, is_own)
-        self.note(*self._grouping.notes)
+        self.note(*notes, *self._grouping.notes)
         return columns
 
     def count(

@@ -175,7 +175,8 @@ def narrowed(source: Source, settings: Settings, relation: Sql) -> Rows:
 
         if user.uses_only(settings.where, dialect, [each.stored_name for each in columns]):
             rows = source.skipping_files(filtered(relation, columns, dialect, settings).rows)
-    weights = (each for each in columns if each.name == settings.weight)
+    asked = settings.weight and settings.weight.casefold()
+    weights = (each for each in columns if each.name.casefold() == asked)
     if (weight := next(weights, None)) and kind_of(weight.type) == "numeric":
         rows = rows.weighted(sql_for(weight, dialect).value)
     return rows

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sqlimp.common.errors import SqlimpError
-from sqlimp.common.names import find_column
+from sqlimp.common.names import find_columns
 from sqlimp.common.schema import CATEGORIES, Column, T
 from sqlimp.common.settings import Settings
 from sqlimp.dataset.choice import filtered, narrowed
@@ -97,7 +97,7 @@ def _relation(source: Source, template: str, share: float, kept: float = 1) -> S
 def _of_entities(source: Source, name: str, share: float) -> Sql:
     """A row that belongs to none is drawn by its other values."""
     columns = {each.name: each for each in source.columns if each.type is not T.UNSUPPORTED}
-    entity = sql_for(columns[find_column(name, [*columns])], source.dialect)
+    entity = sql_for(columns[min(find_columns([name], [*columns]))], source.dialect)
     others = [sql_for(each, source.dialect) for each in [*columns.values()][:_MOST_HASHED]]
     return compose(
         "(SELECT * FROM {table} WHERE CASE WHEN {none} THEN {row} ELSE {own} END < {limit})"

@@ -1,29 +1,35 @@
 """The columns that are left out, but may still group or order the rows: people exclude ids."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.common.names import MOST_UNSCORED, find_columns, is_row_index
 from sqlimp.common.schema import CATEGORIES, TEMPORAL, Column, ColumnType
 from sqlimp.common.settings import Settings
 from sqlimp.dataset.choice import Choice
+from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.sources.base import Source
 from sqlimp.sql.values import sql_for
+
+Columns = TypeVar("Columns", Choice, Dataset)
+T = TypeVar("T")
 
 
 def named_columns(given: tuple[str, ...] | None, source: Source) -> list[str] | None:
     """Those of `--entity` or `--time`, in the table's order. None leaves them to be found."""
     if given is None:
         return None
-    names = [column.name for column in source.columns]
+    names = _names(source)
     found = find_columns(given, names)
     return [name for name in names if name in found]
 
 
 def with_unscored(choice: Choice, source: Source, settings: Settings) -> Choice:
     named, scored = _named(choice, source, settings), {each.name for each in choice.features}
-    categorical = find_columns(settings.categorical, [column.name for column in source.columns])
+    categorical = find_columns(settings.categorical, _names(source))
 
     def feature(column: Column) -> Feature:
         is_categorical = column.type in CATEGORIES or column.name in categorical
@@ -34,6 +40,28 @@ def with_unscored(choice: Choice, source: Source, settings: Settings) -> Choice:
     unnamed = (column for column in left[:MOST_UNSCORED] if column.name not in named)
     others = [feature(column) for column in unnamed if _may_group(column, choice, source)]
     return _with_sought(replace(choice, unscored=tuple(always)), others, source, settings)
+
+
+def despite_unreadable(
+    work: Callable[[Columns], T], given: Columns, source: Source, settings: Settings
+) -> tuple[T, list[str]]:
+    """The work and its notes. A column may have been left out just because it cannot be read."""
+    try:
+        return work(given), []
+    except SqlimpError as error:
+        named = find_columns([*(settings.entity or ()), *(settings.time or ())], _names(source))
+        needed = tuple(each for each in given.unscored if each.name in named)
+        if len(needed) == len(given.unscored):
+            raise
+        try:
+            done = work(replace(given, unscored=needed))
+        except SqlimpError:
+            raise error from None
+    return done, ["A column that is left out cannot be read, so no entity is sought among those."]
+
+
+def _names(source: Source) -> list[str]:
+    return [column.name for column in source.columns]
 
 
 def _with_sought(

@@ -226,3 +226,13 @@ def test_a_balanced_factor_with_many_rows_is_no_entity_by_luck():
     y = place < 500 + np.where(level % 2, 20, -20)
     table = pandas.DataFrame({"level": level.astype(str), "third": level // 10, "y": y})
     assert sqlimp.rank(table.assign(level="L" + table["level"]), "y").entities == []
+
+
+@pytest.mark.parametrize("broken", ["CAST(x AS INTEGER)", "CAST(CAST(x AS INTEGER) AS VARCHAR)"])
+def test_a_column_that_cannot_be_read_can_still_be_left_out(broken):
+    table = pandas.DataFrame({"x": ["a", "b"] * 20, "y": [0, 1] * 20})
+    query = f"SELECT *, {broken} AS broken FROM source"
+    ranking = sqlimp.rank(table, "y", query=query, exclude="broken")
+    assert ranking["x"].gain == pytest.approx(1)
+    with pytest.raises(sqlimp.SqlimpError, match="convert"):
+        sqlimp.rank(table, "y", query=query)

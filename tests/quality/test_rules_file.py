@@ -62,7 +62,8 @@ def test_a_rule_on_values_still_reaches_what_it_did_in_version_1(tmp_path):
 
 def test_the_manual_lists_every_check():
     manual = (ROOT / "docs" / "checks.md").read_text(encoding="utf-8")
-    assert [name for name in CHECKS if f"| `{name}`" not in manual] == []
+    first_cells = " ".join(row.split("|")[1] for row in manual.splitlines() if row.startswith("|"))
+    assert [name for name in CHECKS if f"`{name}`" not in first_cells] == []
 
 
 @pytest.mark.parametrize(
