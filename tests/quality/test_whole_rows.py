@@ -139,3 +139,14 @@ def test_a_tie_between_days_is_not_asked_of_one_day():
     day = pandas.DataFrame(flights, columns=["flight", "carrier"])
     days = pandas.concat([day.assign(n=range(k, k + 330)) for k in range(14)])
     assert ("carrier", "ties") not in failures(sqlimp.check(day, sqlimp.baseline(days)))
+
+
+def test_the_shape_of_a_key_that_several_rows_share_is_watched(tmp_path):
+    def invoices(number):
+        day = orders(number)[["at", "channel"]]
+        return day.assign(invoice=[f"N{number * 100 + row // 20}" for row in range(len(day))])
+
+    last = invoices(20)
+    table = pandas.concat([span(0, 20, invoices), last.assign(invoice="X-" + last["invoice"])])
+    periods = sqlimp.monitor(table, time="at", history=tmp_path / "h.json").periods
+    assert [failures(each) for each in periods[-2:]] == [set(), {("invoice", "shape")}]

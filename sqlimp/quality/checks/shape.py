@@ -24,8 +24,8 @@ def judge(case: ColumnCase) -> Finding | None:
     if not past or rows < FEWEST_ROWS or case.has_failed("collapse", "drift", "values"):
         return None
     named = sum(case.now.shares.values())
-    if named > _NEARLY_ALL and case.reference.has_usual_mix:  # `drift` sees each of its values
-        return None
+    if named > _NEARLY_ALL and case.reference.has_usual_mix and _has_known_values(case):
+        return None  # `drift` sees each of its values
     usual, now = _shares(summed(past)), _shares(case.now.shapes)
     distances = [Share(_moved(usual, _shares(each)), sum(each.values())) for each in past]
     # Ordinary categories have no rule: that all countries were one word is chance.
@@ -50,6 +50,12 @@ def judge(case: ColumnCase) -> Finding | None:
         moves,
         reading=Reading("shape", moved, None, limit),
     )
+
+
+def _has_known_values(case: ColumnCase) -> bool:
+    """In most rows. Invoice numbers are new every day, so only their shape can be compared."""
+    known = {name for each in case.reference.summaries for name in each.shares}
+    return sum(share for name, share in case.now.shares.items() if name in known) > 0.5
 
 
 def _shares(counts: Mapping[str, int]) -> dict[str, float]:
