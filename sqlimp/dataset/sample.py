@@ -1,5 +1,7 @@
 """Puts a sample in the place of a source's rows, for `--sample`."""
 
+import math
+import random
 from dataclasses import replace
 
 import numpy as np
@@ -11,14 +13,14 @@ from sqlimp.common.settings import Settings
 from sqlimp.dataset.choice import filtered, narrowed
 from sqlimp.output.result import Drawn
 from sqlimp.sources.base import Source
-from sqlimp.sql.sampling import BLOCK, Sampling
+from sqlimp.sql.sampling import BLOCK, Sampling, blocks_of
 from sqlimp.sql.scatter import limit_for, scattered
 from sqlimp.sql.text import Sql, compose
 from sqlimp.sql.values import sql_for
 from sqlimp.stats.significance import blocks_differ
 
 _STAGE = "Sampling"
-_FEWEST_BLOCKS = 80
+_FEWEST_BLOCKS = 40
 _MOST_KEPT = 0.25  # of a block's rows
 _MOST_READ = 0.5  # of the blocks; beyond it, they save too little
 _MOST_HASHED = 30
@@ -115,19 +117,30 @@ def _of_blocks(
 ) -> Sql | None:
     """Only where the target is alike in all of them, as it is not in a table sorted by it."""
     column = next((each for each in source.columns if each.name == target), None)
-    read = max(share / _MOST_KEPT, _FEWEST_BLOCKS * sampling.block_rows / total)
-    if not sampling.blocks or read > _MOST_READ or not column or column.type is T.UNSUPPORTED:
+    if not column or column.type is T.UNSUPPORTED:
+        return None
+    template, read = _some_blocks(sampling, share, total)
+    if not template or read > _MOST_READ:
         return None
     value = _as_number(source, column)
     sums = {"n": "COUNT(*)", "total": "SUM({x})", "squares": "SUM({x} * {x})"}
-    rows = narrowed(source, settings, _relation(source, sampling.blocks, read))
+    rows = narrowed(source, settings, _relation(source, template, read))
     statement = rows.select({k: compose(sql, x=value) for k, sql in sums.items()}, [Sql(BLOCK)])
     answer = source.engine.answer(statement, _STAGE)
     sizes, totals, squares = (np.asarray(answer[name], dtype=float) for name in sums)
     kept = share * total / max(sizes.sum(), 1)
     if len(sizes) < _FEWEST_BLOCKS / 2 or kept > 1 or blocks_differ(sizes, totals, squares, kept):
         return None
-    return _relation(source, sampling.blocks, read, kept)
+    return _relation(source, template, read, kept)
+
+
+def _some_blocks(sampling: Sampling, share: float, total: int) -> tuple[str | None, float]:
+    """The template that reads them, and their share of all."""
+    least = share / _MOST_KEPT
+    if not (sampling.row_groups and (groups := sampling.row_groups())):
+        return sampling.blocks, max(least, _FEWEST_BLOCKS * sampling.block_rows / total)
+    wanted = min(max(math.ceil(least * len(groups)), _FEWEST_BLOCKS), len(groups))
+    return blocks_of(random.Random(0).sample(groups, wanted)), wanted / len(groups)
 
 
 def _as_number(source: Source, column: Column) -> Sql:

@@ -1,6 +1,7 @@
 """Parquet files, which DuckDB reads in place."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from sqlimp.common.errors import SqlimpError
@@ -9,7 +10,7 @@ from sqlimp.common.schema import Column
 from sqlimp.engines.duck import DuckDB
 from sqlimp.sources import paths
 from sqlimp.sources.base import Source
-from sqlimp.sql.sampling import IN_ORDER, OF_PARQUET, Sampling
+from sqlimp.sql.sampling import BY_PLACE_IN_FILE, IN_ORDER, RowGroup, Sampling
 from sqlimp.sql.text import Sql, compose, join
 
 _MAGIC = b"PAR1"
@@ -38,19 +39,34 @@ def open_parquet(files: list[Path], root: Path, local: DuckDB, filtered: bool) -
         # Footers leave NaN out, and a condition would trust them to skip or keep rows.
         nan=Sql(", can_have_nan = true" if filtered else ""),
     )
-    read = relation
+    sampling = replace(
+        BY_PLACE_IN_FILE, table=relation, row_groups=partial(_row_groups, read_as, local)
+    )
     if len(files) > _MOST_FILES_INLINE:
         local.answer(compose("CREATE VIEW source AS FROM {files}", files=relation), "Opening")
         relation = Sql("source")
     columns = _from_footer(files[0], local) if len(files) == 1 and not partitioned else None
     columns = columns or _with_true_names(local.describe(relation), files[0], local)
-    return Source(local, relation, columns, files, sampling=_sampling(read, columns))
+    return Source(local, relation, columns, files, sampling=_unless_hidden(sampling, columns))
 
 
-def _sampling(read: Sql, columns: list[Column]) -> Sampling:
-    """By each row's place in its file, unless a column hides DuckDB's name for that."""
+def _unless_hidden(sampling: Sampling, columns: list[Column]) -> Sampling:
+    """A column may have DuckDB's name for a row's place in its file."""
     is_hidden = {"file_index", "file_row_number"} & {column.name.lower() for column in columns}
-    return IN_ORDER if is_hidden else replace(OF_PARQUET, table=read)
+    return IN_ORDER if is_hidden else sampling
+
+
+def _row_groups(files: list[Path], local: DuckDB) -> list[RowGroup]:
+    statement = """SELECT list_position([{names}], file_name) - 1 AS file,
+    CAST(SUM(row_group_num_rows) OVER (PARTITION BY file_name ORDER BY row_group_id) AS BIGINT)
+      AS stop,
+    row_group_num_rows AS size
+  FROM parquet_metadata([{files}]) WHERE column_id = 0 AND size > 0 ORDER BY file, stop"""
+    names = join(local.dialect.literal(str(path)) for path in files)
+    listed = compose(statement, names=names, files=join(map(paths.literal, files)))
+    found = local.answer(listed, "Sampling")
+    rows = zip(*(found[name].tolist() for name in ("file", "stop", "size")), strict=True)
+    return [RowGroup(file, stop - size, stop - 1) for file, stop, size in rows if file is not None]
 
 
 def _require_whole(path: Path) -> None:

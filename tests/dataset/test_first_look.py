@@ -3,6 +3,7 @@
 import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import servers
 
@@ -64,11 +65,14 @@ def test_a_named_entity_is_drawn_whole():
     assert ranking.target.row_count == 10 * ranking["member"].distinct_values
 
 
-def test_parquet_is_read_by_blocks_unless_they_differ(tmp_path):
-    path = tmp_path / "t.parquet"
-    columns = "hash(range) % 2 = 0 AS even, range < 200000 AS early, 1 AS x"
-    duckdb.sql(f"COPY (SELECT {columns} FROM range(21000000)) TO '{path}'")
-    by_blocks, by_rows = (sqlimp.rank(path, y, sample=50_000) for y in ("even", "early"))
+@pytest.mark.parametrize("files", [1, 5, 200])
+def test_parquet_is_read_by_blocks_unless_they_differ(tmp_path, files):
+    row = np.arange(1_050_000)
+    even = np.random.default_rng(3).random(len(row)) < 0.5
+    table, size = pa.table({"even": even, "early": row < 10_000, "x": row % 3}), len(row) // files
+    for k in range(files):
+        pq.write_table(table.slice(k * size, size), tmp_path / f"{k}.parquet", row_group_size=5250)
+    by_blocks, by_rows = (sqlimp.rank(tmp_path, y, sample=50_000) for y in ("even", "early"))
     assert (by_blocks.sample.by, by_rows.sample.by) == ("blocks", "rows")
     assert by_blocks.target.row_count == pytest.approx(50_000, rel=0.02)
     assert by_rows.target.gini_impurity == pytest.approx(2 * 0.00952 * 0.99048, rel=0.15)
