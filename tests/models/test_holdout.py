@@ -2,7 +2,6 @@ import numpy as np
 import pandas
 import pyarrow as pa
 import pytest
-from sklearn.metrics import roc_auc_score
 
 import sqlimp
 
@@ -64,6 +63,7 @@ def test_rows_of_no_entity_are_held_out_one_by_one():
 
 @pytest.mark.parametrize("as_text", [False, True])
 def test_bins_are_scored_on_the_latest_rows(as_text):
+    roc_auc_score = pytest.importorskip("sklearn.metrics").roc_auc_score
     rows = days().astype({"day": str} if as_text else {})
     binning = sqlimp.bins(rows, "y", positive=1, holdout=0.25)
     assert binning.to_dict()["held_out"] == {"entity": None, "time": "day", "after": "2024-01-30"}

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pytest
 import servers
 from made_up_days import failures, label, orders, span
-from scipy.stats import spearmanr
 
 import sqlimp
 from sqlimp.quality.traits import shape_of
@@ -123,7 +122,8 @@ def test_ties_are_the_textbook_measures(seed):
     random = np.random.default_rng(seed)
     first = random.integers(0, 8, 60)
     second = np.where(random.random(60) < 0.7, first // 2, random.integers(0, 4, 60))
-    assert moving_together(first, second)[0] == pytest.approx(abs(spearmanr(first, second)[0]))
+    spearman = pandas.DataFrame({"a": first, "b": second}).corr("spearman").loc["a", "b"]
+    assert moving_together(first, second)[0] == pytest.approx(abs(spearman))
     others = ~np.eye(60, dtype=bool)
     alike, agree = ((each[:, None] == each) & others for each in (first, second))
     shared = alike.any(axis=1)
