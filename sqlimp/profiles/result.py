@@ -12,7 +12,7 @@ from sqlimp.output.result import ByColumn
 _HOW_TO_READ = (
     "“values” counts a column's different values, with missing as one of them. “entropy” and “Gini”"
     " are 0 for a column that never varies, and grow as it becomes more mixed. “share” is the share"
-    " of the rows that have the most common value."
+    " of the rows that have the most common known value."
 )
 
 
