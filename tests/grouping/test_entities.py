@@ -112,7 +112,9 @@ def test_a_scale_is_no_entity_though_another_column_follows_it(kind):
 
 
 def test_the_estimators_take_groups():
-    estimators = pytest.importorskip("sqlimp.sklearn")
+    pytest.importorskip("sklearn")
+    from sqlimp import sklearn as estimators
+
     x, y, groups = ORDERS[["plan", "basket", *LUCKY]], ORDERS.churned, ORDERS.customer
     selector = estimators.Selector(method="rank").fit(x, y, groups=groups)
     assert real(selector.result_) == {"plan", "basket"}
