@@ -150,3 +150,14 @@ def test_the_shape_of_a_key_that_several_rows_share_is_watched(tmp_path):
     table = pandas.concat([span(0, 20, invoices), last.assign(invoice="X-" + last["invoice"])])
     periods = sqlimp.monitor(table, time="at", history=tmp_path / "h.json").periods
     assert [failures(each) for each in periods[-2:]] == [set(), {("invoice", "shape")}]
+
+
+def test_rows_at_all_hours_show_no_shift_by_luck():
+    def day(seed):
+        seconds = np.random.default_rng(seed).integers(0, 86_400, 500)
+        return pandas.DataFrame({"at": pandas.to_datetime(seconds + 1_704_067_200, unit="s")})
+
+    for seed in range(4):
+        baseline = sqlimp.baseline(day(seed))
+        checks = (sqlimp.check(day([seed, k]), baseline) for k in range(1, 6))
+        assert ("at", "hours") not in set().union(*map(failures, checks))
