@@ -34,13 +34,13 @@ def _array(_kind: type, listed: Any) -> np.ndarray:
 def holds(path: PathName, kind: str) -> bool:
     """A file that cannot be read holds nothing, and `load` says why."""
     try:
-        return bool(_read(path)["format"] == f"sqlimp-{kind}")
+        return bool(_decoded(Path(path).expanduser().read_bytes())["format"] == f"sqlimp-{kind}")
     except (OSError, ValueError, LookupError, TypeError, RecursionError, msgspec.MsgspecError):
         return False
 
 
-def _read(path: PathName) -> Any:
-    return msgspec.json.decode(Path(path).expanduser().read_text(encoding="utf-8-sig"))
+def _decoded(content: bytes) -> Any:
+    return msgspec.json.decode(content.decode("utf-8-sig"))
 
 
 def load(
@@ -74,7 +74,7 @@ def parse(
     """As `load`, for content that was fetched from `path`."""
     noun = "file of bins" if kind == "bins" else kind
     try:
-        data = msgspec.json.decode(content.decode("utf-8-sig"))
+        data = _decoded(content)
         if not isinstance(data, dict) or data.get("format") != f"sqlimp-{kind}":
             raise SqlimpError(f"'{path}' is not a sqlimp {noun}. {remedy}")
         if msgspec.convert(data.get("version"), int) > version:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from sqlimp.sql.scatter import SCATTERED
 from sqlimp.sql.text import Sql
 
 BLOCK = "sqlimp_block"
@@ -32,7 +33,7 @@ class Sampling:
 
 
 def _within(hashed: str, share: str) -> str:
-    return f"hash({hashed}) % 16777216 < {{{share}}}"
+    return f"hash({hashed}) % {SCATTERED} < {{{share}}}"
 
 
 # For DuckDB.

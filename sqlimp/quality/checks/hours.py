@@ -67,10 +67,10 @@ def _shift(past: Floats, now: Floats, rows: float) -> int:
     logs = np.log(usual + _EMPTY_HOUR)
     gains = logs[_HOURS_BEFORE] - logs
     best = int((gains @ now).argmax())
-    if gains[best] @ now <= max(2 * (gains @ past.T).max(), _LEAST_GAIN, _SURE / rows):
+    gain = gains[best] @ now
+    if gain <= max(2 * (gains @ past.T).max(), _LEAST_GAIN, _SURE / rows):
         return 0
     # One earlier mix cannot show what luck does, and among 23 shifts some fit by it.
-    gain = gains[best] @ now
     if len(past) == 1 and gain <= _SPREADS * np.sqrt(now @ (gains[best] - gain) ** 2 / rows):
         return 0
     noise = moved_by_chance(usual, rows) / 2
