@@ -1,5 +1,6 @@
 """Tells identifiers from measurements."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sqlimp.common.schema import TEMPORAL, ColumnType, Number
@@ -15,6 +16,7 @@ from sqlimp.stats.tally import Tally
 _TEXT_SHARE = 0.95
 _DENSITY = 20
 _LONGEST_BITSTRING = 1_000_000_000
+_BITS_IN_A_GROUP = 800
 
 
 @dataclass(frozen=True)
@@ -73,10 +75,29 @@ def repeats_follow_up(dataset: Dataset, fold_below: int) -> FollowUp:
 
 def settle(dataset: Dataset, doubts: list[PossibleIdentifier], counted: FollowUp) -> set[str]:
     """Which of them are identifiers, from one more scan for those that were not `counted`."""
-    rows = dataset.row_count
     values = {name: tally.value_count() for name, tally in counted.tallies.items()}
-    unique = {d.feature.name for d in doubts if values.get(d.feature.name) == rows}
-    doubts = [doubt for doubt in doubts if doubt.feature.name not in values]
+    unique = {d.feature.name for d in doubts if values.get(d.feature.name) == dataset.row_count}
+    return unique | _confirmed(dataset, [d for d in doubts if d.feature.name not in values])
+
+
+def shown_unique(dataset: Dataset, numbers: Iterable[tuple[Feature, int]]) -> set[str]:
+    """The numbers in which a set of bits shows no repeat. Each comes with its count of values.
+
+    That takes a small part of the time and memory of a group for each value. The others may repeat.
+    """
+    if dataset.rows.weight or not dataset.dialect.has_bit_sets:
+        return set()
+    doubts = [
+        PossibleIdentifier(feature, rows, ends)
+        for feature, rows in numbers
+        if (ends := feature.bounds) and _fits_bit_set(feature, ends) and not feature.special
+        if rows <= ends.high - ends.low + 1 <= _BITS_IN_A_GROUP * rows
+    ]
+    # One at a time, since each core fills a set of its own for each of them.
+    return {name for doubt in doubts for name in _confirmed(dataset, [doubt])}
+
+
+def _confirmed(dataset: Dataset, doubts: list[PossibleIdentifier]) -> set[str]:
     outputs = {
         f"{name}{index}": sql
         for index, doubt in enumerate(doubts)
@@ -86,16 +107,19 @@ def settle(dataset: Dataset, doubts: list[PossibleIdentifier], counted: FollowUp
         outputs, [doubt.feature for doubt in doubts], "Looking for identifiers"
     )
 
-    def confirmed(index: int, doubt: PossibleIdentifier) -> bool:
+    def is_confirmed(index: int, doubt: PossibleIdentifier) -> bool:
         if doubt.ends:
-            return bool(
-                found[f"distinct{index}"] == (doubt.rows if doubt.feature.special else rows)
-            )
+            return bool(found[f"distinct{index}"] == doubt.rows)
         typed = float if doubt.feature.sql.wire_type == "real" else int
         low, high = typed(found[f"min{index}"]), typed(found[f"max{index}"])
-        return not found[f"fractions{index}"] and _dense(low, high, rows)
+        return not found[f"fractions{index}"] and _dense(low, high, dataset.row_count)
 
-    return unique | {d.feature.name for index, d in enumerate(doubts) if confirmed(index, d)}
+    return {d.feature.name for index, d in enumerate(doubts) if is_confirmed(index, d)}
+
+
+def _fits_bit_set(feature: Feature, ends: Bounds) -> bool:
+    is_whole = feature.sql.wire_type == "whole" and not ends.infinite
+    return is_whole and ends.high - ends.low < _LONGEST_BITSTRING
 
 
 def _dense(low: Number, high: Number, rows: int) -> bool:
@@ -117,6 +141,6 @@ def _questions(doubt: PossibleIdentifier) -> dict[str, Sql]:
         }
         return ends | {"fractions": compose("COUNT(CASE WHEN {x} <> FLOOR({x}) THEN 1 END)", x=x)}
     low, high = int(doubt.ends.low), int(doubt.ends.high)
-    dense = wire_type == "whole" and high - low < _LONGEST_BITSTRING
+    dense = _fits_bit_set(doubt.feature, doubt.ends)
     distinct = dialect.count_dense if dense else "COUNT(DISTINCT {x})"
     return {"distinct": compose(distinct, x=x, low=low, high=high)}

@@ -196,13 +196,17 @@ def _tuned(
 
 
 def _in_turns(dataset: Dataset, scan: Scan, keys: Sequence[Key], batch: _Batch) -> list[Scan]:
-    """Some of the parts at a time, where the groups of them all would take too much memory."""
-    values = keys[batch.positions[0]].most_values or batch.fewest_values
-    is_large = batch.fold and scan.has_many_parts and values > _NEARLY_DISTINCT * _FIRST_ROWS
-    turns = min(math.ceil(dataset.stored_rows / _GROUPS_IN_A_TURN), _MOST_TURNS)
-    if not (scan.part and is_large and dataset.engine.groups_here and turns > 1):
+    """Some of the parts or values at a time, where all their groups would take too much memory."""
+    key = keys[batch.positions[0]]
+    values, groups = key.most_values or batch.fewest_values, dataset.stored_rows
+    if scan.part and scan.has_many_parts:
+        divided = scan.part if values > _NEARLY_DISTINCT * _FIRST_ROWS else None
+    else:
+        divided, groups = key.sql if key.is_for_repeats else None, min(values, groups)
+    turns = min(math.ceil(groups / _GROUPS_IN_A_TURN), _MOST_TURNS)
+    if not (divided and batch.fold and dataset.engine.groups_here and turns > 1):
         return [scan]
-    turn = compose(scan.dialect.scatter, values=scan.part, limit=turns)
+    turn = compose(scan.dialect.scatter, values=divided, limit=turns)
     chosen = (compose("{turn} = {k}", turn=turn, k=k) for k in range(turns))
     return [replace(scan, rows=scan.rows.where(condition)) for condition in chosen]
 

@@ -29,6 +29,7 @@ class Key:
     fold_below: int = 0
     most_values: int | None = None
     special: Mapping[Number, Value] = field(default_factory=dict, hash=False)  # by what is counted
+    is_for_repeats: bool = False  # nearly every row may be a group, and no name is wanted
 
 
 @dataclass(frozen=True)

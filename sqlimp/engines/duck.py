@@ -116,6 +116,7 @@ DUCKDB = Dialect(
     materialized="MATERIALIZED ",
     fence="{x} OFFSET 0",
     bucket_takes_nan=True,
+    has_bit_sets=True,
     has_quick_lists=True,
     has_steps_in_expressions=True,
     has_tuned_shape=True,

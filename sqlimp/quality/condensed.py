@@ -1,22 +1,25 @@
 """Cuts a column's tallies down to a summary."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
+from functools import cache, partial
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from sqlimp.common.schema import CATEGORIES, value_name
+from sqlimp.common.schema import CATEGORIES, Value, value_name
 from sqlimp.dataset.feature import Feature
 from sqlimp.quality.placeholders import are_placeholders
 from sqlimp.quality.references.pinned import pinned_bins
 from sqlimp.quality.schema import ISO_DATE, KnownColumn, disguised
 from sqlimp.quality.summary import MISSING, UNNAMED, Summary
-from sqlimp.stats.arrays import Floats, Indices
-from sqlimp.stats.cuts import quantile_cuts
-from sqlimp.stats.drift import wide_gaps
+from sqlimp.stats.arrays import Flags, Floats, Indices
+from sqlimp.stats.cuts import quantile_starts
+from sqlimp.stats.drift import are_wide_gaps
+from sqlimp.stats.runs import Runs
 from sqlimp.stats.tally import Tally
 
 _BUCKETS = 50
@@ -42,36 +45,50 @@ class Rows(NamedTuple):
     places: list[int]  # for each of its classes, the column in a summary's counts
 
 
+class Sliced(NamedTuple):
+    """One column in one slice."""
+
+    rows: Sequence[Rows]
+    whole: Tally  # their sum
+
+
+class _Kept(NamedTuple):
+    """The names or buckets that stand for a tally's values."""
+
+    row_of: Indices  # in a summary's counts, for each value
+    names: list[str]
+    lows: Floats = np.zeros(0)
+    highs: Floats = np.zeros(0)
+    median: float | None = None
+
+
 def condensed(
-    rows: Sequence[Rows],
-    whole: Tally,
+    slices: Sequence[Sliced],
     feature: Feature,
     column: KnownColumn,
     detail: Detail,
     salt: str | None,
-) -> Summary:
-    """`whole` is the sum of the `rows`."""
-    names: dict[int, str] = {}
-    lows = highs = np.zeros(0)
+) -> list[Summary]:
+    """A summary for each."""
+    wholes = [each.whole for each in slices]
     if feature.categorical:
-        names = _names(whole, feature, column, detail, salt)
-        row_of = np.full(len(whole.values), UNNAMED)
-        row_of[[*names]] = range(len(names))
+        spell = cache(partial(value_name, column_type=feature.sql.type))
+        found = [_named(whole, _names(whole, spell, column, detail, salt)) for whole in wholes]
     else:
-        starts = _bucket_starts(whole, column, detail)
-        row_of = np.searchsorted(starts, np.arange(len(whole.values)), "right")
-        if len(whole.values):
-            lows = _finite(whole.values[[0, *starts]])
-            highs = _finite(whole.highs[np.array([*starts, 0]) - 1])
-    return Summary(
-        _counts(rows, whole, row_of, len(names) + len(lows)),
-        [*names.values()],
-        lows,
-        highs,
-        varies=whole.value_count() > 1 or not whole.exact,
-        typical=None if feature.categorical else _median(whole),
-        placeholders=_placeholders(whole, feature, column),
-    )
+        buckets = iter(_buckets([whole for whole in wholes if len(whole.values)], column, detail))
+        found = [next(buckets) if len(whole.values) else _named(whole, {}) for whole in wholes]
+    return [
+        Summary(
+            _counts(rows, whole, kept),
+            kept.names,
+            kept.lows,
+            kept.highs,
+            varies=len(whole.values) > 1 or whole.value_count() > 1 or not whole.exact,
+            typical=kept.median,
+            placeholders=_placeholders(whole, feature, column),
+        )
+        for (rows, whole), kept in zip(slices, found, strict=True)
+    ]
 
 
 def filling_its_bins(summary: Summary, column: KnownColumn) -> Summary:
@@ -99,31 +116,43 @@ def _ends_of_bins(column: KnownColumn) -> tuple[Floats, Floats]:
     return np.append(-_LARGEST, np.nextafter(cuts, np.inf)), np.append(cuts, _LARGEST)
 
 
-def _counts(rows: Sequence[Rows], whole: Tally, row_of: Indices, kept: int) -> Floats:
-    counts = np.zeros((kept + 2, max(max(each.places) for each in rows) + 1))
+def _counts(rows: Sequence[Rows], whole: Tally, kept: _Kept) -> Floats:
+    width, row_of = max(max(each.places) for each in rows) + 1, kept.row_of
+    counts = np.zeros((len(kept.names) + len(kept.lows) + 2, width))
     for tally, places in rows:
         own_rows = row_of if tally is whole else row_of[whole.highs.searchsorted(tally.values)]
-        cells = own_rows[tally.index] * counts.shape[1] + np.array(places)[tally.label]
+        columns = np.array(places)
+        cells = (own_rows * width)[tally.index] + columns[tally.label]
         np.add.at(counts.ravel(), cells, tally.n)  # along one axis it is many times quicker
         if len(tally.folded.n):
-            np.add.at(counts[UNNAMED], places, tally.folded.class_counts(len(places)))
+            np.add.at(counts[UNNAMED], columns, tally.folded.class_counts(len(places)))
         if tally.special:
-            np.add.at(counts[UNNAMED], np.take(places, tally.special.label), tally.special.n)
-        np.add.at(counts[MISSING], places, tally.missing)
+            np.add.at(counts[UNNAMED], columns[tally.special.label], tally.special.n)
+        np.add.at(counts[MISSING], columns, tally.missing)
     return counts
 
 
+def _named(tally: Tally, names: dict[int, str]) -> _Kept:
+    row_of = np.full(len(tally.values), UNNAMED)
+    row_of[[*names]] = np.arange(len(names))
+    return _Kept(row_of, [*names.values()])
+
+
 def _names(
-    tally: Tally, feature: Feature, column: KnownColumn, detail: Detail, salt: str | None
+    tally: Tally,
+    spell: Callable[[Value], str],
+    column: KnownColumn,
+    detail: Detail,
+    salt: str | None,
 ) -> dict[int, str]:
     """By position in the tally. They are in order of name, so that hashes show no order."""
     sizes = tally.sizes
-    largest_first = np.argsort(-sizes, kind="stable")
+    largest_first = (-sizes).argsort(stable=True)
     if detail is Detail.PERIOD:
         least = max(_SMALLEST_NAMED * tally.total, _FEWEST_ROWS_TO_NAME)
         largest_first = largest_first[: min(_MOST_NAMED, np.count_nonzero(sizes >= least))]
-    values = zip(largest_first.tolist(), tally.values[largest_first].tolist(), strict=True)
-    spelled = {k: value_name(value, feature.sql.type) for k, value in values}
+    values = map(spell, tally.values[largest_first].tolist())
+    spelled = dict(zip(largest_first.tolist(), values, strict=True))
     if detail is Detail.PERIOD:  # text that is a date moves on, so it is not worth keeping
         kept = {k: disguised(n, salt) for k, n in spelled.items() if not ISO_DATE.fullmatch(n)}
     else:
@@ -131,37 +160,65 @@ def _names(
         kept = {k: name for k, name in names.items() if name in known}
         if detail is Detail.AGAINST_BASELINE:
             kept |= next(({k: name} for k, name in names.items() if name not in known), {})
-    return dict(sorted(kept.items(), key=lambda item: item[1]))
+    return dict(sorted(kept.items(), key=itemgetter(1)))
 
 
-def _bucket_starts(tally: Tally, column: KnownColumn, detail: Detail) -> list[int]:
-    if detail is not Detail.PERIOD:
-        bins = pinned_bins(column)
-        if bins.groups is not None:  # it had no values, or is new
-            return []
-        return [*(np.flatnonzero(np.diff(bins.place(tally))) + 1).tolist()]
-    if len(tally.values) <= _BUCKETS:
-        return [*range(1, len(tally.values))]
-    # A common value stands alone, and no bucket spans an empty range, so little is blurred.
-    is_common = (tally.sizes >= tally.n.sum() / _BUCKETS / 2) & (tally.values == tally.highs)
-    common = np.flatnonzero(is_common)
-    gaps = wide_gaps(_finite(tally.values), _finite(tally.highs))
-    tails = tally.sizes.cumsum().searchsorted(_TAILS * tally.sizes.sum()) + (_TAILS > 0.5)
-    others = np.concatenate([common, common + 1, gaps, tails])
-    starts = {*quantile_cuts([tally], _BUCKETS)[0], *others.tolist()}
-    return sorted(starts - {0, len(tally.values)})
+def _buckets(tallies: list[Tally], column: KnownColumn, detail: Detail) -> list[_Kept]:
+    """Of numbers that have values."""
+    if not tallies:
+        return []
+    numbers = _Numbers(tallies)
+    values = numbers.runs
+    if detail is Detail.PERIOD:
+        is_start = numbers.own_starts()
+    elif (bins := pinned_bins(column)).groups is None:
+        is_start = np.concatenate([np.diff(bins.place(each), prepend=0) != 0 for each in tallies])
+    else:  # it had no values, or is new
+        is_start = np.zeros(values.items, np.bool_)
+    is_start[values.firsts] = True
+    [firsts], bucket_of = is_start.nonzero(), is_start.cumsum()
+    buckets = Runs.of_owners(values.owner[firsts], len(tallies))
+    row_of = bucket_of - values.spread(bucket_of[values.firsts])
+    lows, highs = numbers.lows[firsts], numbers.highs[np.append(firsts[1:], values.items) - 1]
+    medians = numbers.lows[numbers.reaching(np.array([0.5]))].ravel().tolist()
+    own = zip(values.slices, buckets.split(lows), buckets.split(highs), medians, strict=True)
+    return [_Kept(row_of[place], [], low, high, median) for place, low, high, median in own]
+
+
+class _Numbers:
+    """The values of many tallies, end to end."""
+
+    def __init__(self, tallies: list[Tally]) -> None:
+        self._histograms = [each.sizes for each in tallies]
+        self.runs, self._sizes = Runs.of(self._histograms), np.concatenate(self._histograms)
+        self._up_to = [each.cumsum() for each in self._histograms]
+        self._rows = np.array([each[-1] for each in self._up_to])
+        lows = np.concatenate([each.values for each in tallies])
+        highs = np.concatenate([each.highs for each in tallies])
+        self.lows, self.highs, self._is_one_value = _finite(lows), _finite(highs), lows == highs
+
+    def reaching(self, shares: Floats) -> Indices:
+        """By tally and share, the value at which that share of its rows is reached."""
+        wanted = zip(self._up_to, self._rows[:, None] * shares, strict=True)
+        places: Indices = np.array([up_to.searchsorted(rows) for up_to, rows in wanted])
+        return places + self.runs.firsts[:, None]
+
+    def own_starts(self) -> Flags:
+        """A common value stands alone, and no bucket spans an empty range, so little is blurred."""
+        runs, lows, highs = self.runs, self.lows, self.highs
+        is_start = runs.flags(quantile_starts(self._histograms, _BUCKETS))
+        is_common = (self._sizes >= runs.spread(self._rows / _BUCKETS / 2)) & self._is_one_value
+        is_start |= is_common | runs.spread(runs.lengths <= _BUCKETS)
+        ranges = runs.spread(highs[runs.ends - 1] - lows[runs.firsts])
+        is_start[1:] |= is_common[:-1] | are_wide_gaps(lows[1:] - highs[:-1], ranges[1:])
+        tails = self.reaching(_TAILS) + (_TAILS > 0.5)
+        is_start[tails[tails < runs.items]] = True
+        return is_start
 
 
 def _finite(values: np.ndarray) -> Floats:
     """As doubles that JSON can hold."""
     return values.astype(np.float64).clip(-_LARGEST, _LARGEST)
-
-
-def _median(tally: Tally) -> float | None:
-    if not len(up_to := tally.sizes.cumsum()):
-        return None
-    middle = int(np.searchsorted(up_to, up_to[-1] / 2))
-    return float(_finite(tally.values[middle : middle + 1])[0])
 
 
 def _placeholders(tally: Tally, feature: Feature, column: KnownColumn) -> float:

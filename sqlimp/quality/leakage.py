@@ -1,5 +1,8 @@
 """How near a column comes to giving the target away."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -9,26 +12,37 @@ from sqlimp.scoring.catalogue import MEASURES
 from sqlimp.scoring.columns import Scored
 from sqlimp.stats.chance import shuffled_gains
 from sqlimp.stats.impurity import TINY, entropy
-from sqlimp.stats.purity import highest_purity
+from sqlimp.stats.purity import highest_purities
 from sqlimp.stats.significance import TO_CHI_SQUARED
 from sqlimp.stats.stack import Stack
 from sqlimp.stats.tally import Tally
 
 
-def by_its_buckets(summary: Summary) -> Summary:
+def by_their_buckets(summaries: Sequence[Summary]) -> list[Summary]:
     """This is much quicker than scoring a column, and finds all but a leak of a very rare class."""
-    table = summary.counts[:, 1:][:, summary.class_counts > 0]
-    if table.shape[1] < 2:
-        return summary
-    tally, rows = Tally.of_table(table), table.sum()
-    bits = float(entropy(table.sum(axis=0)))
-    gain = bits - float(entropy(table.T).sum())
-    given_away = 0.0
-    if gain > NEAR_LEAK * bits:
-        by_chance = shuffled_gains(Stack.of_tallies([tally])).item() * rows
-        if by_chance < 0.9 * bits:
-            given_away = max(gain - by_chance, 0) / (bits - by_chance)
-    return replace(summary, given_away=given_away, purity=highest_purity(tally))
+    found = [*summaries]
+    alike: dict[tuple[int, ...], list[int]] = defaultdict(list)  # by the classes that they have
+    for k, summary in enumerate(summaries):
+        alike[tuple(summary.class_counts.nonzero()[0].tolist())].append(k)
+    for classes, places in alike.items():
+        if len(classes) > 1:
+            columns = np.array(classes) + 1
+            tallies = [Tally.of_table(found[k].counts.take(columns, axis=1)) for k in places]
+            figures = zip(places, _given_away(tallies), highest_purities(tallies), strict=True)
+            for k, given_away, purity in figures:
+                found[k] = replace(found[k], given_away=given_away, purity=purity)
+    return found
+
+
+def _given_away(tallies: list[Tally]) -> list[float]:
+    stack = Stack.of_tallies(tallies)
+    entropies = stack.total(stack.n * np.log2(stack.rows[stack.table] / stack.class_n))
+    gains, found = stack.g / TO_CHI_SQUARED, [0.0 for _ in tallies]
+    for k in np.flatnonzero(gains > NEAR_LEAK * entropies).tolist():
+        by_chance = shuffled_gains(Stack.of_tallies([tallies[k]])).item() * stack.rows[k]
+        if by_chance < 0.9 * entropies[k]:
+            found[k] = float(np.clip((gains[k] - by_chance) / (entropies[k] - by_chance), 0, 1))
+    return found
 
 
 def with_rough_score(summary: Summary) -> Summary:
@@ -40,7 +54,7 @@ def with_rough_score(summary: Summary) -> Summary:
 
 
 def purity_of(unbinned: Tally, binned: Counted) -> float:
-    return max(highest_purity(unbinned), highest_purity(binned.tally))
+    return max(highest_purities([unbinned, binned.tally]))
 
 
 def with_scores(summary: Summary, scored: Scored) -> Summary:

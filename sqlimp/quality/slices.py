@@ -1,9 +1,11 @@
 """Counts every column in each group or period, in the scans of one ranking."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import product
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -13,14 +15,14 @@ from sqlimp.common.settings import Scoring
 from sqlimp.counting.columns import Counted, Unbinned, binned_columns, folding_limit
 from sqlimp.counting.core import count_parts
 from sqlimp.counting.histograms import distributions
-from sqlimp.counting.identifiers import is_identifier
+from sqlimp.counting.identifiers import is_identifier, shown_unique
 from sqlimp.counting.numerals import with_text_as_numbers
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.engines.duck import DuckDB
 from sqlimp.quality import leakage, privacy
 from sqlimp.quality.amounts import moments_of
-from sqlimp.quality.condensed import Detail, Rows, condensed, filling_its_bins
+from sqlimp.quality.condensed import Detail, Rows, Sliced, condensed, filling_its_bins
 from sqlimp.quality.labels import Labels
 from sqlimp.quality.schema import KnownColumn
 from sqlimp.quality.summary import Slice, Summary
@@ -73,14 +75,11 @@ class SliceCounter:
             column = self._with_privacy(feature, by_slice)
             name = column.name
             to_score = self._to_score(feature, column, by_slice)
-            for number, sides in by_slice.items():
-                counted = to_score.get(number)
-                summary = self._summary(feature, column, sides, counted)
+            for number, summary in self._summaries(feature, column, by_slice, to_score).items():
                 if number not in slices:
-                    slices[number] = Slice(round(sum(each.total for each in sides.tallies)))
+                    slices[number] = Slice(round(sum(t.total for t in by_slice[number].tallies)))
                 slices[number].columns[name] = summary
-                if counted:
-                    unscored.append(_Unscored(number, name, counted))
+            unscored += [_Unscored(number, name, each) for number, each in to_score.items()]
             if self._hides_repeats(feature, by_slice):
                 on_a_grid.append(feature)
         self._add_repeats(slices, dataset, on_a_grid, part)
@@ -153,25 +152,45 @@ class SliceCounter:
                 unbinned[number] = Unbinned(feature, tally, identifier)
         return dict(zip(unbinned, binned_columns([*unbinned.values()], self.scoring), strict=True))
 
-    def _summary(
-        self, feature: Feature, column: KnownColumn, sides: _Sides, counted: Counted | None
-    ) -> Summary:
+    def _summaries(
+        self,
+        feature: Feature,
+        column: KnownColumn,
+        by_slice: dict[int, _Sides],
+        to_score: dict[int, Counted],
+    ) -> dict[int, Summary]:
+        sliced = {number: self._sliced(sides) for number, sides in by_slice.items()}
+        plain = condensed([*sliced.values()], feature, column, self.detail, self.salt)
+        found = {
+            number: self._concealed(_with_repeats(summary, sides.whole), column)
+            for (number, sides), summary in zip(by_slice.items(), plain, strict=True)
+        }
+        if not self.labels:
+            return found
+        labelled = {number: sides.labelled for number, sides in by_slice.items() if sides.labelled}
+        if feature.name == self.labels.target.name:
+            for number in labelled:
+                amount = moments_of(self.labels.target, sliced[number].rows[0].tally)
+                found[number] = replace(found[number], amount=amount)
+        elif to_score:
+            for number, tally in labelled.items():
+                purity = leakage.purity_of(tally, to_score[number])
+                found[number] = replace(found[number], purity=purity)
+        else:
+            rough = leakage.by_their_buckets([found[number] for number in labelled])
+            found.update(zip(labelled, rough, strict=True))
+        return found
+
+    def _sliced(self, sides: _Sides) -> Sliced:
         labels, labelled = self.labels, sides.labelled
-        rows = [Rows(as_sample(labelled).counts, labels.places)] if labels and labelled else []
+        rows = [Rows(labelled, labels.places)] if labels and labelled else []
         if sides.unlabelled:
-            rows.append(Rows(as_sample(sides.unlabelled).counts, [0] * sides.unlabelled.classes))
+            rows.append(Rows(sides.unlabelled, [0] * sides.unlabelled.classes))
+        if not sides.whole.squares:
+            return Sliced(rows, sides.whole)
         # With sample weights, each side is first scaled to the rows that it is worth.
-        whole = Tally.sum([each.tally for each in rows]) if sides.whole.squares else sides.whole
-        summary = condensed(rows, whole, feature, column, self.detail, self.salt)
-        summary = _with_repeats(summary, sides.whole)
-        summary = self._concealed(summary, column)
-        if not (labels and labelled):
-            return summary
-        if feature.name == labels.target.name:
-            return replace(summary, amount=moments_of(labels.target, rows[0].tally))
-        if not counted:
-            return leakage.by_its_buckets(summary)
-        return replace(summary, purity=leakage.purity_of(labelled, counted))
+        rows = [Rows(as_sample(tally).counts, places) for tally, places in rows]
+        return Sliced(rows, Tally.sum([each.tally for each in rows]))
 
     def _hides_repeats(self, feature: Feature, by_slice: dict[int, _Sides]) -> bool:
         """A grid does. A baseline knows its keys, but in a history any whole number may be one."""
@@ -183,7 +202,19 @@ class SliceCounter:
     def _add_repeats(
         self, slices: dict[int, Slice], dataset: Dataset, features: list[Feature], part: Sql | None
     ) -> None:
-        keys = [feature.by_value(folding_limit(dataset)) for feature in features]
+        def known(feature: Feature) -> int:
+            name = self.columns[feature.name].name
+            return round(sum(each.columns[name].known for each in slices.values()))
+
+        unique = shown_unique(dataset, [(feature, known(feature)) for feature in features])
+        for name, each in product([self.columns[name].name for name in unique], slices.values()):
+            if rows := (summary := each.columns[name]).known:
+                each.columns[name] = replace(summary, repeats=0.0, commonest=round(1 / rows, 6))
+        features = [feature for feature in features if feature.name not in unique]
+        keys = [
+            dataclasses.replace(feature.by_value(folding_limit(dataset)), is_for_repeats=True)
+            for feature in features
+        ]
         for position, parts in count_parts(dataset, keys, None, part, None, self.has_many_parts):
             name = self.columns[features[position].name].name
             for number, tally in parts.items():
@@ -200,9 +231,10 @@ class SliceCounter:
 
 def _with_repeats(summary: Summary, tally: Tally) -> Summary:
     """With sample weights, a value that has one row is worth one."""
-    worth = as_sample(tally).evened
-    known = worth.total - float(worth.missing.sum())
-    if not tally.exact or not known:
+    if not tally.exact:
+        return summary
+    worth = as_sample(tally).evened if tally.squares else tally
+    if not (known := worth.total - float(worth.missing.sum())):
         return summary
     largest = max(worth.sizes.max(initial=0), worth.folded.value_n.max(initial=0))
     repeats = max(round(1 - tally.value_count() / known, 12), 0)

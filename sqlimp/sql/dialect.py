@@ -87,6 +87,7 @@ class Dialect:
     least: str = "LEAST"
     # Counts the values of a whole number {x} from {low} to {high}, where that range is small.
     count_dense: str = "COUNT(DISTINCT {x})"
+    has_bit_sets: bool = False  # for `count_dense`, which is then far quicker than a GROUP BY
     count_values: str = "COUNT(DISTINCT {x})"  # among a few thousand rows
     bit_or: str = "({a} | {b})"
     count_if: str = "COUNT(*) FILTER (WHERE {x})"

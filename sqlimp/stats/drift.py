@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sqlimp.stats.arrays import Floats, Indices
+from sqlimp.stats.arrays import Flags, Floats, Indices
 from sqlimp.stats.impurity import TINY
 
 _EMPTY_SHARE = 1e-4
@@ -80,7 +80,6 @@ def agreement_with(before: Floats, after: Floats) -> tuple[float, float, float]:
     return float(usual), float(now), float(np.sqrt((shares[0] * within**2).sum()) / scale[0])
 
 
-def wide_gaps(lows: Floats, highs: Floats) -> Indices:
-    """Of ranges in order of their low ends, those that follow a wide stretch with no values."""
-    reach = np.maximum.accumulate(highs)
-    return np.flatnonzero(lows[1:] - reach[:-1] > _WIDE_GAP * (reach[-1] - lows[0])) + 1
+def are_wide_gaps(gaps: Floats, ranges: Floats) -> Flags:
+    """Of stretches with no values, each beside the range of all the values."""
+    return gaps > _WIDE_GAP * ranges

@@ -27,30 +27,34 @@ _ORDINARY, _EXPECTED_TO_COMPARE = 0.5, 5
 
 def are_suspect(tallies: Sequence[Tally]) -> list[bool]:
     """Whether one group of rows is nearly all one of two classes, and holds a good part of it."""
-    stack = Stack.of_tallies(tallies)
-    pure_rows = stack.total(stack.n * (stack.n / stack.value_n >= PURE_SHARE))  # a quick way out
-    return [
-        rows > 0 and highest_purity(tally) >= PURE_SHARE
-        for tally, rows in zip(tallies, pure_rows.tolist(), strict=True)
-    ]
+    return [purity >= PURE_SHARE for purity in highest_purities(tallies)]
 
 
-def highest_purity(tally: Tally) -> float:
+def highest_purities(tallies: Sequence[Tally]) -> list[float]:
     """Among the groups of rows that could give a class away, the highest share of that class."""
-    if tally.classes != 2:
-        return 0.0
-    cells = tally.cells()
-    class_n = cells.class_counts(2)
-    rows = class_n.sum()
+    found = np.zeros(len(tallies))
+    if places := [k for k, tally in enumerate(tallies) if tally.classes == 2]:
+        found[places] = _purities([tallies[k] for k in places])
+    listed: list[float] = found.tolist()
+    return listed
 
-    def among(n: Floats, value_n: Floats, own: Floats, class_share_under: float) -> float:
+
+def _purities(tallies: Sequence[Tally]) -> Floats:
+    stack, missing = Stack.of_tallies(tallies), np.array([each.missing for each in tallies])
+    places = 2 * stack.table + stack.cells.label
+    class_n = total_by(places, stack.n * stack.repeats, missing.size).reshape(-1, 2)
+    class_share = class_n / np.maximum(class_n.sum(axis=1, keepdims=True), TINY)
+
+    def purity(n: Floats, value_n: Floats, own: Floats, is_rare: Flags) -> Floats:
         telling = (value_n >= FEWEST_ROWS_TO_JUDGE) & (n / np.maximum(own, TINY) >= _SHARE_OF_CLASS)
-        telling &= own / max(rows, TINY) < class_share_under
-        return float((n / np.maximum(value_n, TINY)).max(where=telling, initial=0))
+        return np.where(telling & is_rare, n / np.maximum(value_n, TINY), 0)
 
-    by_value = among(cells.n, cells.value_n, class_n[cells.label], _COMMON_SHARE)
-    by_presence = np.array([class_n - tally.missing, tally.missing])
-    return max(by_value, among(by_presence, by_presence.sum(axis=1)[:, None], class_n, 0.75))
+    by_presence = np.array([class_n - missing, missing])
+    sizes = by_presence.sum(axis=2, keepdims=True)
+    highest: Floats = purity(by_presence, sizes, class_n, class_share < 0.75).max(axis=(0, 2))
+    own, is_rare = class_n.ravel()[places], class_share.ravel()[places] < _COMMON_SHARE
+    np.maximum.at(highest, stack.table, purity(stack.n, stack.value_n, own, is_rare))
+    return highest
 
 
 def decides_class(tally: Tally) -> bool:

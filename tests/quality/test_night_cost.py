@@ -3,6 +3,7 @@
 import json
 
 import duckdb
+import pytest
 
 import sqlimp
 from sqlimp.counting import plans
@@ -61,3 +62,29 @@ def test_keys_that_are_counted_in_turns_give_the_same_history(tmp_path, monkeypa
     assert periods[0] == periods[1]
     [missing] = [v.figure for v in result.periods[-1].verdicts if v.rule == "nulls"]
     assert missing == 1 / 400
+
+
+@pytest.mark.parametrize(
+    ("key", "repeats", "commonest", "turns"),
+    [
+        ("n", 0, 1, 0),
+        ("CASE WHEN n >= 20000 THEN 3 * n END", 0, 1, 0),
+        ("n * 1000003", 0, 1, 2),  # too sparse for a set of bits
+        ("CASE WHEN n = 7 THEN 100000 ELSE n END", 1, 2, 2),
+        ("n // 2 * 2", 60_000, 2, 2),
+        ("CASE WHEN n % 10 = 0 THEN -1 ELSE n END", 11_999, 12_000, 2),
+    ],
+)
+def test_the_repeats_of_a_long_key_are_exact(
+    key, repeats, commonest, turns, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr(plans, "_SMALL_TABLE", 0)
+    monkeypatch.setattr(plans, "_GROUPS_IN_A_TURN", 60_000)
+    rows = duckdb.sql(f"SELECT {key} AS key FROM range(120000) AS t(n)").to_arrow_table()
+    history = tmp_path / "history.json"
+    sqlimp.monitor(rows, period="2024-01-01", history=history, show_sql=True)
+    assert capsys.readouterr().err.count(") % 2 = ") == turns
+    [period] = json.loads(history.read_text())["periods"].values()
+    stored, known = period["columns"]["key"], len(rows) - rows["key"].null_count
+    assert stored["repeats"] == pytest.approx(repeats / known)
+    assert stored["commonest"] == pytest.approx(commonest / known, abs=1e-6)

@@ -18,7 +18,7 @@ from sqlimp.quality.summary import Summary
 from sqlimp.stats.arrays import Floats
 from sqlimp.stats.bins import Bins
 from sqlimp.stats.cuts import quantile_starts
-from sqlimp.stats.drift import wide_gaps
+from sqlimp.stats.drift import are_wide_gaps
 
 # On very many rows any change is sure, so a share must also move by this much.
 LEAST_MOVE = 0.025
@@ -105,7 +105,7 @@ def _for_numbers(periods: tuple[Summary, ...], special: tuple[Value, ...]) -> Bi
     least, most = _fences(lows, highs, np.concatenate([each.sizes for each in summaries]))
     lows, highs = np.sort(lows), np.maximum.accumulate(highs[np.argsort(lows)])
     # An empty range gets a bin of its own, where a change of unit in a few rows would show.
-    for k in wide_gaps(lows, highs):
+    for k in np.flatnonzero(are_wide_gaps(lows[1:] - highs[:-1], highs[-1] - lows[0])) + 1:
         margin = (lows[k] - highs[k - 1]) / 10
         cuts += [highs[k - 1] + margin, lows[k] - margin]
     inner = {cut for cut in (*cuts, highs[-1]) if least < cut < most}

@@ -221,7 +221,7 @@ def _of_sketch(old: _Sketch, column: KnownColumn, salt: str | None) -> Summary:
         summary = _with_estimates(Summary(counts, [], *ends), column)
     summary = replace(summary, varies=varies, repeats=old.repeats)
     summary = privacy.without_private_values(summary, column, salt)
-    return leakage.by_its_buckets(privacy.with_rounded_ends(summary, column, salt))
+    return leakage.by_their_buckets([privacy.with_rounded_ends(summary, column, salt)])[0]
 
 
 def _with_estimates(summary: Summary, column: KnownColumn) -> Summary:
