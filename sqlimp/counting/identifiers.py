@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from sqlimp.common.schema import TEMPORAL, ColumnType, Number
 from sqlimp.counting.histograms import FollowUp
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Bounds, Feature, Key
 from sqlimp.sql.grids import LARGEST_EXACT_DOUBLE
-from sqlimp.sql.text import Sql, compose
+from sqlimp.sql.text import Sql, compose, with_steps
 from sqlimp.sql.values import for_wire
 from sqlimp.stats.sample import as_sample
 from sqlimp.stats.tally import Tally
@@ -17,6 +18,7 @@ _TEXT_SHARE = 0.95
 _DENSITY = 20
 _LONGEST_BITSTRING = 1_000_000_000
 _BITS_IN_A_GROUP = 800
+_STAGE = "Looking for identifiers"
 
 
 @dataclass(frozen=True)
@@ -98,14 +100,7 @@ def shown_unique(dataset: Dataset, numbers: Iterable[tuple[Feature, int]]) -> se
 
 
 def _confirmed(dataset: Dataset, doubts: list[PossibleIdentifier]) -> set[str]:
-    outputs = {
-        f"{name}{index}": sql
-        for index, doubt in enumerate(doubts)
-        for name, sql in _questions(doubt).items()
-    }
-    found = dataset.aggregate(
-        outputs, [doubt.feature for doubt in doubts], "Looking for identifiers"
-    )
+    found = _answers(dataset, doubts)
 
     def is_confirmed(index: int, doubt: PossibleIdentifier) -> bool:
         if doubt.ends:
@@ -115,6 +110,22 @@ def _confirmed(dataset: Dataset, doubts: list[PossibleIdentifier]) -> set[str]:
         return not found[f"fractions{index}"] and _dense(low, high, dataset.row_count)
 
     return {d.feature.name for index, d in enumerate(doubts) if is_confirmed(index, d)}
+
+
+def _answers(dataset: Dataset, doubts: list[PossibleIdentifier]) -> dict[str, Any]:
+    """To each one's `_questions`, in one scan."""
+    features, apart = [doubt.feature for doubt in doubts], dataset.dialect.count_dense_apart
+    if apart and len(doubts) == 1 and (ends := doubts[0].ends) and _fits_bit_set(features[0], ends):
+        keyed = dataset.rows.select({"x": _number(features[0])})
+        dataset.note_scan([features[0].name])
+        counted = dataset.engine.row(with_steps({"keyed": keyed}, Sql(apart)), _STAGE)
+        return {"distinct0": counted["n"]}
+    outputs = {
+        f"{name}{index}": sql
+        for index, doubt in enumerate(doubts)
+        for name, sql in _questions(doubt).items()
+    }
+    return dataset.aggregate(outputs, features, _STAGE)
 
 
 def _fits_bit_set(feature: Feature, ends: Bounds) -> bool:
@@ -130,11 +141,17 @@ def _dense(low: Number, high: Number, rows: int) -> bool:
     return room == rows or (room > rows and rows**2 >= _DENSITY * room)
 
 
+def _number(feature: Feature) -> Sql:
+    """NULL for a code."""
+    if not feature.codes:
+        return feature.sql.raw
+    other = feature.sql.among(feature.codes, negated=True)
+    return compose("CASE WHEN {other} THEN {x} END", other=other, x=feature.sql.raw)
+
+
 def _questions(doubt: PossibleIdentifier) -> dict[str, Sql]:
     sql = doubt.feature.sql
-    x, wire_type, dialect = sql.raw, sql.wire_type, sql.dialect
-    if codes := doubt.feature.codes:
-        x = compose("CASE WHEN {other} THEN {x} END", other=sql.among(codes, negated=True), x=x)
+    x, wire_type, dialect = _number(doubt.feature), sql.wire_type, sql.dialect
     if not doubt.ends:
         ends = {
             end: for_wire(compose(end + "({x})", x=x), wire_type, dialect) for end in ("min", "max")

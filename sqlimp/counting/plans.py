@@ -99,13 +99,14 @@ def _portable(
     dataset: Dataset, scan: Scan, keys: Sequence[Key], limit: int | None
 ) -> Iterator[Answered]:
     """Each row is joined to the keys' numbers, so that one scan and one GROUP BY count them all."""
+    a_count_a_class = _has_a_count_a_class(dataset, scan)
 
     def written(batch: list[int]) -> Sql:
         own = [keys[position] for position in batch]
-        if len(own) == 1 and _has_a_count_a_class(dataset, scan):
+        if len(own) == 1 and a_count_a_class:
             statement = tuned_counts(scan, own, False, own[0].fold_below)
         else:
-            statement = portable_counts(scan, own)
+            statement = portable_counts(scan, own, a_count_a_class)
         return limited(statement, limit) if limit else statement
 
     longest = (scan.dialect.longest_statement or _LONGEST_STATEMENT) - _ROOM_FOR_A_TAG
@@ -118,8 +119,10 @@ def _portable(
 
 
 def _has_a_count_a_class(dataset: Dataset, scan: Scan) -> bool:
-    """Whether a lone key takes the tuned statement, which then needs no grouping sets."""
+    """Whether to count the classes side by side, as the tuned statement does for a lone key."""
     if not (scan.target and scan.dialect.groups_text_slowly):
+        return False
+    if scan.target.key.wire_type == "huge":  # its digits would be compared with a number
         return False
     # A lent session may have any character set, in which other letters would not match.
     is_plain = all(str(each).isascii() for each in scan.target.classes)

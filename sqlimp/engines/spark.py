@@ -29,6 +29,12 @@ _WORDS = WordSql(
     split="split({x}, ' ')",
     has="(contains({x}, {start}) AND arrays_overlap(split({x}, {separator}), array({spellings})))",
 )
+# With a bit for each value, 64 neighbours share a group.
+_COUNT_BY_BITS = """SELECT SUM(bit_count(bits)) AS n FROM (
+  SELECT bit_or(shiftleft(1L, CAST(x & 63 AS INT))) AS bits
+  FROM (SELECT CAST(x AS BIGINT) AS x FROM keyed)
+  GROUP BY shiftright(x, 6)
+)"""
 
 
 def shown_tables(engine: Engine, place: str | None) -> list[Listed]:
@@ -72,6 +78,8 @@ class Spark(Engine):
         numbers="LATERAL VIEW explode(sequence(0, {last})) features AS feature",
         fence="  SELECT * FROM (\n{x}\n  ) TABLESAMPLE (100 PERCENT)",  # its LIMIT stops at 2^31
         types={"timestamp": T.INSTANT},
+        count_dense_apart=_COUNT_BY_BITS,
+        groups_text_slowly=True,
     )
     _views: tuple[str, ...] = ()  # of frames
 
@@ -102,8 +110,15 @@ class Spark(Engine):
 
     def _types(self, relation: str) -> Types:
         query = f"SELECT * FROM {relation}"
-        schema = self.call(lambda: self._connection.sql(query).schema, "Opening")
+        schema = self.call(lambda: self._frame(query).schema, "Opening")
         return [(each.name, each.dataType.simpleString()) for each in schema]
+
+    def _frame(self, statement: str) -> Any:
+        """Over Spark Connect, `sql` would have the server analyse the statement once more."""
+        if self._is_classic:
+            return self._connection.sql(statement)
+        plan = driver("pyspark.sql.connect.plan", "spark").SQL(statement)
+        return driver("pyspark.sql.connect.dataframe", "spark").DataFrame(plan, self._connection)
 
     def _tagged(self, statement: str) -> Any:
         # Tags hold for this thread only. A classic session's own do not reach an Arrow job.
@@ -111,7 +126,7 @@ class Spark(Engine):
             self._connection.sparkContext.addJobTag(self._tag)
         else:
             self._connection.addTag(self._tag)
-        return self._connection.sql(statement)
+        return self._frame(statement)
 
     def _batches(self, statement: str) -> Generator[Batch, None, None]:
         # Rows would bring instants in the client's time zone, without naming it.
@@ -123,7 +138,9 @@ class Spark(Engine):
             yield [[x.astimezone(UTC) if x and zoned else x for x, zoned in row] for row in pairs]
 
     def _fetch(self, statement: str) -> Answer:
-        table = self._tagged(statement).toArrow()
+        frame = self._tagged(statement)
+        # Over Spark Connect, `toArrow` would first ask for the schema, which is another analysis.
+        table = frame.toArrow() if self._is_classic else frame._to_table()[0]
         return answer_from(table.column_names, (column.to_pylist() for column in table.columns))
 
     def tables(self, place: str | None = None) -> list[Listed]:

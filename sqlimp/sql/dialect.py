@@ -88,6 +88,8 @@ class Dialect:
     # Counts the values of a whole number {x} from {low} to {high}, where that range is small.
     count_dense: str = "COUNT(DISTINCT {x})"
     has_bit_sets: bool = False  # for `count_dense`, which is then far quicker than a GROUP BY
+    # A SELECT that is quicker than `count_dense`. It gives `n` for the `x` of the step `keyed`.
+    count_dense_apart: str = ""
     count_values: str = "COUNT(DISTINCT {x})"  # among a few thousand rows
     bit_or: str = "({a} | {b})"
     count_if: str = "COUNT(*) FILTER (WHERE {x})"
