@@ -8,6 +8,7 @@ too coarse are divided in further passes, which an ordinary column does not need
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -22,6 +23,7 @@ from sqlimp.dataset.survey import EXACT_LIMIT
 from sqlimp.dataset.target import Target
 from sqlimp.sql.grids import Span, bucket_number, with_infinities
 from sqlimp.sql.text import Sql, case
+from sqlimp.sql.values import ColumnSql
 from sqlimp.stats.arrays import Flags
 from sqlimp.stats.codes import could_be_code
 from sqlimp.stats.cuts import mdl_cuts, merge_losses
@@ -176,7 +178,7 @@ class _Coarse:
             _span(lows[first], highs[last - 1], each * (last - first), stubborn)
             for first, last in runs
         ]
-        number = bucket_number(self.feature.sql, spans, covers_all=False)
+        number = partial(bucket_number, spans=spans, covers_all=False)
         return _by_bucket(self.feature, number, buckets)
 
     def refined(self, fine: dict[int, Tally]) -> Distribution:
@@ -195,19 +197,22 @@ def first_key(feature: Feature, step: int = 1) -> Key:
     if bounds is None or (by_value.most_values or math.inf) <= EXACT_LIMIT + 1:
         return by_value
     span = _span(bounds.low, bounds.high, BUCKETS, stubborn=False)
-    number = bucket_number(feature.sql, [span], covers_all=not bounds.infinite, step=step)
-    if bounds.infinite:
-        number = with_infinities(number, feature.sql)
+
+    def number(sql: ColumnSql) -> Sql:
+        finite = bucket_number(sql, [span], covers_all=not bounds.infinite, step=step)
+        return with_infinities(finite, sql) if bounds.infinite else finite
+
     return _by_bucket(feature, number, BUCKETS)
 
 
-def _by_bucket(feature: Feature, number: Sql, buckets: int) -> Key:
+def _by_bucket(feature: Feature, number: Callable[[ColumnSql], Sql], buckets: int) -> Key:
     sql = feature.sql
-    extent = Extent(sql.counted(sql.value) if sql.words else sql.raw, sql.wire_type)
+    value = sql.counted(sql.value) if sql.words else sql.raw
+    extent = Extent(value, sql.wire_type, None if feature.special else number)
     # Each special value has a bucket to itself, below those of the infinities.
     arms = [(sql.among([value]), Sql(-3 - k)) for k, value in enumerate(feature.special)]
     return Key(
-        feature.name, case(arms, number), "whole", extent, 0, buckets, feature.special_by_key
+        feature.name, case(arms, number(sql)), "whole", extent, 0, buckets, feature.special_by_key
     )
 
 

@@ -1,17 +1,19 @@
 """For a database in this process that groups slowly, sqlimp's DuckDB does the grouping.
 
-The database still works out every condition, key and class, so each means what its own SQL says.
+The database still works out every condition, value and class, so each means what its own SQL says.
 The outcome waits in temporary Parquet files, so that memory does not grow with the rows.
 """
 
 import glob
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from sqlimp.common.schema import T
 from sqlimp.counting.scan import Scan
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Key
@@ -19,7 +21,7 @@ from sqlimp.engines.base import Filled
 from sqlimp.engines.duck import DUCKDB, DuckDB
 from sqlimp.sql.rows import Rows, select_from
 from sqlimp.sql.text import Sql, compose
-from sqlimp.sql.values import WireType
+from sqlimp.sql.values import ColumnSql, WireType
 
 _CELLS_IN_A_FILE = 1_000_000
 _SHARED = "sqlimp_streamed"
@@ -42,9 +44,7 @@ def streamed(
 ) -> Streamed:
     """Reads the rows once, into files in `folder`."""
     types = _wire_types(scan, keys)
-    batches = dataset.engine.stream_arrays(scan.keyed(keys), types)
-    for number, held in enumerate(_files(batches)):
-        _write(held, types, folder / f"{number}.parquet", local)
+    _write_files(dataset.engine.stream_arrays(scan.keyed(keys), types), types, folder, local)
     files = DUCKDB.literal(str(Path(glob.escape(str(folder)), "*.parquet")))
     relation = compose("read_parquet({files}, hive_partitioning = false)", files=files)
     rows = Rows(relation, weight=scan.rows.weight and Sql("w"), sampled=scan.rows.sampled)
@@ -59,17 +59,33 @@ def streamed(
 
 
 def _as_copied(key: Key, index: int) -> Key:
-    extent = key.extent and replace(key.extent, sql=Sql(f"v{index}"))
-    return replace(key, sql=Sql(f"k{index}"), extent=extent)
+    sql, extent = Sql(f"k{index}"), key.extent and replace(key.extent, sql=Sql(f"v{index}"))
+    if extent and extent.bucket:
+        kind = T.REAL if extent.wire_type == "real" else T.WHOLE
+        sql = extent.bucket(ColumnSql(DUCKDB, kind, extent.wire_type, extent.sql))
+    return replace(key, sql=sql, extent=extent)
 
 
 def _wire_types(scan: Scan, keys: Sequence[Key]) -> dict[str, WireType]:
-    """Of the columns of `keyed`."""
-    types = {f"k{index}": key.wire_type for index, key in enumerate(keys)}
+    """Of the columns of `keyed` that are copied. DuckDB is quicker to find a value's bucket."""
+    copied = (index for index, key in enumerate(keys) if not (key.extent and key.extent.bucket))
+    types = {f"k{index}": keys[index].wire_type for index in copied}
     types |= {f"v{index}": key.extent.wire_type for index, key in enumerate(keys) if key.extent}
     label = scan.target.key.wire_type if scan.target else "text"
     common: dict[str, WireType] = {"part": scan.part_type, "label": label, "w": "real", "y": "real"}
     return types | {name: common[name] for name in scan.common}
+
+
+def _write_files(
+    batches: Iterator[Columns], types: dict[str, WireType], folder: Path, local: DuckDB
+) -> None:
+    """Each file is written while the next one's rows are read."""
+    with ThreadPoolExecutor(1, "sqlimp") as writer:
+        writing = writer.submit(lambda: None)
+        for number, held in enumerate(_files(batches)):
+            writing.result()
+            writing = writer.submit(_write, held, types, folder / f"{number}.parquet", local)
+        writing.result()
 
 
 def _files(batches: Iterator[Columns]) -> Iterator[list[Columns]]:

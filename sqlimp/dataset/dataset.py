@@ -1,5 +1,6 @@
 """The rows and columns that one analysis works on."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -53,8 +54,10 @@ class Dataset:
     ) -> dict[str, Any]:
         """Aggregates over all the rows, in as few statements as engines take."""
         items = [*outputs.items()]
-        starts = range(0, len(items), _MOST_AGGREGATES)
-        statements = [self.rows.select(dict(items[s : s + _MOST_AGGREGATES])) for s in starts]
+        shared = math.ceil(len(items) / self.engine.scans_at_once(self.rows)) if items else 1
+        size = min(shared, _MOST_AGGREGATES)
+        starts = range(0, len(items), size)
+        statements = [self.rows.select(dict(items[s : s + size])) for s in starts]
         self.note_scan(feature.name for feature in scanned)
         answers = self.engine.run(statements, stage, side_by_side=True)
         return {name: values.tolist()[0] for answer in answers for name, values in answer.items()}

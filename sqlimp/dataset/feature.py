@@ -1,6 +1,6 @@
 """A column to count, and the keys that it can be counted by."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from sqlimp.common.schema import Column, Number, Value, kind_of
@@ -15,6 +15,8 @@ class Extent:
 
     sql: Sql
     wire_type: WireType
+    # Writes the key for a copy of the value, where the value alone decides its bucket.
+    bucket: Callable[[ColumnSql], Sql] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

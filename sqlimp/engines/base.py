@@ -139,6 +139,10 @@ class Engine(ABC):
                 self._cheap[rows] = self._is_cheap(self._plan(rows))
         return self._cheap.get(rows, False)
 
+    def scans_at_once(self, rows: Rows) -> int:
+        """How many statements should share the work of one scan, where each takes one core."""
+        return 1
+
     def run(
         self, statements: Sequence[str], stage: str, side_by_side: bool = False
     ) -> Iterator[Answer]:

@@ -1,25 +1,31 @@
 """SQLite, where a column's type is whatever its values are."""
 
+import math
+import os
 import re
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from sqlimp.common import files_read
 from sqlimp.common.settings import Settings
-from sqlimp.engines.base import Filled, Types
+from sqlimp.engines.base import Answer, Filled, Types, rows_of
 from sqlimp.engines.dbapi import DbApi
 from sqlimp.engines.sqlite_arrays import taken, taking
 from sqlimp.sql.dialect import Dialect
+from sqlimp.sql.rows import Rows
 from sqlimp.sql.sampling import Sampling
 from sqlimp.sql.text import Sql
 from sqlimp.sql.values import WireType
 
 _COLUMNS_AT_ONCE = 500  # an expression may be 1,000 deep
 _FIRST_ROWS = 1000
+_VERSION = "PRAGMA data_version"  # it changes when another connection commits
 _STEPS_BETWEEN_CHECKS = 100_000
 # Dates are stored as ISO text. date() returns a valid one unchanged.
 _KIND = """group_concat(DISTINCT CASE
@@ -110,11 +116,41 @@ class SQLite(DbApi):
         fence="{x} LIMIT -1 OFFSET 0",
         has_steps_in_expressions=True,
     )
+    _twin: "SQLite | None" = None  # a second connection to the same snapshot, for a second core
 
     def open(self, settings: Settings) -> None:
+        has_two_cores = (settings.threads or os.cpu_count() or 1) > 1
+        file = self._origin.stat() if self._owned and has_two_cores else None
         super().open(settings)
+        if file:
+            self.call(lambda: self._open_twin(file), "Connecting")
         attached = self.call(lambda: self._execute("PRAGMA database_list").rows, "Opening")
         files_read.add(Path(file) for _, _, file in attached if file)
+
+    def _open_twin(self, file: os.stat_result) -> None:
+        """Only if nobody commits, or replaces the file, while the two take their snapshots."""
+        twin = SQLite(self._supervision, self._origin)
+        with suppress(sqlite3.Error, OSError):
+            twin._connection = twin._connect(self._origin)
+            twin._execute("PRAGMA busy_timeout = 0")
+            before = twin._execute(_VERSION).rows
+            self._execute(_VERSION)  # the first read of its transaction
+            twin._begin()
+            is_unchanged = twin._execute(_VERSION).rows == before
+            if is_unchanged and os.path.samestat(file, self._origin.stat()):
+                self._twin = twin
+                return
+        twin.close()
+
+    def scans_at_once(self, rows: Rows) -> int:
+        return 2 if self._twin and self.scans_cheaply(rows) else 1
+
+    def close(self) -> None:
+        try:
+            super().close()
+        finally:
+            if self._twin:
+                self._twin.close()
 
     def stream_arrays(
         self, select: Sql, types: Mapping[str, WireType]
@@ -131,29 +167,25 @@ class SQLite(DbApi):
 
     def _types(self, relation: str) -> Types:
         names = [name for name, _ in super()._types(relation)]
-        types: list[str] = []
-        for start in range(0, len(names), _COLUMNS_AT_ONCE):
-            quoted = map(self.dialect.identifier, names[start : start + _COLUMNS_AT_ONCE])
-            types += map(_type_of, self._kinds([*quoted], relation))
+        columns = [*map(self.dialect.identifier, names)]
+        shared = math.ceil(len(columns) / self.scans_at_once(Rows(Sql(relation))))
+        size = min(shared, _COLUMNS_AT_ONCE)
+        groups = [columns[start : start + size] for start in range(0, len(columns), size)]
+        types = map(_type_of, self._kinds(groups, relation))
         booleans = self._declared_booleans(relation)
         for name, type_name in zip(names, types, strict=True):
             yield name, "boolean" if name in booleans and type_name == "integer" else type_name
 
-    def _kinds(self, columns: list[Sql], relation: str) -> list[set[str]]:
+    def _kinds(self, groups: list[list[Sql]], relation: str) -> list[set[str]]:
         """Past the first rows, only those that may change a column's type get a close look."""
-        outputs = ", ".join(_KIND.format(x=x) + f" AS c{k}" for k, x in enumerate(columns))
 
-        def kinds_in(rows: str) -> list[set[str]]:
-            found = self.row(f"SELECT {outputs} FROM {rows}", "Opening").values()
-            return [set((each or "null").split(",")) - {"null"} for each in found]
+        def kinds_in(rows: list[str]) -> list[list[set[str]]]:
+            statements = [*map(_kinds_statement, groups, rows)]
+            return [*map(_kinds_found, self.run(statements, "Opening", side_by_side=True))]
 
-        first = kinds_in(f"(SELECT * FROM {relation} LIMIT {_FIRST_ROWS})")
-        changes = (
-            _CHANGES.format(x=x, keeps=_KEEPS_TYPE[_type_of(kinds)].format(x=x) if kinds else 0)
-            for x, kinds in zip(columns, first, strict=True)
-        )
-        later = kinds_in(f"{relation} WHERE {' OR '.join(changes)}")
-        return [early | late for early, late in zip(first, later, strict=True)]
+        first = kinds_in([f"(SELECT * FROM {relation} LIMIT {_FIRST_ROWS})"] * len(groups))
+        later = kinds_in([f"{relation} WHERE {test}" for test in map(_may_change, groups, first)])
+        return [early | late for early, late in zip(chain(*first), chain(*later), strict=True)]
 
     def _declared_booleans(self, relation: str) -> set[str]:
         if not (table := re.fullmatch(r"(`(?:[^`]|``)*`\.)?(`(?:[^`]|``)*`)", relation)):
@@ -164,6 +196,8 @@ class SQLite(DbApi):
 
     def _start(self, work: Callable[..., Any], *arguments: object) -> Future[Any]:
         """A lent connection works only on its own thread, where a handler watches the time."""
+        if self._twin and work == self._fetch and self._unfinished:
+            return self._twin._start(self._twin._fetch, *arguments)
         if self._owned:
             return super()._start(work, *arguments)
         job: Future[Any] = Future()
@@ -194,6 +228,23 @@ class SQLite(DbApi):
         if self._undo:
             self._connection.set_progress_handler(None, 0)
         super()._release()
+
+
+def _kinds_statement(columns: list[Sql], rows: str) -> str:
+    outputs = ", ".join(_KIND.format(x=x) + f" AS c{k}" for k, x in enumerate(columns))
+    return f"SELECT {outputs} FROM {rows}"
+
+
+def _kinds_found(answer: Answer) -> list[set[str]]:
+    return [set((each or "null").split(",")) - {"null"} for each in next(rows_of(answer))]
+
+
+def _may_change(columns: list[Sql], found: list[set[str]]) -> str:
+    """Whether a row may change the type of any of these columns."""
+    return " OR ".join(
+        _CHANGES.format(x=x, keeps=_KEEPS_TYPE[_type_of(kinds)].format(x=x) if kinds else 0)
+        for x, kinds in zip(columns, found, strict=True)
+    )
 
 
 def _type_of(kinds: set[str]) -> str:

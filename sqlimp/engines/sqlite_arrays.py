@@ -66,5 +66,6 @@ def _filled(values: list[Any], wire_type: WireType, encoding: str) -> Filled:
 
 def _array(values: list[Any], wire_type: WireType, encoding: str) -> NDArray[Any]:
     if wire_type == "text":
-        return np.fromiter(map(str, values, repeat(encoding)), object, len(values))
+        named = () if encoding == "UTF-8" else (repeat(encoding),)  # unnamed, it is quicker
+        return np.fromiter(map(bytes.decode, values, *named), object, len(values))
     return np.fromiter(values, np.int64, len(values))

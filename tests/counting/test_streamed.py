@@ -8,12 +8,16 @@ import numpy as np
 import pytest
 
 import sqlimp
+from sqlimp.common.settings import Settings
 from sqlimp.counting import plans, streamed
 from sqlimp.dataset import survey
 from sqlimp.engines.sqlite import SQLite
 from sqlimp.engines.supervision import Supervision
+from sqlimp.sql.rows import Rows
+from sqlimp.sql.text import Sql
 
 ROWS = 1500
+MOMENTS = ["before the first snapshot", "between the snapshots"]
 
 
 @pytest.fixture(scope="module")
@@ -87,6 +91,32 @@ def test_a_rare_value_that_is_not_utf8_stops_nothing(tmp_path):
     ranking = sqlimp.rank(path, "y", table="t")
     assert ranking["name"].distinct_values == 12_001
     assert ranking["x"].gain == pytest.approx(1, abs=1e-6)
+
+
+@pytest.mark.parametrize("moment", [None, *MOMENTS])
+def test_two_connections_read_one_snapshot(tmp_path, monkeypatch, moment):
+    writer = sqlite3.connect(path := tmp_path / "live.db", check_same_thread=False)
+    writer.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t AS SELECT 1 AS x")
+    execute, moments = SQLite._execute, iter([*MOMENTS, "after both"])
+
+    def write():
+        writer.executescript("INSERT INTO t VALUES (2)")
+
+    def with_a_commit(engine, statement):
+        reply = execute(engine, statement)
+        if "data_version" in statement and next(moments) == moment:
+            write()
+        return reply
+
+    monkeypatch.setattr(SQLite, "_execute", with_a_commit)
+    slow = """WITH RECURSIVE r(k) AS (SELECT 1 UNION ALL SELECT k + 1 FROM r LIMIT 100000)
+        SELECT (SELECT COUNT(*) FROM t) AS n, COUNT(*) FROM r"""
+    with closing(writer), closing(SQLite(Supervision(lambda _: None), path)) as engine:
+        engine.open(Settings(threads=2))
+        write()
+        assert engine.scans_at_once(Rows(Sql("t"))) == (1 if moment else 2)
+        counts = [each["n"][0] for each in engine.run([slow, slow], "Counting", side_by_side=True)]
+    assert counts == ([2, 2] if moment == MOMENTS[0] else [1, 1])
 
 
 def test_a_value_far_down_still_decides_a_columns_type():
