@@ -209,8 +209,8 @@ def test_a_long_table_gets_a_statement_a_column_but_a_join_does_not(
     assert statements(query=joined) == statements(query=joined, columns="a")
 
 
-@pytest.mark.parametrize("engine", ["mariadb", "mysql", "spark"])
-def test_a_long_tables_classes_are_counted_side_by_side(databases, engine, capsys, monkeypatch):
+@pytest.mark.parametrize("engine", ["mariadb", "mysql"])
+def test_mysql_counts_a_long_tables_classes_side_by_side(databases, engine, capsys, monkeypatch):
     monkeypatch.setattr("sqlimp.counting.plans._SMALL_TABLE", 100)
     monkeypatch.setattr("sqlimp.dataset.survey.EXACT_LIMIT", 1000)
     monkeypatch.setattr("sqlimp.counting.columns.NAMED_VALUES", 300)
@@ -227,23 +227,30 @@ def test_a_long_tables_classes_are_counted_side_by_side(databases, engine, capsy
         options |= {"derive": "w = CASE WHEN share > 0.15 THEN 2 ELSE 1 END"}
         found = sqlimp.rank(database.source, table=name, show_sql=True, **options)
         assert_same_scores(found, sqlimp.rank(table, **options), 1e-9)
-    assert re.search(r"COUNT\(.* label = 'A'", capsys.readouterr().err)
+    assert "COUNT(CASE WHEN label = 'A' THEN 1 END)" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("repeats", [False, True])
-def test_spark_confirms_an_identifier_with_a_bit_for_each_value(
+def test_spark_has_a_count_for_each_class_and_a_bit_for_each_identifier(
     databases, repeats, capsys, monkeypatch
 ):
+    monkeypatch.setattr("sqlimp.counting.plans._SMALL_TABLE", 100)
     monkeypatch.setattr("sqlimp.dataset.survey.EXACT_LIMIT", 1000)
     monkeypatch.setattr("sqlimp.counting.histograms.EXACT_LIMIT", 1000)
-    numbers = np.arange(-10_000, 10_000) * 5
+    database, random = databases("spark"), np.random.default_rng(3)
+    numbers = np.arange(-6000, 6000) * 5
     if repeats:
         numbers[2] = numbers[1]
-    database = databases("spark")
-    name = database.load(pa.table({"id": numbers, "y": numbers % 2}))
-    ranking = sqlimp.rank(database.source, "y", table=name, show_sql=True)
-    assert ("identifier" in ranking["id"].flags) != repeats
-    assert "bit_or" in capsys.readouterr().err
+    columns = {
+        "id": numbers,
+        "code": [f"c{k}" for k in random.integers(0, 9000, len(numbers))],
+        "y": random.choice(["a", "A", "a "], len(numbers)),
+    }
+    name, options = database.load(table := pa.table(columns)), {"entity": "none", "time": "none"}
+    found = sqlimp.rank(database.source, "y", table=name, show_sql=True, **options)
+    assert ("identifier" in found["id"].flags) != repeats
+    assert re.search("label = 'A'.*bit_or", capsys.readouterr().err, re.DOTALL)
+    assert_same_scores(found, sqlimp.rank(table, "y", **options), 1e-9)
 
 
 def test_postgres_says_why_it_refuses_a_condition(postgres):
