@@ -6,18 +6,20 @@ import numpy as np
 
 from sqlimp.common.errors import SqlimpError
 from sqlimp.counting.answers import CHANGED, decode, decode_parted
-from sqlimp.counting.plans import run_counts
+from sqlimp.counting.plans import run_counts, takes_tuned_shape
 from sqlimp.counting.scan import Scan
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Key
 from sqlimp.dataset.target import Target
-from sqlimp.sql.text import Sql
+from sqlimp.sql.dialect import is_writable
+from sqlimp.sql.text import Sql, case, compose
 from sqlimp.sql.values import WireType
 from sqlimp.stats.arrays import Values
 from sqlimp.stats.parted import PartedTally
 from sqlimp.stats.tally import Tally
 
 _ROUNDING = 1e-8  # of a sum of sample weights
+_MOST_NUMBERED_CLASSES = 50  # each is a comparison for every row
 
 
 def count(
@@ -38,6 +40,7 @@ def count_parts(
     has_many_parts: bool = False,
 ) -> Iterator[tuple[int, dict[int, Tally]]]:
     """As `count`, for each part of the table that the whole number `part` tells apart."""
+    target = target and _with_numbered_classes(dataset, keys, target)
     scan = Scan(dataset.dialect, dataset.rows, target, part, has_many_parts=has_many_parts)
     for positions, answer in run_counts(dataset, scan, keys, limit):
         decoded = decode(answer, [keys[position] for position in positions], target)
@@ -67,6 +70,18 @@ def count_parted(
         for position in positions:
             _require_all_rows(dataset, decoded[0].tally.total)
             yield position, *decoded.pop(0)
+
+
+def _with_numbered_classes(dataset: Dataset, keys: Sequence[Key], target: Target) -> Target:
+    """From lists nearly every key of every row may be a cell, and each would carry its class."""
+    dialect, classes = dataset.dialect, target.classes
+    is_listed = dialect.has_quick_lists and not takes_tuned_shape(dataset, len(keys))
+    are_few = len(classes) <= _MOST_NUMBERED_CLASSES and all(map(is_writable, classes))
+    if not (is_listed and are_few and target.key.wire_type == "text"):
+        return target
+    tests = (compose("{x} = {name}", x=target.key.sql, name=dialect.literal(c)) for c in classes)
+    # A class that has come since they were counted gets a number that is refused.
+    return target.read_as(case([(x, Sql(k)) for k, x in enumerate(tests)], Sql(len(classes))))
 
 
 def _require_all_rows(dataset: Dataset, counted: float) -> None:

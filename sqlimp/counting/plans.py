@@ -4,13 +4,15 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from sqlimp.common.errors import SqlimpError
+from sqlimp.counting.bundles import as_one_key, bundles_of, can_be_bundled, unbundled
 from sqlimp.counting.scan import Scan
 from sqlimp.counting.statement import early_values, portable_counts, tuned_counts
 from sqlimp.counting.streamed import streamed
@@ -21,6 +23,8 @@ from sqlimp.engines.duck import PERFECT_HASH_BITS, DuckDB
 from sqlimp.sql.text import Sql, compose, limited
 from sqlimp.sql.values import WireType
 from sqlimp.stats.arrays import Values
+
+V = TypeVar("V")
 
 # DuckDB reads a table of about two row groups on one core, so statements run side by side there.
 _SMALL_TABLE = 250_000
@@ -63,6 +67,7 @@ class _Batch:
     packed: bool = False
     fold: bool = False
     fewest_values: int = 0  # that its one key is known to have
+    bundles: Sequence[Sequence[Key]] = ()  # its keys in the same order, if they are counted so
 
 
 def run_counts(
@@ -72,11 +77,15 @@ def run_counts(
     local = dataset.engine.grouped_by
     if isinstance(local, DuckDB) and dataset.stored_rows >= _FEWEST_STREAMED_ROWS:
         return _streamed(dataset, scan, keys, limit, local)
-    # Each statement binds every column of the table, which outweighs the counting of a few rows.
-    is_squat = len(keys) > max(_MOST_PORTABLE_KEYS, dataset.stored_rows / _ROWS_TO_A_BINDING)
-    is_short = scan.dialect.has_quick_lists and dataset.stored_rows <= _SHORT_TABLE
-    shaped = _tuned if dataset.is_tuned and not (is_squat or is_short) else _portable
+    shaped = _tuned if takes_tuned_shape(dataset, len(keys)) else _portable
     return shaped(dataset, scan, keys, limit)
+
+
+def takes_tuned_shape(dataset: Dataset, keys: int) -> bool:
+    # Each statement binds every column of the table, which outweighs the counting of a few rows.
+    is_squat = keys > max(_MOST_PORTABLE_KEYS, dataset.stored_rows / _ROWS_TO_A_BINDING)
+    is_short = dataset.dialect.has_quick_lists and dataset.stored_rows <= _SHORT_TABLE
+    return dataset.is_tuned and not (is_squat or is_short)
 
 
 def _streamed(
@@ -180,7 +189,10 @@ def _tuned(
 ) -> Iterator[Answered]:
     """Keys that were expected to be small, and are not, are counted again with folding."""
     small = dataset.stored_rows <= _SMALL_TABLE
-    batches = _side_by_side(keys) if small or scan.is_part_slow else _packed(dataset, scan, keys)
+    if small or scan.is_part_slow:
+        batches = _side_by_side(keys, may_bundle=not (scan.part or limit))
+    else:
+        batches = _packed(dataset, scan, keys)
     while batches:
         scans, statements = [_in_turns(dataset, scan, keys, batch) for batch in batches], []
         for batch, turns in zip(batches, scans, strict=True):
@@ -193,6 +205,8 @@ def _tuned(
             answer = _joined([next(answers) for _ in turns])
             if _may_overflow(batch, keys) and len(answer["n"]) == _MOST_UNFOLDED:
                 overflowed += batch.positions
+            elif batch.bundles:
+                yield Answered(batch.positions, unbundled(answer, batch.bundles))
             else:
                 yield Answered(batch.positions, answer)
         batches = [_Batch([position], fold=True) for position in overflowed]
@@ -223,6 +237,8 @@ def _joined(answers: list[Answer]) -> Answer:
 
 def _tuned_statement(scan: Scan, keys: Sequence[Key], batch: _Batch, limit: int | None) -> Sql:
     own = [keys[position] for position in batch.positions]
+    if batch.bundles:
+        own = [as_one_key(bundle, scan.dialect) for bundle in batch.bundles]
     fold_below = own[0].fold_below if batch.fold else 0
     statement = tuned_counts(scan, own, batch.packed, fold_below, batch.fewest_values)
     most = _MOST_UNFOLDED if _may_overflow(batch, keys) else limit
@@ -230,19 +246,30 @@ def _tuned_statement(scan: Scan, keys: Sequence[Key], batch: _Batch, limit: int 
 
 
 def _may_overflow(batch: _Batch, keys: Sequence[Key]) -> bool:
-    return not batch.fold and any(keys[position].fold_below for position in batch.positions)
+    if batch.fold or batch.bundles:
+        return False
+    return any(keys[position].fold_below for position in batch.positions)
 
 
-def _side_by_side(keys: Sequence[Key]) -> list[_Batch]:
+def _side_by_side(keys: Sequence[Key], may_bundle: bool) -> list[_Batch]:
     """For a small table: many short statements, which keep all the cores busy."""
     batches = [_Batch([position]) for position, key in enumerate(keys) if key.extent]
+    small = [p for p, key in enumerate(keys) if may_bundle and can_be_bundled(key)]
+    if len(small) <= _KEYS_PER_STATEMENT:
+        small = []
+    for bundles in _to_each_statement(bundles_of(keys, small)):
+        own = [[keys[position] for position in bundle] for bundle in bundles]
+        batches.append(_Batch([*chain.from_iterable(bundles)], bundles=own))
+    others = sorted({p for p, key in enumerate(keys) if not key.extent} - {*small})
     for foldable in (False, True):
-        alike = [
-            p for p, key in enumerate(keys) if not key.extent and bool(key.fold_below) == foldable
-        ]
-        starts = range(0, len(alike), _KEYS_PER_STATEMENT)
-        batches += [_Batch(alike[start : start + _KEYS_PER_STATEMENT]) for start in starts]
+        alike = [position for position in others if bool(keys[position].fold_below) == foldable]
+        batches += map(_Batch, _to_each_statement(alike))
     return batches
+
+
+def _to_each_statement(items: list[V]) -> list[list[V]]:
+    starts = range(0, len(items), _KEYS_PER_STATEMENT)
+    return [items[start : start + _KEYS_PER_STATEMENT] for start in starts]
 
 
 def _packed(dataset: Dataset, scan: Scan, keys: Sequence[Key]) -> list[_Batch]:

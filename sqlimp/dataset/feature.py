@@ -32,6 +32,7 @@ class Key:
     most_values: int | None = None
     special: Mapping[Number, Value] = field(default_factory=dict, hash=False)  # by what is counted
     is_for_repeats: bool = False  # nearly every row may be a group, and no name is wanted
+    least: int | None = None  # where every value is among the `most_values` whole numbers from it
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,8 @@ class Feature:
 
     @property
     def special_by_key(self) -> dict[Number, Value]:
+        if not self.special:
+            return {}
         stand_ins = self.sql.stand_ins
         return {stand_ins[each] if isinstance(each, str) else each: each for each in self.special}
 
@@ -113,13 +116,14 @@ class Feature:
         return replace(self, sql=replace(sql, conversion="{x}") if is_text else sql)
 
     def by_value(self, fold_below: int = 0) -> Key:
-        most = None
-        if self.bounds and self.sql.wire_type in ("whole", "huge"):
-            most = int(self.bounds.high - self.bounds.low) + 1
+        sql, most, least = self.sql, None, None
         if self.usual_values:
             fold_below, most = 0, self.usual_values
-        x = self.sql.counted(self.sql.value)
-        return Key(self.name, x, self.sql.wire_type, None, fold_below, most, self.special_by_key)
+        elif self.bounds and sql.wire_type in ("whole", "huge"):
+            most = int(self.bounds.high - self.bounds.low) + 1
+            least = int(self.bounds.low) if sql.wire_type == "whole" else None
+        x, special = sql.counted(sql.value), self.special_by_key
+        return Key(self.name, x, sql.wire_type, None, fold_below, most, special, least=least)
 
     def by_bin(self, bins: Bins | None) -> Key:
         """By value, if there are no bins."""

@@ -28,6 +28,8 @@ EXACT_LIMIT = 100_000
 # Within these, the scan that finds the ranges also counts the target's classes.
 _MOST_CLASSES = 1000
 _MOST_AGGREGATES = 1000
+# From so many rows and whole numbers, their bounds save more in counting than they cost.
+_ROWS_TO_BUNDLE, _COLUMNS_TO_BUNDLE = 30_000, 50
 
 
 def survey(source: Source, choice: Choice) -> tuple[Dataset, Feature | None]:
@@ -125,6 +127,10 @@ def _look(dataset: Dataset, numbers: dict[int, Feature], target: Feature | None)
         # Plain MIN and MAX come free from a Parquet footer, and usually they are finite.
         found |= ends(numbers, finite_only=False)
         found |= ends({i: f for i, f in numbers.items() if not _finite(found, i)}, finite_only=True)
+    elif found["n"] >= _ROWS_TO_BUNDLE and engine.groups_here:
+        whole = {i: f for i, f in numbers.items() if f.sql.wire_type == "whole"}
+        if len(whole) >= _COLUMNS_TO_BUNDLE:
+            found |= ends(whole, finite_only=False)
     return _Look(found)
 
 

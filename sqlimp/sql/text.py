@@ -18,6 +18,9 @@ class Sql(str):
     __slots__ = ()
 
 
+_FRAGMENTS = (Sql, int)
+
+
 def compose(template: str, /, **parts: Sql | int) -> Sql:
     _require_fragments(parts.values())
     return Sql(template.format(**parts))
@@ -94,5 +97,5 @@ def commented(paragraphs: Sequence[str]) -> Sql:
 
 def _require_fragments(parts: Iterable[object]) -> None:
     for part in parts:
-        if not isinstance(part, Sql | int):
+        if not isinstance(part, _FRAGMENTS):
             raise TypeError(f"Not an SQL fragment: {part!r}")
