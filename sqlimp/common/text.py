@@ -10,11 +10,15 @@ _UNPRINTABLE = re.compile(f"[\0-\x1f{_PAST_THE_FIRST_CODES}]")
 
 def printable(text: str) -> str:
     """`text` with whatever could steer a terminal spelled out, as in `\\x1b`."""
+    if text.isprintable():
+        return text
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def json_safe(text: str) -> str:
     """JSON text with the control codes that `json.dumps` lets through escaped as well."""
+    if text.isascii() and "\x7f" not in text:
+        return text
     return re.sub(f"[{_PAST_THE_FIRST_CODES}]", lambda match: f"\\u{ord(match[0]):04x}", text)
 
 

@@ -5,6 +5,7 @@ import io
 import json
 import re
 from dataclasses import fields, is_dataclass
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -47,6 +48,8 @@ def inert(text: str) -> str:
 
 def plain(value: Any) -> Any:
     """A copy, with each record as a dict."""
+    if type(value) in _SIMPLE:
+        return value
     if isinstance(value, Note):
         return value.text
     if isinstance(value, list):
@@ -56,6 +59,14 @@ def plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: plain(each) for name, each in value.items()}
     if is_dataclass(value) and not isinstance(value, type):
-        found = ((field.name, getattr(value, field.name)) for field in fields(value))
-        return {name: each if type(each) in _SIMPLE else plain(each) for name, each in found}
+        record = {name: getattr(value, name) for name in _field_names(type(value))}
+        for name, each in record.items():
+            if type(each) not in _SIMPLE:
+                record[name] = plain(each)
+        return record
     return value
+
+
+@cache
+def _field_names(kind: Any) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind))

@@ -1,6 +1,6 @@
 """How a column of any type is read as something that can be counted: text or a number."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -26,6 +26,21 @@ WireType = Literal["text", "real", "whole", "huge"]
 _DOUBLES = ("double", "double precision", "float8", "float64")
 # A word is counted as a number from here down. Doubles hold these exactly, and no data does.
 _FIRST_STAND_IN = -9_007_199_254_730_001
+# How each type travels, and the dialect's template that makes it so.
+_WAYS: dict[ColumnType, tuple[WireType, Callable[[Dialect], str]]] = {
+    T.TEXT: ("text", lambda dialect: dialect.exact_text),
+    T.CODE: ("text", lambda dialect: dialect.code),
+    T.BOOLEAN: ("text", lambda dialect: dialect.boolean),
+    T.WHOLE: ("whole", lambda _: "{x}"),
+    T.HUGE: ("huge", lambda _: "{x}"),
+    T.REAL: ("real", lambda dialect: dialect.double),
+    T.DECIMAL: ("real", lambda dialect: dialect.double),
+    T.DURATION: ("real", lambda dialect: dialect.seconds),
+    T.DATE: ("whole", lambda dialect: dialect.days),
+    T.TIMESTAMP: ("whole", lambda dialect: dialect.microseconds),
+    T.INSTANT: ("whole", lambda dialect: dialect.instant_microseconds),
+    T.TIME: ("whole", lambda dialect: dialect.time_microseconds),
+}
 
 
 @dataclass(frozen=True)
@@ -140,21 +155,9 @@ def sql_for(column: Column, dialect: Dialect, as_number: bool = False) -> Column
         return ColumnSql(dialect, T.WHOLE, "whole", compose(dialect.boolean_number, x=stored))
     if as_number and column.type in TEXTS:
         return parsed(stored, dialect, column.numerals or ())
-    ways: dict[ColumnType, tuple[WireType, str]] = {
-        T.TEXT: ("text", dialect.exact_text),
-        T.CODE: ("text", dialect.code),
-        T.BOOLEAN: ("text", dialect.boolean),
-        T.WHOLE: ("whole", "{x}"),
-        T.HUGE: ("huge", "{x}"),
-        T.REAL: ("real", "{x}" if column.type_name.lower() in _DOUBLES else dialect.double),
-        T.DECIMAL: ("real", dialect.double),
-        T.DURATION: ("real", dialect.seconds),
-        T.DATE: ("whole", dialect.days),
-        T.TIMESTAMP: ("whole", dialect.microseconds),
-        T.INSTANT: ("whole", dialect.instant_microseconds),
-        T.TIME: ("whole", dialect.time_microseconds),
-    }
-    wire_type, conversion = ways[column.type]
+    wire_type, conversion_of = _WAYS[column.type]
+    is_double = column.type is T.REAL and column.type_name.lower() in _DOUBLES
+    conversion = "{x}" if is_double else conversion_of(dialect)
     if not conversion:
         raise SqlimpError(
             f"'{column.name}' is a {column.type_name}, which cannot be read in {dialect.name}."

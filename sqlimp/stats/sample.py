@@ -1,6 +1,6 @@
 """Prepares a tally for a test against chance."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Generic, TypeVar
 
@@ -20,7 +20,6 @@ def as_sample(tally: T, design_effect: float = 1) -> "Sample[T]":
     return Sample(tally, design_effect)
 
 
-@dataclass(frozen=True)
 class Sample(Generic[T]):
     """Whatever is judged against chance goes through here, and never by the rows as counted.
 
@@ -28,8 +27,10 @@ class Sample(Generic[T]):
     since they need `evened`. For plain, independent rows, both are the tally itself.
     """
 
-    _tally: T
-    _design_effect: float
+    def __init__(self, tally: T, design_effect: float) -> None:
+        self._tally, self._design_effect = tally, design_effect
+        if design_effect == 1 and tally.squares is None:
+            self.counts = self.evened = tally
 
     @property
     def is_weighted(self) -> bool:

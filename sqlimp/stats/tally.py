@@ -189,7 +189,7 @@ class Tally:
 
     @property
     def total(self) -> float:
-        rows = float(self.n.sum()) + float(self.missing.sum())
+        rows = float(np.add.reduce(self.n) + np.add.reduce(self.missing))
         if len(self.folded.n):
             rows += float(self.folded.n @ self.folded.repeats)
         return rows + self.special_rows
@@ -200,7 +200,7 @@ class Tally:
 
     @property
     def has_missing(self) -> bool:
-        return bool(np.count_nonzero(self.missing))
+        return any(self.missing.tolist())
 
     @property
     def is_whole(self) -> bool:
