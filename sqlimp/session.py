@@ -352,7 +352,7 @@ class Session:
         scored = score_columns(columns, scoring, self.local)
         names = {each.score.name for each in shown(scored)}
         self.note(*advice(scored, names, dataset.row_count, scoring, advise_on_bins))
-        [summary] = target_summaries(target, [columns[0].tally], self.local)
+        [summary] = target_summaries(target, scored[:1], scoring, self.local)
         return Scores(summary, scored)
 
     def export(self, names: Collection[str], where: str | None = None) -> Export:

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 PERFECT_HASH_BITS = 16  # covers a SMALLINT bucket number
 _MOST_STATEMENTS_AT_ONCE = 8
+_FEW_FOOTER_BYTES = 20_000
 _SCRATCH = "sqlimp-scratch-"
 _OBJECT_STORES = ("s3", "s3a", "gs", "gcs", "r2", "az", "azure", "abfss", "http", "https", "hf")
 _SETTINGS = (
@@ -132,7 +133,7 @@ class _Duck(Engine):
         super().__init__(supervision, origin, workers)
         self._cleanup = ExitStack()
         self._cursors: dict[int, duckdb.DuckDBPyConnection] = {}
-        self._is_as_new = False  # so it can serve the next call
+        self._traces = duck_spare.Traces(are_lasting=True)
 
     def _create(self, threads: int | None, memory_limit: str | None) -> None:
         scratch = tempfile.TemporaryDirectory(prefix=_SCRATCH)
@@ -140,7 +141,7 @@ class _Duck(Engine):
         config = {"temp_directory": str(self.scratch / "spill")}
         config |= {"threads": str(threads)} if threads else {}
         config |= {"memory_limit": memory_limit} if memory_limit else {}
-        spare = duck_spare.take() if self._is_as_new else None
+        spare = None if self._traces.are_lasting else duck_spare.take()
         self._connection = spare or duckdb.connect(config={**config})
         self._cleanup.callback(self._close_or_keep)
         moved = f"temp_directory = {DUCKDB.literal(config['temp_directory'])}"
@@ -149,24 +150,24 @@ class _Duck(Engine):
 
     def _close_or_keep(self) -> None:
         has_spilled = (self.scratch / "spill").exists()  # it could then not be given a new folder
-        if not self._is_as_new or has_spilled:
+        if self._traces.are_lasting or has_spilled:
             self._connection.close()
             return
         for cursor in self._cursors.values():
             cursor.close()
-        duck_spare.keep(self._connection)
+        duck_spare.keep(self._connection, self._traces)
 
     def scans_cheaply(self, rows: Rows) -> bool:
         return not self.repeats_joins
 
     def note_files(self) -> None:
         """From now on, since the user's SQL may read files that no output must replace."""
-        self._is_as_new = False
+        self._traces.are_lasting = True
         self._cleanup.enter_context(noting_files(self._connection))
 
     def set_up(self, init: PathName) -> None:
         """Run the user's own statements, which may hold secrets and so are never shown."""
-        self._is_as_new = False
+        self._traces.are_lasting = True
         try:
             script = Path(init).expanduser().read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:
@@ -182,12 +183,12 @@ class _Duck(Engine):
 
     def expect_nan(self) -> None:
         """Parquet footers leave NaN out, and a condition would trust them to skip or keep rows."""
-        self._is_as_new = False
+        self._traces.are_lasting = True
         with suppress(duckdb.CatalogException):  # the setting came with DuckDB 2
             self._connection.execute("SET GLOBAL parquet_can_have_nan = true")
 
     def _explain(self, error: Exception) -> Exception:
-        self._is_as_new = False
+        self._traces.are_lasting = True
         if isinstance(error, duckdb.OutOfMemoryException):
             return SqlimpError("DuckDB ran out of memory. Raise --memory-limit or lower --threads.")
         if isinstance(error, duckdb.Error):
@@ -202,7 +203,7 @@ class _Duck(Engine):
         return error
 
     def _cancel(self) -> None:
-        self._is_as_new = False
+        self._traces.are_lasting = True
         for cursor in (self._connection, *self._cursors.values()):
             with suppress(duckdb.Error):
                 cursor.interrupt()
@@ -219,7 +220,8 @@ class DuckDB(_Duck):
     ) -> None:
         workers = min(threads or os.cpu_count() or 1, _MOST_STATEMENTS_AT_ONCE)
         super().__init__(supervision, workers=workers)
-        self._is_as_new = not (threads or memory_limit)
+        self._traces.are_lasting = bool(threads or memory_limit)
+        self._footer_bytes = 0
         self._create(threads, memory_limit)
         self.guard = FileGuard()  # on the files that each statement reads again
         self._frames: dict[str, object] = {}
@@ -246,13 +248,19 @@ class DuckDB(_Duck):
                 frame[name] = frame[name].dt.tz_localize("UTC")
         return cast("pandas.DataFrame", frame)
 
+    def expect_footers(self, size: int) -> None:
+        """Of Parquet files, in bytes. A few are as quickly read again, and then leave no trace."""
+        self._footer_bytes += size
+        keeps = self._traces.are_lasting or self._footer_bytes > _FEW_FOOTER_BYTES
+        self._traces.keeps_footers = keeps
+        self._connection.execute(f"SET GLOBAL parquet_metadata_cache = {keeps}")
+
     def share(self, name: str, frame: object) -> None:
         """Let statements read a Python object as the table `name`."""
         self._frames[name] = frame
 
     def _fetch(self, statement: str) -> Answer:
-        if not duck_spare.leaves_no_trace(statement):
-            self._is_as_new = False
+        self._traces.see(statement)
         thread = threading.get_ident()
         if thread not in self._cursors:
             cursor = self._connection.cursor()

@@ -55,7 +55,7 @@ def score_groups(
             if whole.bins:
                 in_same_bars[part, name] = replace(_in_bars_of(portrait, tally), effect=effect)
     scored, in_same = (_scored(each, scoring, local) for each in (columns, in_same_bars))
-    firsts = [scored[features[0].name][part].counted.tally for part in range(len(groups.names))]
+    summaries = target_summaries(target, scored[features[0].name], scoring, local)
     found = [
         ColumnByGroup(
             overall[name].score,
@@ -67,7 +67,7 @@ def score_groups(
         )
         for name in overall
     ]
-    return ByGroup(groups.column.name, groups.names, target_summaries(target, firsts, local), found)
+    return ByGroup(groups.column.name, groups.names, summaries, found)
 
 
 def _are_members(groups: Groups, grouping: Grouping) -> bool:

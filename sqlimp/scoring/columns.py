@@ -20,10 +20,9 @@ from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE, LEAK_SHARE, are_suspect, d
 from sqlimp.stats.sample import as_sample
 from sqlimp.stats.significance import FALSE_DISCOVERY_RATE
 from sqlimp.stats.stack import Stack
-from sqlimp.stats.tally import Tally
 
 _FIELDS_OF_A_SCORE = itemgetter(*ColumnScore.__annotations__)
-_OF_THE_TARGET = ("row_count", "classes", "target_entropy", "target_gini")
+_OF_THE_TARGET = ("classes", "target_entropy", "target_gini")
 _NO_AMOUNTS: Measures = dict.fromkeys(AMOUNT_MEASURES)
 
 
@@ -54,19 +53,24 @@ class Scored:
         return judged and not self.counted.flags and "noise" not in self.score.flags
 
 
-def target_summaries(target: Target, tallies: list[Tally], local: DuckDB) -> list[TargetSummary]:
-    """One for the rows of each tally."""
-    classes = [Cells.of_one_value(tally.cells().class_counts()) for tally in tallies]
+def target_summaries(
+    target: Target, columns: list[Scored], scoring: Scoring, local: DuckDB
+) -> list[TargetSummary]:
+    """One for the rows that each column was counted in."""
+    tallies, measured = [each.counted.tally for each in columns], [c.measures for c in columns]
+    if scoring.drop_missing:  # its own measures then leave some of those rows out
+        classes = [Cells.of_one_value(tally.cells().class_counts()) for tally in tallies]
+        measured = measure(local, classes, _OF_THE_TARGET)
     return [
         TargetSummary(
             target.name,
-            round(m["row_count"]),
+            round(tally.total),
             int(m["classes"]),
             m["target_entropy"],
             m["target_gini"],
             *target.moments(tally.total, tally.amount_totals()),
         )
-        for tally, m in zip(tallies, measure(local, classes, _OF_THE_TARGET), strict=True)
+        for tally, m in zip(tallies, measured, strict=True)
     ]
 
 

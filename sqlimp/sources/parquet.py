@@ -24,6 +24,7 @@ def open_parquet(files: list[Path], root: Path, local: DuckDB, filtered: bool) -
     local.guard = FileGuard(files)
     for path in files:
         _require_whole(path)
+    local.expect_footers(sum(map(_footer_bytes, files)))
     below = [path.relative_to(root) for path in files if path.is_relative_to(root)]
     partitioned = any("=" in str(path.parent) for path in below)
     read_as = files
@@ -82,12 +83,15 @@ def _from_footer(path: Path, local: DuckDB) -> list[Column] | None:
     """For a wide file of plain columns, since DESCRIBE takes time in the square of their number."""
     if _footer_bytes(path) < WIDE_FOOTER:
         return None
-    statement = """SELECT name, duckdb_type FROM parquet_schema({path})
-  WHERE num_children IS NULL AND repetition_type <> 'REPEATED'
-  QUALIFY COUNT(DISTINCT lower(name)) OVER () = (SELECT COUNT(*) - 1 FROM parquet_schema({path}))"""
+    statement = """SELECT name, duckdb_type,
+    num_children IS NULL AND repetition_type <> 'REPEATED' AS is_plain
+  FROM parquet_schema({path})"""
     found = local.answer(compose(statement, path=paths.literal(path)), "Opening")
-    names = [name or f"C{k}" for k, name in enumerate(found["name"])]  # as DuckDB calls them
-    return local.columns_of(zip(names, found["duckdb_type"], strict=True))
+    written, types, are_plain = (column[1:].tolist() for column in found.values())  # after the root
+    if not all(are_plain) or len({name.lower() for name in written}) < len(written):
+        return None
+    names = [name or f"C{k}" for k, name in enumerate(written)]  # as DuckDB calls them
+    return local.columns_of(zip(names, types, strict=True))
 
 
 def _footer_bytes(path: Path) -> int:

@@ -1,6 +1,7 @@
 """One DuckDB may serve many calls, none of which can tell."""
 
 import gc
+import os
 import weakref
 
 import duckdb
@@ -30,6 +31,18 @@ def test_calls_on_frames_share_one_and_each_sees_its_own_rows(opened):
     assert len(opened) == 1
 
 
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_small_file_that_is_replaced_is_read_anew(opened, tmp_path, suffix):
+    file = tmp_path / f"rows.{suffix}"
+    for cut in (20, 50, 70):
+        getattr(frame(cut).assign(x=lambda rows: rows.x + cut), f"to_{suffix}")(file, index=False)
+        os.utime(file, (0, 0))  # as a copy that keeps its time
+        assert sqlimp.rank(file, "y")["x"].cuts == [2 * cut - 0.5]
+    assert len(opened) == 1
+    [spare] = duck_spare._spare
+    assert spare.sql("SHOW ALL TABLES").fetchall() == []
+
+
 def test_the_spare_holds_no_rows_and_no_threads(opened):
     rows = pytest.importorskip("pyarrow").table(frame())
     held = weakref.ref(rows)
@@ -44,7 +57,7 @@ def test_the_spare_holds_no_rows_and_no_threads(opened):
 
 def test_one_that_a_call_has_changed_is_not_used_again(opened, tmp_path):
     (init := tmp_path / "init.sql").write_text("CREATE MACRO twice(x) AS 2 * x")
-    frame().to_parquet(file := tmp_path / "rows.parquet")
+    frame().to_parquet(file := tmp_path / "rows.parquet", row_group_size=1)  # a long footer
     for source, options in (
         (frame(), {"init": init}),
         (frame(), {"threads": 1}),
