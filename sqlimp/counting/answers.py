@@ -41,9 +41,11 @@ def decode(answer: Answer, keys: list[Key], target: Target | None) -> list[dict[
     columns = _Columns(answer, target)
     decoded: list[dict[int, Tally]] = [{} for _ in keys]
     slots = [f"{key.wire_type} {key.extent and key.extent.wire_type}" for key in keys]
-    slot = numbered(np.array(slots, object))[feature]
-    for alike in np.bincount(slot).nonzero()[0]:
-        [own] = (slot == alike).nonzero()
+    slot = numbered(np.array(slots, object))
+    for alike in range(slot.max() + 1):
+        [own] = (slot == alike)[feature].nonzero()
+        if not len(own):
+            continue
         owner = numbered(feature[own], part[own]) if "part" in answer else numbered(feature[own])
         runs = Runs(np.bincount(owner))
         # NumPy sorts the narrowest whole numbers fastest.
@@ -91,7 +93,8 @@ class _Rows(NamedTuple):
     def where(self, wanted: Flags) -> "_Rows":
         if wanted.all():
             return self
-        return _Rows(self.rows[wanted], Runs.of_owners(self.runs.owner[wanted], len(self.runs)))
+        [kept] = wanted.nonzero()
+        return _Rows(self.rows[kept], self.runs.among(kept))
 
 
 class _Ranges(NamedTuple):
@@ -168,10 +171,10 @@ class _Columns:
         named, absent, small = map(found.where, (~is_missing & ~is_small, is_missing, is_small))
 
         ranges, (row, label, n) = self._ranges(named, keys[0]), self._cells(named.rows)
-        chain = Chain.summed(ranges.runs, self.classes, ranges.position[row], label, n)
         lows = ranges.runs.split(ranges.lows)
         highs = lows if ranges.buckets is None else ranges.runs.split(ranges.highs)
-        tallies = chain.tallies(lows, highs, [*self._class_counts(absent)])
+        missing = [*self._class_counts(absent)]
+        tallies = [*Chain.summed((lows, highs), missing, ranges.position[row], label, n)]
 
         more: dict[str, Sequence[Any]] = {}
         if ranges.buckets is not None:
@@ -211,12 +214,13 @@ class _Columns:
     def _ranges(self, found: _Rows, key: Key) -> _Ranges:
         """A bucket reaches from the least to the greatest value of all its classes."""
         keys = typed(self.data[f"{key.wire_type}_key"][found.rows], key.wire_type)
-        order, owner = found.runs.order(keys), found.runs.owner
+        order = found.runs.order(keys)
         keys, is_first = keys[order], np.ones(len(order), np.bool_)
-        is_first[1:] = (keys[1:] != keys[:-1]) | (owner[1:] != owner[:-1])
+        is_first[1:] = keys[1:] != keys[:-1]
+        is_first[found.runs.firsts[found.runs.lengths > 0]] = True
         [starts], position = is_first.nonzero(), np.empty_like(order)
         position[order] = is_first.cumsum() - 1
-        runs, values = Runs.of_owners(owner[starts], len(found.runs)), keys[starts]
+        runs, values = found.runs.among(starts), keys[starts]
         if not key.extent:
             return _Ranges(runs, values, values, position)
         slot, rows = key.extent.wire_type, found.rows[order]

@@ -21,7 +21,7 @@ from sqlimp.stats.codes import find_codes
 from sqlimp.stats.cuts import distinct_values, mdl_cuts, quantile_cuts
 from sqlimp.stats.design import INDEPENDENT, DesignEffect
 from sqlimp.stats.sample import Sample, as_sample
-from sqlimp.stats.tally import Tally, all_merged
+from sqlimp.stats.tally import Chain, Tally
 from sqlimp.stats.unordered import tell_more_as_categories
 
 # At most this many of a column's values come back by name; smaller ones may be folded.
@@ -220,10 +220,7 @@ def binned_columns(columns: Sequence[Unbinned], scoring: Scoring) -> list[Counte
         len(tally.values) > 0 and not feature.categorical and scoring.method != "none"
         for feature, tally, _ in columns
     ]
-    numbers = [column.tally for column in compress(columns, has_bins)]
-    cuts = find_cuts(numbers, scoring)
-    in_bins = all_merged(numbers, cuts)
-    found = zip(cuts, in_bins, _in_quantiles(numbers, in_bins, scoring), strict=True)
+    found = _cut([column.tally for column in compress(columns, has_bins)], scoring)
     counted = []
     for (feature, tally, identifier), is_binned in zip(columns, has_bins, strict=True):
         exact = tally.exact
@@ -240,16 +237,28 @@ def binned_columns(columns: Sequence[Unbinned], scoring: Scoring) -> list[Counte
     return counted
 
 
-def _in_quantiles(tallies: list[Tally], in_bins: list[Tally], scoring: Scoring) -> list[Tally]:
+def _cut(tallies: list[Tally], scoring: Scoring) -> Iterator[tuple[list[int], Tally, Tally]]:
+    """For each number: where its bins start, and its tally in them and in quantiles."""
+    if tallies:
+        numbers = Chain.of(tallies)
+        cuts = find_cuts(numbers, scoring)
+        in_bins = numbers.merged(cuts)
+        yield from zip(cuts, in_bins, _in_quantiles(numbers, in_bins, scoring), strict=True)
+
+
+def _in_quantiles(tallies: Chain, in_bins: Chain, scoring: Scoring) -> list[Tally]:
     """Each number in bins that the target did not choose."""
     found, many = [*tallies], []
     for k, binned in enumerate(in_bins):
         if scoring.method == "quantile" and len(binned.values) > _TESTED_BINS:
             found[k] = binned
-        elif len(tallies[k].values) > _TESTED_BINS:
+        elif len(found[k].values) > _TESTED_BINS:
             many.append(k)
+    if not many:
+        return found
+    fine = tallies.unless_changed([found[k] for k in many])
     # Weights that follow the class would let the target move these cuts.
-    cuts = quantile_cuts([as_sample(tallies[k]).evened for k in many], _TESTED_BINS)
-    for k, quantiles in zip(many, all_merged([tallies[k] for k in many], cuts), strict=True):
+    evened = fine.unless_changed([as_sample(tally).evened for tally in fine])
+    for k, quantiles in zip(many, fine.merged(quantile_cuts(evened, _TESTED_BINS)), strict=True):
         found[k] = quantiles
     return found

@@ -1,6 +1,7 @@
 """Which rows and columns the options ask for. It runs nothing."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from sqlimp.common.errors import SqlimpError, some
@@ -16,6 +17,8 @@ from sqlimp.sql.rows import Rows
 from sqlimp.sql.singles import as_stored, is_single
 from sqlimp.sql.text import Sql
 from sqlimp.sql.values import sql_for
+
+_guesses = lru_cache(Guesses)  # the columns of a wide table have the same
 
 
 @dataclass(frozen=True)
@@ -79,11 +82,13 @@ def choose(
         sql = sql_for(column, dialect, as_number=name in numeric or column.numerals is not None)
         return Feature(column, sql, sql.type in CATEGORIES)
 
+    nothing_special = Special()
+
     def scored(name: str) -> Feature:
         own = feature(name)
         if name in categorical or kind_of(own.sql.type) == "temporal":
             return own
-        return _left_to_guess(own, special.get(name, Special()), name in numeric, settings)
+        return _left_to_guess(own, special.get(name, nothing_special), name in numeric, settings)
 
     return Choice(
         rows=replace(rows, sampled=settings.sample_weight is not None),
@@ -101,7 +106,7 @@ def _left_to_guess(
     if feature.sql.type is ColumnType.DURATION:
         return feature
     method, codes = settings.scoring.method, special.codes
-    guesses = Guesses(
+    guesses = _guesses(
         number=feature.categorical,
         categories=method == "auto" and not is_numeric,
         codes=method != "mdl" and special.seeks_codes,  # mdl gives the textbook's cuts

@@ -162,7 +162,7 @@ class Portrait:
         return Place(self._name(rows), size, figure, rows.start < self.ordered, is_pooled)
 
     def rows_in(self, rows: range) -> float:
-        return float(self._table.sizes[rows].sum())
+        return float(self._table.sizes[rows.start : rows.stop].sum())
 
     def only_other(self, rows: range) -> range | None:
         """The one bar that there is besides these, if there is just one."""
@@ -171,7 +171,7 @@ class Portrait:
         return range(others[0], others[0] + 1) if is_alone else None
 
     def figure(self, rows: range, subject: Subject) -> float:
-        size, sums = self.rows_in(rows), self._table.sums[rows].sum(axis=0)
+        size, sums = self.rows_in(rows), self._table.sums[rows.start : rows.stop].sum(axis=0)
         if self.target.amount:
             return self.target.amount.mean(size, sums)
         return float(sums[subject.label] / size)

@@ -129,9 +129,10 @@ def _line(row: list[str], columns: list[int], widths: list[int], align: str) -> 
 
 
 def _fitted(text: str, width: int, align: str) -> str:
-    if cell_len(text) > width:
+    if (length := cell_len(text)) > width:
         # Long names often differ only at the end.
         tail = set_cell_size(text[::-1], width // 2).rstrip()[::-1]
         text = set_cell_size(text, width - 1 - cell_len(tail)).rstrip() + "…" + tail
-    padding = " " * (width - cell_len(text))
+        length = cell_len(text)
+    padding = " " * (width - length)
     return padding + text if align == ">" else text + padding

@@ -111,12 +111,13 @@ class Ranking(ByColumn[ColumnScore], Judged):
         if self.sort not in (DEFAULT_SORT, "explained", *shown):
             shown = dict([*shown.items()][:1]) | {self.sort: self.sort.replace("_", " ")}
         flags = [flag for column in self.columns for flag in column.flags]
+        writers = {measure: writer(measure) for measure in shown}
         rows: list[list[Cell]] = [
             [
                 visible(column.name),
                 percent(column.explained),
                 Bar(column.explained),
-                *(writer(measure)(getattr(column, measure)) for measure in shown),
+                *(write(getattr(column, measure)) for measure, write in writers.items()),
                 *(self._means(position) if is_amount else ()),
                 ", ".join(column.flags),
             ]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from operator import itemgetter
 
 import numpy as np
@@ -15,11 +16,18 @@ from sqlimp.scoring.catalogue import AMOUNT_MEASURES, ColumnScore
 from sqlimp.scoring.evidence import Evidence, weigh_evidence
 from sqlimp.scoring.measures import Measures, measure, measure_stack
 from sqlimp.stats.cells import Cells
-from sqlimp.stats.design import DesignEffect
-from sqlimp.stats.purity import FEWEST_ROWS_TO_JUDGE, LEAK_SHARE, are_suspect, decides_class
+from sqlimp.stats.design import INDEPENDENT, DesignEffect
+from sqlimp.stats.purity import (
+    FEWEST_ROWS_TO_JUDGE,
+    LEAK_SHARE,
+    are_suspect,
+    decides_class,
+    may_decide_class,
+)
 from sqlimp.stats.sample import as_sample
 from sqlimp.stats.significance import FALSE_DISCOVERY_RATE
 from sqlimp.stats.stack import Stack
+from sqlimp.stats.tally import Chain
 
 _FIELDS_OF_A_SCORE = itemgetter(*ColumnScore.__annotations__)
 _OF_THE_TARGET = ("classes", "target_entropy", "target_gini")
@@ -81,12 +89,21 @@ def score_columns(
     if not columns:
         return []
     columns, evidence = weigh_evidence(columns, scoring, np.array(groups or [0] * len(columns)))
-    tallies, with_missing = [as_sample(c.tally).counts for c in columns], not scoring.drop_missing
+    counted, with_missing = Chain.of([c.tally for c in columns]), not scoring.drop_missing
+    tallies = counted.unless_changed([as_sample(tally).counts for tally in counted])
     amounts = [sums for t in tallies if (sums := t.amount_totals(with_missing)) is not None]
     measured = measure_stack(local, Stack.of_tallies(tallies, with_missing), amounts=amounts)
-    suspect = are_suspect([column.tally for column in columns])
-    found = zip(columns, measured, evidence, suspect, strict=True)
+    found = zip(columns, measured, evidence, _suspects(columns, counted, evidence), strict=True)
     return [_scored(*each, scoring) for each in found]
+
+
+def _suspects(columns: list[Counted], tallies: Chain, evidence: list[Evidence]) -> list[bool]:
+    suspect = are_suspect(tallies)
+    for k in compress(range(len(columns)), may_decide_class(tallies)):
+        is_real = not columns[k].flags and evidence[k].q_value <= FALSE_DISCOVERY_RATE
+        if is_real and not suspect[k]:
+            suspect[k] = decides_class(columns[k].sample.counts)
+    return suspect
 
 
 def _scored(
@@ -115,7 +132,8 @@ def _scored(
         "explained_low": min(evidence.low / entropy, explained),
         "explained_high": max(min(evidence.high / entropy, 1.0), explained),
     }
-    measures = measures | _adjusted_for_groups(measures, column.effect)
+    if column.effect is not INDEPENDENT:
+        measures = measures | _adjusted_for_groups(measures, column.effect)
     score = ColumnScore(*_FIELDS_OF_A_SCORE(_NO_AMOUNTS | measures | own))
     return Scored(score, column, measures, evidence, cost)
 
@@ -138,6 +156,5 @@ def _flags(
     noise = evidence.q_value > FALSE_DISCOVERY_RATE
     if not noise and adjusted >= LEAK_SHARE * (measures["target_entropy"] - evidence.shuffled):
         return ["leak"]
-    suspect = is_suspect or (not noise and decides_class(column.sample.counts))
-    flags = ["suspect"] if suspect else []
+    flags = ["suspect"] if is_suspect else []
     return [*flags, "noise"] if noise else flags

@@ -1,5 +1,6 @@
 """How sure it is that each column tells anything, and how much it may tell."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -20,7 +21,7 @@ from sqlimp.stats.significance import (
     p_values_of_cuts,
     q_values,
 )
-from sqlimp.stats.tally import Tally, all_merged
+from sqlimp.stats.tally import Chain, Tally
 
 # A weak number gets so many bins: enough for a peak, and few enough to be sure of each.
 _FEW_BINS = 5
@@ -100,14 +101,16 @@ def left_uncut(column: Counted, scoring: Scoring) -> bool:
     return by_mdl and column.thresholds > 0 and len(column.tally.values) == 1
 
 
-def _few_bins(columns: list[Counted]) -> tuple[list[list[int]], list[Tally]]:
+def _few_bins(columns: list[Counted]) -> tuple[list[list[int]], Sequence[Tally]]:
     """For each, where its few bins start among its quantiles, and its tally in them."""
-    tallies = [column.quantiles or column.tally for column in columns]
+    if not columns:
+        return [], []
+    tallies = Chain.of([column.quantiles or column.tally for column in columns])
     starts = [
         cuts if len(tally.values) > _FEW_BINS else [*range(1, len(tally.values))]
         for tally, cuts in zip(tallies, quantile_cuts(tallies, _FEW_BINS), strict=True)
     ]
-    return starts, all_merged(tallies, starts)
+    return starts, tallies.merged(starts)
 
 
 def _with_bins(column: Counted, starts: list[int], tally: Tally) -> Counted:

@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from sqlimp.sql.values import ColumnSql
 from sqlimp.stats.arrays import Indices
 from sqlimp.stats.cuts import best_cut, mdl_cuts, quantile_cuts
 from sqlimp.stats.sample import as_sample
-from sqlimp.stats.tally import Tally
+from sqlimp.stats.tally import Chain, Tally
 
 _LONGEST_CASE = 10
 # The same number differs by this much once it has been stored as a 32-bit float.
@@ -48,7 +48,7 @@ class Bins:
     ) -> "Bins":
         """With a cut before each of these values of the tally."""
         gaps = [(tally.highs.item(k - 1), tally.values.item(k), column_type) for k in starts]
-        cuts, shown = (tuple(cut(*gap) for gap in gaps) for cut in (between, short_cut))
+        cuts, shown = tuple(starmap(between, gaps)), tuple(starmap(short_cut, gaps))
         return cls(column_type, cuts, shown, special=special)
 
     @classmethod
@@ -138,15 +138,13 @@ def _shortened(edges: Sequence[Number]) -> Sequence[Number]:
     return [*map(float, short)]
 
 
-def find_cuts(tallies: Sequence[Tally], scoring: Scoring) -> list[list[int]]:
+def find_cuts(tallies: Chain, scoring: Scoring) -> list[list[int]]:
     """For each tally, where the bins start that `--bins` asks for."""
-    if not tallies:
-        return []
     if scoring.method == "quantile":
         return quantile_cuts(tallies, scoring.quantiles)
     if scoring.method == "best-split":
         return best_cut(tallies)
-    return mdl_cuts([as_sample(tally).counts for tally in tallies])
+    return mdl_cuts(tallies.unless_changed([as_sample(tally).counts for tally in tallies]))
 
 
 def short_cut(below: Number, above: Number, column_type: ColumnType) -> Number:

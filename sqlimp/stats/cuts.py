@@ -153,7 +153,8 @@ def _cost(left: Floats, right: Floats, least: Floats | int, criterion: Criterion
 
 def quantile_cuts(tallies: Sequence[Tally], bins: int) -> list[list[int]]:
     """Each value goes, with all its rows, to the quantile in which its middle row falls."""
-    return quantile_starts([tally.sizes for tally in tallies], bins)
+    chain = Chain.of(tallies)
+    return _quantile_starts(chain.values, chain.sizes, bins)
 
 
 def full_quantile_cuts(tally: Tally, bins: int) -> list[int]:
@@ -170,11 +171,15 @@ def full_quantile_cuts(tally: Tally, bins: int) -> list[int]:
 def quantile_starts(histograms: Sequence[Floats], bins: int) -> list[list[int]]:
     if not histograms:
         return []
-    values, sizes = Runs.of(histograms), np.concatenate(histograms, dtype=np.float64)
+    return _quantile_starts(Runs.of(histograms), np.concatenate(histograms, dtype=np.float64), bins)
+
+
+def _quantile_starts(values: Runs, sizes: Floats, bins: int) -> list[list[int]]:
     rows = values.spread(np.maximum(values.totals(sizes), TINY))
     quantile = np.floor(values.middles(sizes) * bins / rows + NUDGE)
     is_start = np.zeros(len(sizes), np.bool_)
-    is_start[1:] = (quantile[1:] != quantile[:-1]) & (values.owner[1:] == values.owner[:-1])
+    is_start[1:] = quantile[1:] != quantile[:-1]
+    is_start[values.firsts[values.lengths > 0]] = False
     return values.positions(is_start)
 
 
@@ -271,9 +276,8 @@ class _Search:
         [good] = (cost <= values.spread(np.minimum.reduceat(cost, values.firsts) + tie)).nonzero()
         best = good[good.searchsorted(values.firsts)]
 
-        goes_left = value <= cells.spread(best)
-        sides = (n * goes_left, n * ~goes_left)
-        below, above = (self._class_counts(place, side, len(values)) for side in sides)
+        side = (value > cells.spread(best)) * (len(values) * chain.classes)
+        below, above = np.split(self._class_counts(place + side, n, 2 * len(values)), 2)
         cut = whole.first + best - values.firsts + 1
         return (
             _Intervals.of(whole.first, cut, whole.before, below),

@@ -1,10 +1,13 @@
 """Which way a column points: the group that stands out, or the shape of a rate along a number."""
 
+import math
 from dataclasses import dataclass, replace
+from itertools import accumulate
+from operator import sub
 
 import numpy as np
 
-from sqlimp.stats.arrays import Flags, Floats
+from sqlimp.stats.arrays import Floats
 from sqlimp.stats.impurity import TINY
 
 _FEWEST_ROWS = 30
@@ -107,34 +110,47 @@ def _squared_gap(rate: Floats, usual: Floats) -> Floats:
 
 
 def _divergence(rate: Floats, usual: Floats) -> Floats:
-    sides = (rate, usual), (1 - rate, 1 - usual)
-    terms = (p * np.log(np.maximum(p, TINY) / np.maximum(q, TINY)) for p, q in sides)
-    return np.asarray(sum(terms))
+    return _information(rate, usual) + _information(1 - rate, 1 - usual)
+
+
+def _information(share: Floats, usual: Floats) -> Floats:
+    return share * np.log(np.maximum(share, TINY) / np.maximum(usual, TINY))
 
 
 class _Bars:
-    """A number's rates or means in order. A shape is given only if every one of them fits it."""
+    """A number's rates or means in order. A shape is given only if every one of them fits it.
+
+    They are so few that lists are quicker than arrays.
+    """
 
     def __init__(self, heights: Floats, rows: Floats, variances: Floats | None) -> None:
         if variances is None:  # on this scale a rate's standard error depends on its rows alone
             steady, squares = 2 * np.arcsin(np.sqrt(heights.clip(0, 1))), 1 / rows
         else:
             steady, squares = heights, variances[: len(rows)] / rows
-        errors = np.sqrt(squares + squares[:, None])
-        self._heights, self._last = heights, len(heights) - 1
-        self._range = max(float(heights.max() - heights.min()), TINY)
-        # From the bar of each row to that of each column.
-        self._steps: Floats = (heights - heights[:, None]) / self._range
-        self._is_sure: Flags = np.abs(steady - steady[:, None]) > _SURE_ERRORS * errors
-        self._is_clear: Flags = self._is_sure & (np.abs(self._steps) > _VISIBLE)
+        self._heights: list[float] = heights.tolist()
+        self._steady: list[float] = steady.tolist()
+        self._squared_errors: list[float] = squares.tolist()
+        self._last = len(heights) - 1
+        self._range = max(max(self._heights) - min(self._heights), TINY)
+
+    def _step(self, start: int, end: int) -> float:
+        return (self._heights[end] - self._heights[start]) / self._range
+
+    def _is_sure(self, one: int, other: int) -> bool:
+        error = math.sqrt(self._squared_errors[one] + self._squared_errors[other])
+        return abs(self._steady[one] - self._steady[other]) > _SURE_ERRORS * error
+
+    def _goes_clearly(self, start: int, end: int, sign: int) -> bool:
+        return sign * self._step(start, end) > _VISIBLE and self._is_sure(start, end)
 
     def shape(self, label: int) -> Pointer | None:
-        last = self._last
+        last, heights = self._last, self._heights
         for shape, stops in (
             ("rises", [0, last]),
             ("falls", [0, last]),
-            ("peaks", [0, int(self._heights.argmax()), last]),
-            ("dips", [0, int(self._heights.argmin()), last]),
+            ("peaks", [0, heights.index(max(heights)), last]),
+            ("dips", [0, heights.index(min(heights)), last]),
         ):
             sign = 1 if shape in ("rises", "peaks") else -1
             legs = [*zip(stops, stops[1:], (sign, -sign), strict=False)]
@@ -149,27 +165,30 @@ class _Bars:
 
     def _goes(self, first: int, last: int, sign: int) -> bool:
         """Whether the bars go up, or down if `sign` is negative, all the way between these two."""
-        steps, back = sign * self._steps, self._step_back(first, last, sign)
-        if steps[first, last] <= back or back > _LONGEST_STEP_BACK:
+        back = self._step_back(first, last, sign)
+        if sign * self._step(first, last) <= back or back > _LONGEST_STEP_BACK:
             return False
         is_steady_throughout = not back and last - first == self._last
-        if not (is_steady_throughout or self._is_clear[first, last]):
+        if not (is_steady_throughout or self._goes_clearly(first, last, sign)):
             return False
-        falls, between = self._is_clear & (steps < 0), slice(first, last + 1)
-        return not (falls[first, between].any() or falls[between, last].any())
+        return not any(
+            self._goes_clearly(first, bar, -sign) or self._goes_clearly(bar, last, -sign)
+            for bar in range(first, last + 1)
+        )
 
     def _step_back(self, first: int, last: int, sign: int) -> float:
         """The furthest that a bar lies behind an earlier one."""
-        heights = sign * self._heights[first : last + 1]
-        return float((np.maximum.accumulate(heights) - heights).max()) / self._range
+        heights = [sign * height for height in self._heights[first : last + 1]]
+        return max(map(sub, accumulate(heights, max), heights), default=0.0) / self._range
 
     def _level(self, end: int, limit: int) -> range:
         """The bar at one end, with those beside it, short of `limit`, if they are about as high."""
         run = _one(end)
         for other in range(end, limit, 1 if end < limit else -1):
             wider = range(min(end, other), max(end, other) + 1)
-            among = (slice(wider.start, wider.stop),) * 2
-            if self._is_sure[among].any() or (spread := self._steps[among].max()) > _LEVEL:
+            heights = self._heights[wider.start : wider.stop]
+            spread = (max(heights) - min(heights)) / self._range
+            if spread > _LEVEL or any(self._is_sure(bar, other) for bar in wider):
                 break
             if len(wider) >= _SHORTEST_LEVEL or not spread:
                 run = wider

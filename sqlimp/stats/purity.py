@@ -57,6 +57,16 @@ def _purities(tallies: Sequence[Tally]) -> Floats:
     return highest
 
 
+def may_decide_class(tallies: Sequence[Tally]) -> list[bool]:
+    """A quick way past `decides_class`, for most columns of a wide table.
+
+    It takes a value that is nearly all one class, or one that holds nearly all of a class.
+    """
+    stack = Stack.of_tallies(tallies)
+    is_pure = stack.n >= (1 - 2 * _SHUT_OUT) * np.minimum(stack.value_n, stack.class_n)
+    return [rows > 0 for rows in stack.total(stack.n * is_pure).tolist()]
+
+
 def decides_class(tally: Tally) -> bool:
     """Whether having one exact value, or having any other, settles a row's class as a rule would.
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence, Sized
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain
 
 import numpy as np
 
@@ -39,6 +39,10 @@ class Runs:
     def owner(self) -> Indices:
         """The number of each item's run."""
         return self.spread(np.arange(len(self)))
+
+    def among(self, positions: Indices) -> "Runs":
+        """The same runs, with only the items at these ascending positions."""
+        return Runs(positions.searchsorted(self.ends) - positions.searchsorted(self.firsts))
 
     def spread(self, per_run: Values) -> Values:
         return per_run.repeat(self.lengths, axis=0)
@@ -81,14 +85,13 @@ class Runs:
     def positions(self, flags: Flags) -> list[list[int]]:
         """For each run, where in it the flags are set."""
         [found] = flags.nonzero()
-        owner = self.owner[found]
-        listed = (found - self.firsts[owner]).tolist()
-        bounds = owner.searchsorted(np.arange(len(self) + 1)).tolist()
-        return [listed[first:last] for first, last in pairwise(bounds)]
+        runs = self.among(found)
+        listed = (found - runs.spread(self.firsts)).tolist()
+        return [listed[own] for own in runs.slices]
 
     def flags(self, positions: Sequence[Sequence[int]]) -> Flags:
         """The reverse of `positions`."""
         flags = np.zeros(self.items, np.bool_)
-        firsts = self.firsts.tolist()
-        flags[[first + k for first, own in zip(firsts, positions, strict=True) for k in own]] = True
+        within = np.fromiter(chain.from_iterable(positions), np.intp)
+        flags[Runs.of(positions).spread(self.firsts) + within] = True
         return flags

@@ -133,8 +133,8 @@ def p_values(
     Pearson's statistic finds any difference. In `ordered` ones, tests for a trend, for a bend and
     for missing rows that differ find a weak one sooner. Cauchy's combination makes them one test.
     """
-    tallies = [sample.evened for sample in samples]
-    stack, chain = Stack.of_tallies(tallies, with_missing), Chain.of(tallies)
+    chain = Chain.of([sample.evened for sample in samples])
+    stack = Stack.of_tallies(chain, with_missing)
     middles = np.zeros(len(stack.n))  # the rows up to the middle of each cell's value
     by_value = chain.values.middles(chain.sizes) * chain.values.spread(np.array(ordered))
     middles[chain.cells.counting_from(stack.tables.firsts)] = by_value[chain.value]
@@ -142,7 +142,9 @@ def p_values(
     rank = middles / stack.rows[stack.table]
     _, trend, bend = _orthonormal(stack, [known, rank, rank**2])
     _, absence = _orthonormal(stack, [np.ones(len(known)), known])
-    tests = [_pearson(stack), *(_contrast(stack, scores) for scores in (trend, bend, absence))]
+    classes = _spread(stack, stack.class_n)
+    contrasts = (_contrast(stack, scores, classes) for scores in (trend, bend, absence))
+    tests = [_pearson(stack), *contrasts]
     weights = np.array([test.variance > 0 for test in tests]) * _SHARES_OF_RISK
     by_test = zip(*(effect.corrections for effect in effects), strict=True)
     each = np.array([*map(_tails, tests, by_test)])
@@ -269,15 +271,16 @@ def _log_tail(
 
 def _pearson(stack: Stack) -> _Test:
     statistic = stack.total(stack.n * np.expm1(stack.log_lift))
-    return _with_moments(stack, statistic, _spread(stack, stack.value_n))
+    values, classes = _spread(stack, stack.value_n), _spread(stack, stack.class_n)
+    return _with_moments(stack, statistic, values, classes)
 
 
-def _contrast(stack: Stack, scores: Floats) -> _Test:
+def _contrast(stack: Stack, scores: Floats, classes: _Spread) -> _Test:
     """The part of Pearson's statistic that lies along one set of scores."""
     sums = stack.within_class(stack.n * scores)
     statistic = stack.rows * stack.total(stack.n * (sums / stack.class_n) ** 2)
     freedom, squares = stack.total(stack.n * scores**2), stack.total(stack.n * (scores**2) ** 2)
-    return _with_moments(stack, statistic, _Spread(freedom, squares))
+    return _with_moments(stack, statistic, _Spread(freedom, squares), classes)
 
 
 def _orthonormal(stack: Stack, scores: list[Floats]) -> list[Floats]:
@@ -297,10 +300,9 @@ def _spread(stack: Stack, group_n: Floats) -> _Spread:
     return _Spread(stack.total(stack.n * leverage), stack.total(stack.n * leverage**2))
 
 
-def _with_moments(stack: Stack, statistic: Floats, values: _Spread) -> _Test:
+def _with_moments(stack: Stack, statistic: Floats, values: _Spread, classes: _Spread) -> _Test:
     """Haldane's and Dawson's exact moments over shuffles, from the margins alone."""
     rows = np.maximum(stack.rows, 4)
-    classes = _spread(stack, stack.class_n)
     nu, mu = (side.freedom * (rows - 1 - side.freedom) / (rows - 1) for side in (values, classes))
     sigma, tau = (
         (rows * side.squares - side.freedom**2) / (rows - 2) for side in (values, classes)

@@ -1,9 +1,11 @@
 """The one shape of counts: rows by value and class, as reals."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from functools import cached_property
+from operator import is_
+from typing import Any, Self
 
 import numpy as np
 
@@ -263,87 +265,100 @@ class Tally:
 
     def merged(self, starts: list[int]) -> "Tally":
         """Neighbours summed into bins, with a new bin from each of the ascending `starts`."""
-        return all_merged([self], [starts])[0]
+        [merged] = Chain.of([self]).merged([starts])
+        return merged
 
 
-class Chain(NamedTuple):
-    """The named values of many tallies with the same classes, numbered one after another."""
+class Chain(Sequence[Tally]):
+    """Tallies with the same classes, whose named values are also numbered one after another.
 
-    values: Runs  # a run for each tally
-    classes: int
-    # For each cell, in order.
-    value: Indices
-    label: Indices
-    n: Floats
+    Whatever takes many tallies makes a chain of them, so one that is passed on is laid out once.
+    """
+
+    def __init__(
+        self, tallies: Sequence[Tally], values: Runs, value: Indices, label: Indices, n: Floats
+    ) -> None:
+        self._tallies, self.classes = tallies, tallies[0].classes
+        self.values = values  # a run for each tally
+        self.value, self.label, self.n = value, label, n  # for each cell, in order
 
     @classmethod
     def of(cls, tallies: Sequence[Tally]) -> "Chain":
-        values, cells = Runs.of(t.values for t in tallies), Runs.of(t.n for t in tallies)
+        if isinstance(tallies, Chain):
+            return tallies
+        values, cells = Runs.of([t.values for t in tallies]), Runs.of([t.n for t in tallies])
         value = np.concatenate([t.index for t in tallies]) + cells.spread(values.firsts)
         label = np.concatenate([t.label for t in tallies])
-        return cls(values, tallies[0].classes, value, label, np.concatenate([t.n for t in tallies]))
+        return cls(tallies, values, value, label, np.concatenate([t.n for t in tallies]))
 
     @classmethod
     def summed(
-        cls, values: Runs, classes: int, value: Indices, label: Indices, n: Floats
+        cls,
+        ranges: tuple[Sequence[Values], Sequence[Values]],
+        missing: Sequence[Floats],
+        value: Indices,
+        label: Indices,
+        n: Floats,
     ) -> "Chain":
-        """From cells in any order, where equal cells add up."""
-        return cls(values, classes, *_summed(value, label, n, values.items, classes))
+        """From cells in any order, where equal ones add up. `ranges` has `values` and `highs`."""
+        values = Runs.of(ranges[0])
+        value, label, n = _summed(value, label, n, values.items, len(missing[0]))
+        cells = values.among(value)
+        index = value - cells.spread(values.firsts)
+        tallies = [*map(Tally, *ranges, *map(cells.split, (index, label, n)), missing)]
+        return cls(tallies, values, value, label, n)
 
-    @property
+    def __len__(self) -> int:
+        return len(self._tallies)
+
+    def __iter__(self) -> Iterator[Tally]:
+        return iter(self._tallies)
+
+    def __getitem__(self, position: Any) -> Any:
+        return self._tallies[position]
+
+    def unless_changed(self, tallies: Sequence[Tally]) -> "Chain":
+        """The chain of these tallies, which is often this very one."""
+        are_same = len(tallies) == len(self) and all(map(is_, tallies, self))
+        return self if are_same else Chain.of(tallies)
+
+    @cached_property
     def cells(self) -> Runs:
-        values = self.values
-        return Runs(self.value.searchsorted(values.ends) - self.value.searchsorted(values.firsts))
+        return self.values.among(self.value)
 
-    @property
+    @cached_property
     def sizes(self) -> Floats:
         return total_by(self.value, self.n, self.values.items)
 
     def cells_in_order(self) -> Cells:
         return Cells(self.label, self.n, self.sizes[self.value], np.ones(len(self.n)))
 
-    def tallies(
-        self, values: Sequence[Values], highs: Sequence[Values], missing: Sequence[Floats]
-    ) -> list[Tally]:
-        cells = self.cells
-        index = self.value - cells.spread(self.values.firsts)
-        return [*map(Tally, values, highs, *map(cells.split, (index, self.label, self.n)), missing)]
-
-
-def all_merged(tallies: Sequence[Tally], starts: Sequence[Sequence[int]]) -> list[Tally]:
-    """Each tally with its neighbours summed into bins, and a new bin from each of its `starts`."""
-    if not tallies:
-        return []
-    merged = _merged_without_squares(tallies, starts)
-    weighted = {k: tally.squares for k, tally in enumerate(tallies) if tally.squares}
-    squares = all_merged([*weighted.values()], [starts[k] for k in weighted])
-    for k, own in zip(weighted, squares, strict=True):
-        merged[k] = replace(merged[k], squares=own)
-    return [new if len(old.values) else old for new, old in zip(merged, tallies, strict=True)]
-
-
-def _merged_without_squares(
-    tallies: Sequence[Tally], starts: Sequence[Sequence[int]]
-) -> list[Tally]:
-    chain = Chain.of(tallies)
-    values = chain.values
-    is_first = values.flags(starts)
-    is_first[values.firsts[values.lengths > 0]] = True
-    [firsts], bin_of = is_first.nonzero(), is_first.cumsum() - 1
-    bins = Runs.of_owners(values.owner[firsts], len(tallies))
-    lasts = np.append(firsts[1:], len(is_first))[: len(firsts)] - 1
-    firsts, lasts = (each - bins.spread(values.firsts) for each in (firsts, lasts))
-    merged = Chain.summed(bins, chain.classes, bin_of[chain.value], chain.label, chain.n).tallies(
-        [tally.values[firsts[own]] for tally, own in zip(tallies, bins.slices, strict=True)],
-        [tally.highs[lasts[own]] for tally, own in zip(tallies, bins.slices, strict=True)],
-        [tally.missing for tally in tallies],
-    )
-    for k, tally in enumerate(tallies):
-        if tally.special or tally.amounts:
-            moves = bin_of[values.slices[k]] - bins.firsts[k]
-            amounts = tally.amounts and tally.amounts.moved(moves)
-            merged[k] = replace(merged[k], special=tally.special, amounts=amounts)
-    return merged
+    def merged(self, starts: Sequence[Sequence[int]]) -> "Chain":
+        """Each with its neighbours summed into bins, and a new bin from each of its `starts`."""
+        values = self.values
+        is_first = values.flags(starts)
+        is_first[values.firsts[values.lengths > 0]] = True
+        [firsts] = is_first.nonzero()
+        in_bins = Runs(np.diff(firsts, append=values.items))
+        bins = values.among(firsts)
+        firsts, lasts = (each - bins.spread(values.firsts) for each in (firsts, in_bins.ends - 1))
+        lows = [tally.values[firsts[own]] for tally, own in zip(self, bins.slices, strict=True)]
+        highs = [tally.highs[lasts[own]] for tally, own in zip(self, bins.slices, strict=True)]
+        missing, bin_of = [tally.missing for tally in self], in_bins.owner
+        plain = Chain.summed((lows, highs), missing, bin_of[self.value], self.label, self.n)
+        merged = [*plain]
+        for k, tally in enumerate(self):
+            if not len(tally.values):
+                merged[k] = tally
+            elif tally.special or tally.amounts:
+                moves = bin_of[values.slices[k]] - bins.firsts[k]
+                amounts = tally.amounts and tally.amounts.moved(moves)
+                merged[k] = replace(merged[k], special=tally.special, amounts=amounts)
+        if weighted := {k: tally.squares for k, tally in enumerate(self) if tally.squares}:
+            squares = Chain.of([*weighted.values()]).merged([starts[k] for k in weighted])
+            for k, own in zip(weighted, squares, strict=True):
+                merged[k] = replace(merged[k], squares=own)
+        return Chain(merged, plain.values, plain.value, plain.label, plain.n)
 
 
 def _summed(

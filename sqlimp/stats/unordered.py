@@ -13,7 +13,7 @@ from sqlimp.stats.cuts import mdl_cuts
 from sqlimp.stats.sample import as_sample
 from sqlimp.stats.significance import gain_deviation
 from sqlimp.stats.stack import Stack
-from sqlimp.stats.tally import Tally, all_merged
+from sqlimp.stats.tally import Chain, Tally
 
 # Bins can keep fewer values apart by themselves.
 _FEWEST_VALUES, _MOST_VALUES = 8, 1000
@@ -79,14 +79,14 @@ def _apart_and_paired(
 ) -> tuple[Floats, Floats]:
     """Joining each value to a neighbour costs a measurement little, and names half their gain."""
     starts = [range(first, len(tally.values), 2) for first in (1, 2) for tally in tallies]
-    stack = Stack.in_order([*tallies, *all_merged([*tallies, *tallies], starts)])
+    stack = Stack.in_order([*tallies, *Chain.of([*tallies, *tallies]).merged(starts)])
     apart, odd, even = gains(stack).reshape(3, -1)
     return apart, (odd + even) / 2
 
 
 def _beat_their_cuts(tallies: list[Tally], margins: Floats) -> Flags:
     cuts = mdl_cuts(tallies)
-    stack = Stack.in_order([*tallies, *all_merged(tallies, cuts)])
+    stack = Stack.in_order([*tallies, *Chain.of(tallies).merged(cuts)])
     apart, binned = _adjusted_gains(stack).reshape(2, -1)
     # With rows enough, the cuts keep up only by parting many of the values.
     are_many = [

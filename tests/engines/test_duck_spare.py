@@ -35,7 +35,8 @@ def test_calls_on_frames_share_one_and_each_sees_its_own_rows(opened):
 def test_a_small_file_that_is_replaced_is_read_anew(opened, tmp_path, suffix):
     file = tmp_path / f"rows.{suffix}"
     for cut in (20, 50, 70):
-        getattr(frame(cut).assign(x=lambda rows: rows.x + cut), f"to_{suffix}")(file, index=False)
+        rows = frame(cut)
+        getattr(rows.assign(x=rows.x + cut), f"to_{suffix}")(file, index=False)
         os.utime(file, (0, 0))  # as a copy that keeps its time
         assert sqlimp.rank(file, "y")["x"].cuts == [2 * cut - 0.5]
     assert len(opened) == 1

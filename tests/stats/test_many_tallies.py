@@ -6,7 +6,7 @@ import pytest
 from sqlimp.stats import cuts
 from sqlimp.stats.chance import shuffled_gains
 from sqlimp.stats.stack import Stack
-from sqlimp.stats.tally import Tally, all_merged
+from sqlimp.stats.tally import Chain, Tally
 
 
 def unlike_tallies(seed):
@@ -36,7 +36,7 @@ def test_cuts_are_the_same_together_as_alone(search, seed):
 def test_merged_bins_hold_the_sums_of_their_values(seed):
     tallies = unlike_tallies(seed)
     starts = [[*range(2, len(tally.values), 3)] for tally in tallies]
-    for tally, own, merged in zip(tallies, starts, all_merged(tallies, starts), strict=True):
+    for tally, own, merged in zip(tallies, starts, Chain.of(tallies).merged(starts), strict=True):
         bins = np.split(tally.values, own) if len(tally.values) else []
         assert merged.values.tolist() == [each[0] for each in bins]
         assert merged.highs.tolist() == [each[-1] for each in bins]

@@ -6,6 +6,8 @@ import pytest
 from support import ranked, reference_set
 
 import sqlimp
+from sqlimp.stats import purity
+from sqlimp.stats.tally import Tally
 
 
 def leaks(y, random):
@@ -64,3 +66,16 @@ def test_well_known_tables_have_no_leak_of_the_common_class(name):
     ranking = sqlimp.rank(path, expected["target"], **options)
     suspects = {column.name for column in ranking if "suspect" in column.flags}
     assert suspects <= {"capital-gain"}  # its highest values give the rarer class away
+
+
+def test_the_quick_way_out_passes_no_column_that_decides_a_class():
+    random, tallies = np.random.default_rng(0), []
+    for _ in range(1500):
+        table = random.integers(0, 400, (random.integers(2, 5), 3)) * 1.0
+        table[random.random(table.shape) < 0.4] = random.integers(0, 3)
+        tallies.append(Tally.of_table(table + np.eye(*table.shape)))
+    decide = np.array([purity.decides_class(tally) for tally in tallies])
+    may_decide = np.array(purity.may_decide_class(tallies))
+    assert decide.sum() > 50
+    assert may_decide[decide].all()
+    assert not may_decide.all()
