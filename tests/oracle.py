@@ -52,28 +52,30 @@ def measures(x, y):
 
 
 def _bits(counts):
-    rows = counts.sum(axis=-1, keepdims=True)
-    return (counts * np.log2(rows / np.maximum(counts, 1))).sum(axis=-1)
+    """Of each column of counts, which has a row for each class."""
+    rows = counts.sum(axis=0)
+    return (counts * np.log2(rows / np.maximum(counts, 1))).sum(axis=0)
 
 
 def mdl_gain(x, y):
     """The gain of Fayyad and Irani's cuts, searched over every value."""
     values, position = np.unique(x, return_inverse=True)
-    table = np.zeros((len(values), y.max() + 1))
-    np.add.at(table, (position, y), 1)
+    table = np.array(
+        [np.bincount(position[y == c], minlength=len(values)) for c in np.unique(y)], float
+    )
 
     def remaining_bits(part):
-        total = part.sum(axis=0)
-        if len(part) < 2:
+        total, places = part.sum(axis=1), part.shape[1] - 1
+        if not places:
             return _bits(total)
-        left = part.cumsum(axis=0)[:-1]
-        best = np.argmin(_bits(left) + _bits(total - left))
-        whole, *sides = total, left[best], total - left[best]
+        left = part.cumsum(axis=1)[:, :-1]
+        best = np.argmin(_bits(left) + _bits(total[:, None] - left))
+        whole, *sides = total, left[:, best], total - left[:, best]
         weighed = [np.count_nonzero(c) * _bits(c) / c.sum() for c in (whole, *sides)]
-        cost = math.log2(len(part) - 1) + math.log2(3 ** int(np.count_nonzero(whole)) - 2)
+        cost = math.log2(places) + math.log2(3 ** int(np.count_nonzero(whole)) - 2)
         saved = _bits(whole) - sum(map(_bits, sides))
         if saved <= max(cost - weighed[0] + weighed[1] + weighed[2], 0):
             return _bits(total)
-        return remaining_bits(part[: best + 1]) + remaining_bits(part[best + 1 :])
+        return remaining_bits(part[:, : best + 1]) + remaining_bits(part[:, best + 1 :])
 
-    return (_bits(table.sum(axis=0)) - remaining_bits(table)) / len(x)
+    return (_bits(table.sum(axis=1)) - remaining_bits(table)) / len(x)
