@@ -1,36 +1,43 @@
 """Closed streams, full disks, hang-ups and mistyped URLs."""
 
 import os
-import resource
+import shutil
 import signal
 import subprocess
 import time
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from forked import run_forked
 from support import FISH, SQLIMP, refusal, run
 
 import sqlimp
 
 
-@pytest.fixture
-def folder(tmp_path, parquet):
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
     """Holds a table, its model and baseline, and a table that fails the check."""
-    x = np.random.default_rng(0).random(30_000)
-    path = parquet({"x": x, "y": x > 0.5}, "t.parquet")
-    parquet({"other": x}, "bad.parquet")
-    sqlimp.tree(path, "y", save=tmp_path / "m.json")
-    sqlimp.baseline(path, output=tmp_path / "b.json")
-    (tmp_path / "tmp").mkdir()
-    return tmp_path
+    folder, x = tmp_path_factory.mktemp("original"), np.random.default_rng(0).random(30_000)
+    pq.write_table(pa.table({"x": x, "y": x > 0.5}), path := folder / "t.parquet")
+    pq.write_table(pa.table({"other": x}), folder / "bad.parquet")
+    sqlimp.tree(path, "y", save=folder / "m.json")
+    sqlimp.baseline(path, output=folder / "b.json")
+    (folder / "tmp").mkdir()
+    return folder
+
+
+@pytest.fixture
+def folder(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "copy")
 
 
 def started(folder, command, prepare=None, **streams):
     return subprocess.Popen(
         [*SQLIMP, *command.split()],
         cwd=folder,
-        # Under a limit on the size of files, Python would leave a cut-off .pyc behind.
-        env=os.environ | {"TMPDIR": str(folder / "tmp"), "PYTHONDONTWRITEBYTECODE": "1"},
+        env=os.environ | {"TMPDIR": str(folder / "tmp")},
         preexec_fn=prepare,
         text=True,
         **{"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE} | streams,
@@ -101,20 +108,15 @@ def test_a_traceback_exits_with_2(folder):
         ("tree t.parquet -t y --save out.json -o out.html", 4000, "Cannot write 'out.html'"),
     ],
 )
-def test_a_full_disk_is_named_and_changes_no_file(folder, command, most, words):
+def test_a_full_disk_is_named_and_changes_no_file(folder, monkeypatch, command, most, words):
     outputs = [folder / f"out.{suffix}" for suffix in ("csv", "parquet", "md", "html", "json")]
     for path in outputs:
         path.write_text("old")
     before = sorted(folder.rglob("*"))
-    with (folder / "t.parquet").open() as piped:
-        code, errors = ended(
-            folder,
-            command,
-            lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most, most)),
-            stdin=piped,
-        )
-    [line] = errors.splitlines()
-    assert (code, words in line) == (2, True), line
+    monkeypatch.setenv("TMPDIR", str(folder / "tmp"))
+    done = run_forked(command.split(), folder, folder / "t.parquet", most_bytes=most)
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, words in line) == (2, True), line
     assert {path.read_text() for path in outputs} == {"old"}
     assert sorted(folder.rglob("*")) == before
 

@@ -46,10 +46,13 @@ def test_gain_is_near_the_per_value_answer(signal, parquet):
     z = rng.normal(size=ROWS)
     y = (rng.random(ROWS) < SIGNALS[signal](z)).astype(int)
     columns = awkward_columns(rng, z)
+    order, gain_of_z = z.argsort(), oracle.mdl_gain(z, y)
     for column in sqlimp.rank(parquet(columns | {"y": y}), "y"):
-        exact = oracle.mdl_gain(columns[column.name], y)
+        x = columns[column.name]
+        rises_with_z = (x[order][1:] > x[order][:-1]).all()
+        exact = gain_of_z if rises_with_z else oracle.mdl_gain(x, y)
         assert column.gain == pytest.approx(exact, abs=5e-4, rel=0.01), column.name
-        bins = np.searchsorted(column.cuts, columns[column.name])
+        bins = np.searchsorted(column.cuts, x)
         assert column.gain == pytest.approx(oracle.gain(bins.tolist(), y.tolist()), abs=1e-10)
 
 

@@ -42,6 +42,7 @@ def test_no_code_outside_the_engines_names_one():
         f"{path.name}:{node.lineno}"
         for path in paths
         if path.parent.name != "engines"
+        if any(name in path.read_text(encoding="utf-8") for name in NAMES)
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.Constant) and node.value in NAMES
     ]

@@ -76,8 +76,9 @@ def test_timeout_stops_an_endless_query(databases, engine):
     }.get(engine, "SELECT id % 7 AS x FROM range(100000000000000) AS t(id) WHERE id % 3 = 1")
     database = databases(engine)
     database.load(FISH_TABLE)
+    seconds = 0.5 if engine in ("duckdb", "sqlite") else 2  # the others are slow to start
     with pytest.raises(sqlimp.SqlimpError, match="--timeout"):
-        sqlimp.profile(database.source, query=endless, timeout=2)
+        sqlimp.profile(database.source, query=endless, timeout=seconds)
     if engine == "spark":
         wait_until(lambda: not database.source.sparkContext.statusTracker().getActiveJobsIds())
     assert sqlimp.profile(database.source, query="SELECT 1 AS x").row_count == 1
