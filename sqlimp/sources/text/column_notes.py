@@ -6,10 +6,11 @@ from itertools import filterfalse
 from typing import NamedTuple
 
 from sqlimp.common.notes import Note, NoteKind
+from sqlimp.sources.text.cells import STACKED
 from sqlimp.sources.text.column_types import PER_COLUMN, TextColumn
 from sqlimp.sources.text.layout import HEAD_ROWS
 from sqlimp.sources.text.spellings import without_marks
-from sqlimp.sources.text.storage import STACKED, Question
+from sqlimp.sources.text.storage import Question
 from sqlimp.sources.text.table import TextTable
 from sqlimp.sql.rows import Rows
 from sqlimp.sql.text import Sql, compose

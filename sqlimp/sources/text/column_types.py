@@ -12,13 +12,14 @@ from functools import cache
 from sqlimp.common.schema import Replacements
 from sqlimp.common.special import MISSING_MARKS
 from sqlimp.engines.duck import DUCKDB
+from sqlimp.sources.text.cells import STACKED, Cells, Stored
 from sqlimp.sources.text.spellings import (
     OPPOSITES,
     Spelling,
     spellings_for,
     without_marks,
 )
-from sqlimp.sources.text.storage import STACKED, Cells, Question, Storage
+from sqlimp.sources.text.storage import LongColumn, Question, Storage
 from sqlimp.sql.text import Sql, compose, join
 
 # A question that is one aggregate over each column's cells.
@@ -26,7 +27,7 @@ PER_COLUMN = "SELECT k, {} AS found FROM cells GROUP BY k"
 
 _FEW_STRAYS = 0.25
 _MARKS = join(map(DUCKDB.literal, MISSING_MARKS))
-_UNCLEAN = PER_COLUMN.format("nullif(count(odd), 0)")
+_UNCLEAN = "SELECT k, count(*) AS found FROM cells WHERE odd IS NOT NULL GROUP BY k"
 _UNLIKE = PER_COLUMN.format(
     "bool_or(CASE WHEN odd IS NOT NULL THEN {v} IS DISTINCT FROM typed END)"
 )
@@ -44,12 +45,17 @@ class TextColumn:
     nested: bool = False
     fractional: bool = False  # some cells were stored as numbers, so their point is a decimal point
     candidates: list[Spelling] = field(default_factory=list)
-    native_type: str | None = None
+    stored: Stored | None = None  # without it, only the text is stored
     stray: str | None = None
     is_plain: bool = False  # whether the cast to `native_type` reads it as its spelling does
     # Of numbers with a few words: those words, and how the numbers are made plain.
     words: tuple[str, ...] = ()
     numerals: Replacements | None = None
+
+    @property
+    def native_type(self) -> str | None:
+        """The type that its cells are cast to, as the first rows suggest."""
+        return self.stored.type_name if self.stored and not self.stored.spelling else None
 
     @property
     def convention(self) -> str | None:
@@ -68,7 +74,7 @@ class TextColumn:
         if ruled_out and not self.candidates:
             self.candidates = _best_fits(possible, cells)
         if self.candidates and self.candidates[0].native:
-            self.native_type = self.candidates[0].type_name
+            self.stored = Stored(self.candidates[0].type_name)
 
     def _worth_trying(self, cells: list[str], conventions: frozenset[str]) -> list[Spelling]:
         def comes_first(spelling: Spelling) -> bool:
@@ -80,9 +86,11 @@ class TextColumn:
         return sorted(possible, key=comes_first, reverse=True)
 
     def cells(self, storage: Storage) -> Cells:
-        return storage.cells(self.index, self.native_type)
+        return storage.cells(self.index, self.stored)
 
     def value(self, spelling: Spelling, cells: Cells = STACKED) -> Sql:
+        if self.stored and self.stored.spelling == spelling:
+            return cells.typed
         if not self.is_stored_as(spelling):
             return spelling.value(cells.text)
         if self.is_plain:
@@ -94,13 +102,15 @@ class TextColumn:
         return spelling.native and spelling.type_name == self.native_type
 
     def asked(self, template: str, **parts: Sql) -> Question:
-        return Question(self.index, self.native_type, _statement(template, **parts))
+        return Question(self.index, self.stored, _statement(template, **parts))
 
     def misfit_of(self, spelling: Spelling) -> Question:
         """Finds a cell that is neither in this spelling nor a mark for a missing value."""
-        x = STACKED.odd if self.is_stored_as(spelling) else STACKED.text
+        x, v = STACKED.text, self.value(spelling)
+        if self.is_stored_as(spelling):
+            x, v = STACKED.odd, spelling.value(STACKED.odd)
         marks = join([_MARKS, *(DUCKDB.literal(word.lower()) for word in self.words)])
-        return self.asked(_MISFIT, x=x, v=spelling.value(x), marks=marks)
+        return self.asked(_MISFIT, x=x, v=v, marks=marks)
 
 
 _statement = cache(compose)  # thousands of columns share one
@@ -140,6 +150,20 @@ def find_plain(columns: list[TextColumn], storage: Storage) -> None:
     asked = [c.asked(_UNLIKE, v=c.candidates[0].value(STACKED.odd)) for c in native]
     for column, unlike in zip(native, storage.answers(asked), strict=True):
         column.is_plain = not unlike
+
+
+def store_converted(columns: list[TextColumn], storage: Storage) -> None:
+    """Where the first rows suggested another spelling, every scan would convert the cells again."""
+    changed = {}
+    for column in columns:
+        if not column.candidates or column.is_stored_as(column.candidates[0]):
+            continue
+        stored = Stored.converted(column.candidates[0])
+        if stored and stored != column.stored:
+            changed[column.index] = LongColumn(column.cells(storage).text, stored)
+            column.stored = stored
+    if changed:
+        storage.store_again([column.stored for column in columns], changed)
 
 
 def settle(columns: list[TextColumn], storage: Storage) -> None:

@@ -30,7 +30,7 @@ class TextFile:
 
     def holds(self, byte: bytes) -> bool:
         with self.path.open("rb") as file:
-            for piece in iter(lambda: file.read(1 << 20), b""):
+            for piece in iter(lambda: file.read(1 << 18), b""):
                 activity.report("Reading")
                 if byte in piece:
                     return True

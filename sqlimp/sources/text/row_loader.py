@@ -93,7 +93,7 @@ def _store(row: _RowSql, part: RawTable, table: TextTable) -> None:
     places = part.places_of(column.name for column in table.columns)
     if table.storage.is_long:
         pairs = zip(places, table.columns, strict=True)
-        columns = [LongColumn(value(row.cell(at), c.index + 1), c.native_type) for at, c in pairs]
+        columns = [LongColumn(value(row.cell(at), c.index + 1), c.stored) for at, c in pairs]
         table.storage.add_long(filled, flags, columns)
     else:
         cell = value(row.item, Sql("k"))
@@ -112,7 +112,9 @@ def _is_header(row: _RowSql, part: RawTable) -> Sql:
         compose(test, x=row.cell(at), name=DUCKDB.literal(part.header[at]))
         for at in named[-_HEADER_CELLS_COMPARED:]
     ]
-    return compose("CASE WHEN {last} THEN {all} END", last=tests[-1], all=join(tests, " AND "))
+    return compose(
+        "CASE WHEN {last} THEN {all} ELSE false END", last=tests[-1], all=join(tests, " AND ")
+    )
 
 
 def _swallowed(row: _RowSql, part: RawTable, table: TextTable) -> Sql:

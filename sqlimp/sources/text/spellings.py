@@ -25,6 +25,7 @@ _EXPONENT = r"(?:[eE](?:-\d+|\+?0*(?:[12]?\d?\d|30[0-8])))?"
 _MONTHS = "january|february|march|april|june|july|august|september|october|november|december"
 _TRIMMED = " \t\xa0"
 _SPACES = " \xa0\u202f\u2009"
+_WAY = "WHEN regexp_full_match({x}, {pattern}) THEN TRY_CAST({value} AS {type})"
 _MOST_GRADES = 12
 _MINUS = "-−–"
 # The days, hours, minutes and seconds are the groups 1 to 4 of each pattern.
@@ -42,6 +43,7 @@ class Spelling:
     conversion: str  # from the text {x} to `type_name`; NULL where it fails
     convention: str | None = None  # what it assumes, where another spelling reads the same text
     native: bool = False  # whether it covers how DuckDB itself writes the type
+    usual: str | None = None  # a pattern for those of its texts that need only a cast
 
     @cached_property
     def fits(self) -> Callable[[str], object]:
@@ -55,13 +57,16 @@ class Spelling:
     @lru_cache(maxsize=64)  # noqa: B019 - thousands of stacked columns ask for the same
     def value(self, x: Sql) -> Sql:
         """NULL for text that is not in this spelling, even where a cast would take it."""
-        return compose(
-            "CASE WHEN regexp_full_match({x}, {pattern}) THEN TRY_CAST({value} AS {type}) END",
-            x=x,
-            pattern=DUCKDB.literal(self.padded),
-            value=Sql(self.conversion.replace("{x}", f"trim({x}, {DUCKDB.literal(_TRIMMED)})")),
-            type=Sql(self.type_name),
-        )
+
+        def way(pattern: str, value: Sql) -> Sql:
+            literal, type_name = DUCKDB.literal(pattern), Sql(self.type_name)
+            return compose(_WAY, x=x, pattern=literal, value=value, type=type_name)
+
+        trimmed = f"trim({x}, {DUCKDB.literal(_TRIMMED)})"
+        ways = [way(self.padded, Sql(self.conversion.replace("{x}", trimmed)))]
+        if usual := self.pattern if self.conversion == "{x}" else self.usual:
+            ways.insert(0, way(usual, x))  # trimming alone would take longer than all the rest
+        return compose("CASE {ways} END", ways=join(ways, " "))
 
 
 def without_marks(cells: list[str]) -> list[str]:
@@ -166,6 +171,9 @@ def _moments() -> tuple[Spelling, ...]:
         (rf"{day}(?:st|nd|rd|th|\.)?[- /]{name},?[- /]{year}", "%d %b %Y", None),
         (rf"{name}[- /]{day}(?:st|nd|rd|th)?,?[- /]{year}", "%b %d %Y", None),
     ]
+    offset = r"[-+]\d\d(?::?\d\d)?"
+    instant = rf"{timestamp}(?:Z| UTC| ?{offset})?"
+    usual_instant = rf"{iso}[ T]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|{offset})"
     # DuckDB takes an offset only straight after the seconds.
     with_seconds = r"regexp_replace({x}, '([ T]\d\d?:\d\d) ?([-+ZU])', '\1:00 \2')"
     zoned = rf"regexp_replace({with_seconds}, ' ([-+Z])', '\1')"
@@ -175,7 +183,7 @@ def _moments() -> tuple[Spelling, ...]:
     spellings = [
         Spelling("dates", "DATE", iso, "{x}", native=True),
         Spelling("dates", "TIMESTAMP", timestamp, "{x}", native=True),
-        Spelling("dates", "TIMESTAMPTZ", rf"{timestamp}(?:Z| UTC| ?[-+]\d\d(?::?\d\d)?)?", zoned),
+        Spelling("dates", "TIMESTAMPTZ", instant, zoned, usual=usual_instant),
         Spelling("dates", "DATE", months, parsed(f"rtrim({month_parts}, '.')", layouts)),
         Spelling("times", "TIME", any_clock, parsed("{x}", clocks)),
     ]

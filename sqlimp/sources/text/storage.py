@@ -5,10 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from sqlimp.engines.duck import DUCKDB, DuckDB
 from sqlimp.sources import paths
+from sqlimp.sources.text.cells import Cells, Stored
 from sqlimp.sources.text.files import TextFile
 from sqlimp.sql.rows import Rows, passed_on, select_from
 from sqlimp.sql.text import Sql, compose, join, with_steps
@@ -23,41 +25,28 @@ _COPY = """COPY ({rows}) TO {path} (FORMAT parquet, COMPRESSION uncompressed,
   ROW_GROUP_SIZE {group}, DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false)"""
 # Footers leave NaN out, and a condition would trust them.
 _PARQUET = "read_parquet([{files}], hive_partitioning = false, can_have_nan = true)"
-# Parquet's dictionaries take -0.0 for 0.0 and -nan for nan, so those stay text.
-_UNSIGNED = "CASE WHEN {n} < 0 OR NOT signbit({n}) THEN {n} END"
 _VIEW = """CREATE OR REPLACE VIEW loaded AS FROM (
   SELECT *, {rowid} AS rowid FROM {files}
 ) WHERE {kept}"""
-
-
-class Cells(NamedTuple):
-    """A column's cells, in SQL."""
-
-    text: Sql
-    typed: Sql  # cast to the type that the first rows suggest
-    odd: Sql  # the text, where DuckDB would not write `typed` back the same
-
-
-STACKED = Cells(Sql("text"), Sql("typed"), Sql("odd"))
 
 
 class Question(NamedTuple):
     """A SELECT of `k` and `found` from `cells`, which has the columns `STACKED` and `k`."""
 
     position: int
-    native_type: str | None
+    stored: Stored | None
     statement: Sql
 
 
 class LongColumn(NamedTuple):
     text: Sql
-    native_type: str | None
+    stored: Stored | None
 
 
 class _Stack(NamedTuple):
     """What the columns that are asked about together have in common."""
 
-    native_type: str | None
+    stored: Stored | None
     statement: Sql
 
 
@@ -79,12 +68,22 @@ def _step(rows: Rows, outputs: dict[str, Sql]) -> Rows:
     return Rows(compose("(\n{rows}\n  )", rows=rows.select(outputs)))
 
 
-def _cast(text: Sql, native_type: str) -> Sql:
-    return compose("TRY_CAST({x} AS {type})", x=text, type=Sql(native_type))
+def _names(k: int, stored: Stored | None) -> list[str]:
+    return [f"n{k}", f"t{k}"] if stored else [f"t{k}"]
 
 
-def _odd(text: Sql, typed: Sql) -> Sql:
-    return compose("nullif({x}, CAST({typed} AS VARCHAR))", x=text, typed=typed)
+def _copy(rows: Rows, others: dict[str, Sql], columns: dict[int, LongColumn], path: Path) -> Sql:
+    outputs, held, odd = dict(others), {}, {}
+    for k, (text, stored) in columns.items():
+        t, n = Sql(f"t{k}"), Sql(f"n{k}")
+        outputs[t] = text
+        if stored:
+            outputs[n] = stored.typed(text)
+            held[f"n{k}"], odd[f"t{k}"] = stored.held(n), stored.odd(t, n)
+    same = passed_on(*outputs)  # in steps, or DuckDB would repeat each cast
+    select = _step(_step(rows, outputs), same | held).select(same | odd)
+    group = min(max(_CELLS_AT_ONCE // len(outputs), 2048), 122_880)
+    return compose(_COPY, rows=select, path=DUCKDB.literal(str(path)), group=group)
 
 
 @dataclass
@@ -100,45 +99,41 @@ class Storage:
     is_long: bool
     added: int = 0  # rows, with those that were dropped since
     last_full: int | None = None  # the last row of more than one cell
-    _starts: dict[Sql, Sql] = field(default_factory=dict)  # each file's first rowid
+    _starts: dict[Path, Sql] = field(default_factory=dict)  # each file's first rowid
     _kept: list[Sql] = field(default_factory=lambda: [Sql("true")])
 
-    def cells(self, k: int | None, native_type: str | None) -> Cells:
+    def cells(self, k: int | None, stored: Stored | None) -> Cells:
         """Without `k`, those of a stack of columns."""
         t, n = (Sql(kind if k is None else f"{kind}{k}") for kind in "tn")
         t = t if self.is_long or k is None else Sql(f"texts[{k + 1}]")
-        if not native_type:
+        if not stored:
             return Cells(t, Sql("NULL"), t)
-        if self.is_long:
-            text = Sql(f"coalesce({t}, CAST({n} AS VARCHAR))")
-            if native_type != "DOUBLE":
-                return Cells(text, n, t)
-            typed = Sql(f"coalesce({n}, {_cast(t, native_type)})")
-            return Cells(text, typed, Sql(f"CASE WHEN {t} NOT IN ('-0.0', '-nan') THEN {t} END"))
-        return Cells(t, typed := _cast(t, native_type), _odd(t, typed))
+        return stored.from_parquet(t, n) if self.is_long else stored.from_text(t)
 
     def add_short(self, rows: Rows, flags: dict[str, Sql], texts: Sql) -> None:
         verb = "INSERT INTO loaded\n" if self.added else "CREATE OR REPLACE TABLE loaded AS\n"
         self._add(verb + rows.select(flags | {"texts": texts}), "max(rowid)", "loaded")
 
     def add_long(self, rows: Rows, flags: dict[str, Sql], columns: list[LongColumn]) -> None:
-        outputs, unsigned, odd, start = dict(flags), {}, {}, self.added
-        for k, (text, native_type) in enumerate(columns):
-            t, n = Sql(f"t{k}"), Sql(f"n{k}")
-            outputs[t] = text
-            if native_type:
-                outputs[n], odd[f"t{k}"] = _cast(text, native_type), _odd(t, n)
-            if native_type == "DOUBLE":
-                unsigned[f"n{k}"] = compose(_UNSIGNED, n=n)
-        same = passed_on(*outputs)  # in steps, or DuckDB would repeat each cast
-        select = _step(_step(rows, outputs), same | unsigned).select(same | odd)
-        path = self.local.scratch / f"{os.urandom(6).hex()}.parquet"
-        group = min(max(_CELLS_AT_ONCE // len(outputs), 2048), 122_880)
-        statement = compose(_COPY, rows=select, path=DUCKDB.literal(str(path)), group=group)
+        start, path = self.added, self._new_file()
+        statement = _copy(rows, flags, dict(enumerate(columns)), path)
         file = paths.literal(path)
         self._add(statement, f"{start} + max(file_row_number)", _PARQUET.format(files=file))
-        self._starts[file] = Sql(start)
+        self._starts[path] = Sql(start)
         self._define()
+
+    def store_again(self, forms: list[Stored | None], changed: dict[int, LongColumn]) -> None:
+        """A long table, whose columns are in these `forms`. Its rows lose their flags and ids."""
+        others = chain(*(_names(k, stored) for k, stored in enumerate(forms) if k not in changed))
+        path = self._new_file()
+        self.local.answer(_copy(Rows(Sql("loaded")), passed_on(*others), changed, path), "Reading")
+        for old in self._starts:
+            old.unlink()
+        self._starts, self._kept = {path: Sql(0)}, [Sql("true")]
+        self._define()
+
+    def _new_file(self) -> Path:
+        return self.local.scratch / f"{os.urandom(6).hex()}.parquet"
 
     def _add(self, statement: str, last_row: str, relation: str) -> None:
         self.added += self.local.row(statement, "Reading")["Count"]
@@ -154,7 +149,7 @@ class Storage:
             self.local.answer(compose("DELETE FROM loaded WHERE {c}", c=condition), "Reading")
 
     def _define(self) -> None:
-        files = compose(_PARQUET, files=join(self._starts))
+        files = compose(_PARQUET, files=join(map(paths.literal, self._starts)))
         starts, kept = join(self._starts.values()), join(self._kept, " AND ")
         rowid = Sql("file_row_number")
         if len(self._starts) > 1:
@@ -164,8 +159,8 @@ class Storage:
     def answers(self, questions: Sequence[Question]) -> list[Any]:
         """Columns with the same question are stacked, so that it is planned once for them all."""
         alike = defaultdict[_Stack, list[int]](list)
-        for k, native_type, statement in questions:
-            alike[_Stack(native_type, statement)].append(k)
+        for k, stored, statement in questions:
+            alike[_Stack(stored, statement)].append(k)
         # Each statement reads the whole of a short table, and only its own columns of a long one.
         size = max(_COLUMNS_STACKED, len(questions) // 4)
         if self.is_long:
@@ -173,9 +168,7 @@ class Storage:
         batches = [
             (key, ks[n : n + size]) for key, ks in alike.items() for n in range(0, len(ks), size)
         ]
-        statements = [
-            self._stacked(ks, native_type, statement) for (native_type, statement), ks in batches
-        ]
+        statements = [self._stacked(ks, stored, statement) for (stored, statement), ks in batches]
         answers = self.local.run(statements, "Checking types", side_by_side=True)
         found = {
             (k, *key): value
@@ -184,21 +177,21 @@ class Storage:
         }
         return [*map(found.get, questions)]
 
-    def _stacked(self, ks: list[int], native_type: str | None, statement: Sql) -> Sql:
-        stored, lists = ["texts"], {"k": f"'{ks}'::INT[]", "t": picked(Sql("texts"), ks)}
+    def _stacked(self, ks: list[int], stored: Stored | None, statement: Sql) -> Sql:
+        names, lists = ["texts"], {"k": f"'{ks}'::INT[]", "t": picked(Sql("texts"), ks)}
         if self.is_long:
-            kinds = {kind: [f"{kind}{k}" for k in ks] for kind in ("nt" if native_type else "t")}
-            stored = [*chain(*kinds.values())]
-            lists |= {kind: f"[{', '.join(names)}]" for kind, names in kinds.items()}
+            kinds = {kind: [f"{kind}{k}" for k in ks] for kind in ("nt" if stored else "t")}
+            names = [*chain(*kinds.values())]
+            lists |= {kind: f"[{', '.join(own)}]" for kind, own in kinds.items()}
         outputs = {name: Sql(f"unnest({items})") for name, items in lists.items()}
         hints = dict.fromkeys(("batch", "cells"), "NOT MATERIALIZED ")
         if self.is_long and ks[1:]:  # unnest is five times slower straight from Parquet
             hints["batch"] = "MATERIALIZED "
         elif self.is_long:
-            outputs = {"k": Sql(ks[0])} | {name[0]: Sql(name) for name in stored}
-        cells = passed_on("k") | self.cells(None, native_type)._asdict()
+            outputs = {"k": Sql(ks[0])} | {name[0]: Sql(name) for name in names}
+        cells = passed_on("k") | self.cells(None, stored)._asdict()
         steps = {
-            "batch": select_from("loaded", passed_on(*stored)),
+            "batch": select_from("loaded", passed_on(*names)),
             "cells": _step(Rows(Sql("batch")), outputs).select(cells),
         }
         return with_steps(steps, statement, hints=hints)

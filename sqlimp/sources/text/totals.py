@@ -32,10 +32,11 @@ _MOST_SUSPECTS = 10_000
 _COLUMNS_SUMMED = 20
 _ROUNDING = 0.002  # how far a printed total may be from the sum of printed parts
 _MOST_LEVELS = 3  # of subtotals and totals, each of which counts every row once
-_SUSPECTS = """SELECT row, trim(label) AS label, list_position(cells, label) - 1 AS place FROM (
-  SELECT rowid AS row, [{texts}] AS cells, coalesce({texts}) AS label, {first} AS first FROM loaded
-) WHERE CASE WHEN label IS NULL THEN first IS NULL AND list_contains([{ends}]::BIGINT[], row)
-  WHEN strlen(label) < 60 THEN regexp_full_match(label, {pattern}) END
+_SUSPECTS = """SELECT row, trim(label) AS label, list_position([{texts}], label) - 1 AS place
+FROM (SELECT *, rowid AS row, coalesce({texts}) AS label FROM loaded)
+WHERE CASE WHEN strlen(label) < 60 THEN regexp_full_match(label, {pattern}) END
+UNION ALL SELECT rowid, NULL, NULL FROM loaded
+WHERE rowid IN ({ends}) AND coalesce({first}, {texts}) IS NULL
 ORDER BY row DESC LIMIT {most}"""
 _VALUES = "SELECT rowid AS row, {values} FROM loaded"
 _SUMS = """SELECT len(list_filter([{starts}], lambda s: s <= row)) - 1 AS part, {sums}
@@ -95,7 +96,7 @@ def find_suspects(table: TextTable) -> list[Suspect]:
         _SUSPECTS,
         texts=texts,
         first=cells[0].text,
-        ends=join(map(Sql, ends)),
+        ends=join(map(Sql, ends)) or Sql("NULL"),
         pattern=DUCKDB.literal(f" *({TOTAL}|{_PART_OF_A_LABEL}|{_SUMMARY}|{_CREDIT}) *"),
         most=_MOST_SUSPECTS,
     )

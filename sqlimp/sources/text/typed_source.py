@@ -6,13 +6,14 @@ from sqlimp.common.schema import JSON_TEXT, Column, ColumnType
 from sqlimp.engines.duck import DUCKDB
 from sqlimp.engines.type_names import type_named
 from sqlimp.sources.base import Source
-from sqlimp.sources.text.column_types import TextColumn
+from sqlimp.sources.text.cells import Cells
+from sqlimp.sources.text.column_types import TextColumn, store_converted
 from sqlimp.sources.text.layout import stored_names
-from sqlimp.sources.text.storage import FEW_ROWS, Cells
+from sqlimp.sources.text.storage import FEW_ROWS
 from sqlimp.sources.text.table import TextTable
 from sqlimp.sql.text import Sql, compose, join
 
-# Past this, a second copy of the table costs more than converting cells at each reading.
+# Past this, a copy of the table would take too much memory.
 _MOST_ROWS_COPIED = 1_000_000
 # A mark such as NA is missing only beside numbers.
 _AS_WRITTEN = "CASE WHEN {v} IS NOT NULL THEN trim({x}) END"
@@ -29,9 +30,11 @@ def typed_source(table: TextTable, as_written: set[str], was_text: bool) -> Sour
     """`was_text` says that the columns `as_written` were text in a stored model or baseline.
 
     A small table is copied into memory, as is a larger one whose cells need converting. Any other
-    is a view.
+    is a view of stored values.
     """
     storage = table.storage
+    if storage.is_long and storage.added > _MOST_ROWS_COPIED:
+        store_converted(table.columns, storage)
     described, outputs, converts = [], [], not storage.is_long
     for name, stored_as in zip(table.names, stored_names(table.names), strict=True):
         column = table.by_name.get(name)

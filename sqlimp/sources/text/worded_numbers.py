@@ -18,11 +18,11 @@ from sqlimp.common.special import (
     special_by_column,
 )
 from sqlimp.engines.duck import DUCKDB
+from sqlimp.sources.text.cells import STACKED
 from sqlimp.sources.text.column_notes import spread_samples
 from sqlimp.sources.text.column_types import PER_COLUMN, TextColumn, settle
 from sqlimp.sources.text.layout import HEAD_ROWS
 from sqlimp.sources.text.spellings import Spelling, spellings_for
-from sqlimp.sources.text.storage import STACKED
 from sqlimp.sources.text.table import TextTable
 from sqlimp.sql.text import Sql, compose
 from sqlimp.sql.values import parsed
