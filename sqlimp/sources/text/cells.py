@@ -6,7 +6,7 @@ from sqlimp.sources.text.spellings import Spelling
 from sqlimp.sql.text import Sql, compose
 
 # JSON has the same digits, written in a third of the time, but other rules for an exponent.
-_WRITTEN_DOUBLE = """CASE WHEN abs({n}) NOT BETWEEN 1e-4 AND 1e15 AND {n} <> 0
+_THROUGH_JSON = """CASE WHEN abs({n}) NOT BETWEEN 1e-4 AND 1e15 AND {n} <> 0
   THEN CAST({n} AS VARCHAR) ELSE CAST(CAST({n} AS JSON) AS VARCHAR) END"""
 # The values that Parquet gives back unchanged. Its dictionaries take -0.0 for 0.0 and -nan for
 # nan, and its durations are milliseconds, in 32 bits with no sign.
@@ -30,6 +30,7 @@ class Stored(NamedTuple):
 
     type_name: str
     spelling: Spelling | None = None
+    through_json: bool = False  # doubles are written back that way, which is slower to plan
 
     @classmethod
     def converted(cls, spelling: Spelling) -> "Stored | None":
@@ -66,5 +67,5 @@ class Stored(NamedTuple):
         return Cells(text, typed, odd)
 
     def _written(self, typed: Sql) -> Sql:
-        template = _WRITTEN_DOUBLE if self.type_name == "DOUBLE" else "CAST({n} AS VARCHAR)"
+        template = _THROUGH_JSON if self.through_json else "CAST({n} AS VARCHAR)"
         return compose(template, n=typed)

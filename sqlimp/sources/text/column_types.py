@@ -85,6 +85,13 @@ class TextColumn:
         possible = [s for s in spellings_for(cells) if not self.fractional or s.convention != ","]
         return sorted(possible, key=comes_first, reverse=True)
 
+    def expect_many_rows(self) -> None:
+        """Store it in the way that takes longer to plan, and less time for each cell."""
+        if self.native_type == "DOUBLE":
+            self.stored = Stored("DOUBLE", through_json=True)
+        elif self.candidates and not self.stored:
+            self.stored = Stored.converted(self.candidates[0])
+
     def cells(self, storage: Storage) -> Cells:
         return storage.cells(self.index, self.stored)
 

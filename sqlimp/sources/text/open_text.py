@@ -33,7 +33,7 @@ from sqlimp.sources.text.needed_columns import given_sql, needed_columns, only_c
 from sqlimp.sources.text.odd_rows import notes_on_short_rows, settle_odd_rows
 from sqlimp.sources.text.rivals import settle_rivals
 from sqlimp.sources.text.row_loader import load_rows
-from sqlimp.sources.text.storage import Storage, is_long
+from sqlimp.sources.text.storage import Storage, unpacked_size
 from sqlimp.sources.text.table import TextTable, names_in
 from sqlimp.sources.text.totals import find_suspects, settle_totals
 from sqlimp.sources.text.typed_source import typed_source
@@ -51,7 +51,8 @@ def open_text(paths: dict[str, Path], settings: Settings, local: DuckDB, needs: 
     parts = [_raw_table(file, settings.text, local) for file in files]
     names = names_in(parts)
     needed = needed_columns(names, settings, needs, any(part.nested for part in parts))
-    table = TextTable.of(parts, needed, settings.text, Storage(local, is_long(files, len(names))))
+    storage = Storage(local, unpacked_size(files) / (len(names) or 1))
+    table = TextTable.of(parts, needed, settings.text, storage)
 
     notes = _load(table) + _notes_on_gaps(table, [*paths])
     notes += settle_odd_rows(table)

@@ -17,7 +17,9 @@ from sqlimp.sql.text import Sql, compose, join, with_steps
 
 # Up to here, a statement costs more to plan than to run.
 FEW_ROWS = 100_000
+# Below this, planning a statement for each column would cost more than reading its cells.
 LONG_COLUMN = 20_000  # bytes, which is a few thousand rows
+VERY_LONG_COLUMN = 1_000_000
 _USUAL_COMPRESSION = 5
 _COLUMNS_STACKED = 1000
 _CELLS_AT_ONCE = 2_000_000
@@ -50,13 +52,11 @@ class _Stack(NamedTuple):
     statement: Sql
 
 
-def is_long(files: list[TextFile], columns: int) -> bool:
-    """Below this, planning a statement for each column would cost more than reading its cells."""
-    size = sum(
+def unpacked_size(files: list[TextFile]) -> int:
+    return sum(
         file.path.stat().st_size * (1 if file.compression == "none" else _USUAL_COMPRESSION)
         for file in files
     )
-    return size > LONG_COLUMN * columns
 
 
 def picked(cells: Sql, positions: list[int]) -> Sql:
@@ -96,11 +96,19 @@ class Storage:
     """
 
     local: DuckDB
-    is_long: bool
+    column_bytes: float  # of the text, on average
     added: int = 0  # rows, with those that were dropped since
     last_full: int | None = None  # the last row of more than one cell
     _starts: dict[Path, Sql] = field(default_factory=dict)  # each file's first rowid
     _kept: list[Sql] = field(default_factory=lambda: [Sql("true")])
+
+    @property
+    def is_long(self) -> bool:
+        return self.column_bytes > LONG_COLUMN
+
+    @property
+    def is_very_long(self) -> bool:
+        return self.column_bytes > VERY_LONG_COLUMN
 
     def cells(self, k: int | None, stored: Stored | None) -> Cells:
         """Without `k`, those of a stack of columns."""

@@ -6,7 +6,6 @@ from functools import cached_property
 from itertools import islice
 
 from sqlimp.common.settings import TextSettings
-from sqlimp.sources.text.cells import Stored
 from sqlimp.sources.text.column_types import TextColumn
 from sqlimp.sources.text.layout import HEAD_ROWS, RawTable
 from sqlimp.sources.text.storage import Storage
@@ -14,7 +13,6 @@ from sqlimp.sql.text import Sql, compose, join
 
 # The first columns are always stored, since they show totals and footnotes.
 LABEL_COLUMNS = 3
-_MOST_CONVERTED = 200  # columns, since each has its own patterns to compile
 
 
 @dataclass(frozen=True)
@@ -34,10 +32,9 @@ class TextTable:
         kept = needed | {*names[:LABEL_COLUMNS], *(part.names[0] for part in parts)}
         stored = [name for name in names if name in kept]
         columns = [_guessed(name, index, parts, settings) for index, name in enumerate(stored)]
-        to_convert = [column for column in columns if column.candidates and not column.stored]
-        if storage.is_long and len(to_convert) <= _MOST_CONVERTED:
-            for column in to_convert:
-                column.stored = Stored.converted(column.candidates[0])
+        if storage.is_very_long:
+            for column in columns:
+                column.expect_many_rows()
         return cls(parts, names, columns, settings, storage)
 
     @property
