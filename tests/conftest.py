@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import socket
@@ -7,11 +8,20 @@ import time
 import uuid
 from contextlib import ExitStack
 from functools import cache
+from importlib import import_module
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import servers
+
+
+def pytest_configure():
+    gc.set_threshold(50_000)  # the default has it walk all that was imported, again and again
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -44,6 +54,14 @@ def parquet(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def long_table(monkeypatch):
+    """A number of rows that now makes a table long, with grids, copies and pooled values."""
+    for module in ("dataset.survey", "counting.histograms", "counting.pairs", "trees.tree"):
+        monkeypatch.setattr(import_module(f"sqlimp.{module}"), "EXACT_LIMIT", 10_000)
+    return 12_000
 
 
 @pytest.fixture(scope="session")

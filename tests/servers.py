@@ -17,6 +17,7 @@ import time
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -39,6 +40,9 @@ _TYPES = {
 }
 
 
+_idle_duckdb = cache(duckdb.connect)
+
+
 @dataclass
 class Database:
     dialect: str
@@ -50,13 +54,26 @@ class Database:
         """Runs a statement as the owner, and gives its rows as dicts."""
         if self.dialect == "spark":
             return [row.asDict() for row in self.source.sql(statement).collect()]
-        with closing(self.connect()) as connection:
+        with self._owner() as connection:
             if self.dialect == "clickhouse":
                 return [*connection.query(statement).named_results()]
-            cursor = connection.cursor()
+            cursor = connection if self.dialect == "duckdb" else connection.cursor()
             cursor.execute(statement)
             names = [field[0] for field in cursor.description or ()]
             return [dict(zip(names, row, strict=True)) for row in names and cursor.fetchall()]
+
+    @contextmanager
+    def _owner(self):
+        if self.dialect != "duckdb":
+            with closing(self.connect()) as connection:
+                yield connection
+            return
+        with _idle_duckdb().cursor() as cursor:  # attaching is far quicker than connecting
+            cursor.execute(f"ATTACH '{self.source}' AS shop; USE shop")
+            try:
+                yield cursor
+            finally:
+                cursor.execute("USE memory; DETACH shop")
 
     def quoted(self, name):
         mark = "`" if self.dialect in ("mysql", "spark") else '"'

@@ -1,6 +1,8 @@
 """Paths, and ways to run the product, that many tests share."""
 
+import hashlib
 import json
+import pickle
 import re
 import subprocess
 import sys
@@ -22,6 +24,7 @@ REFERENCE_SETS = (  # noqa: SIM905
     " weather.numeric"
 ).split()
 SQLIMP = [sys.executable, "-m", "sqlimp"]
+_RESULTS = {}
 
 
 def reference(relative):
@@ -52,6 +55,14 @@ def refusal(*arguments, **more):
     [line] = done.stderr.splitlines()
     assert "Unexpected" not in line
     return line
+
+
+def once(function, *arguments, **options):
+    """Equal calls share one result, as when each engine is compared with it. Do not change it."""
+    key = hashlib.sha256(pickle.dumps((function, arguments, options))).digest()
+    if key not in _RESULTS:
+        _RESULTS[key] = function(*arguments, **options)
+    return _RESULTS[key]
 
 
 def ranked(data, **options):

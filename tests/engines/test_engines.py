@@ -7,7 +7,7 @@ import pytest
 from awkward import traps
 from grouped_tables import deliveries, orders
 from servers import ENGINES
-from support import REFERENCE_SETS, assert_same_scores, assert_snippet_agrees, reference_set
+from support import REFERENCE_SETS, assert_same_scores, assert_snippet_agrees, once, reference_set
 
 import sqlimp
 
@@ -18,7 +18,7 @@ def database(request, databases):
 
 
 def assert_same_everywhere(database, table, target, name=None, **options):
-    expected = sqlimp.rank(table, target, **options)
+    expected = once(sqlimp.rank, table, target, **options)
     options["table"] = database.load(table, name)
     found = sqlimp.rank(database.source, target, **options)
     if database.dialect == "clickhouse":  # where every timestamp has a zone
@@ -107,7 +107,7 @@ def test_a_snippet_from_a_schema_bins_as_rank_does(database):
     given = {"schema": schema + ", w BIGINT NOT NULL, select TEXT", "table": database.load(table)}
     for options in ({}, {"weight": "w", "categorical": "n", "missing": "drop"}):
         text = sqlimp.to_sql(None, "select", dialect=database.dialect, **given, **options)
-        expected = sqlimp.rank(table, "select", bins="quantile:10", **options)
+        expected = once(sqlimp.rank, table, "select", bins="quantile:10", **options)
         assert_snippet_agrees(database.rows(text), expected)
 
 
@@ -143,7 +143,7 @@ def test_trees_grow_and_predict_alike(database):
     table = table.append_column("row", pa.array(range(len(table))))
     name = database.load(table)
     for options in ({"max_depth": 3}, {"method": "cart", "max_depth": 3, "holdout": 0.25}):
-        tree = sqlimp.tree(table, "select", **options)
+        tree = once(sqlimp.tree, table, "select", **options)
         found = sqlimp.tree(database.source, "select", table=name, **options)
         assert found.render("rules") == tree.render("rules")
         assert found.holdout == tree.holdout
@@ -158,7 +158,7 @@ def test_a_case_30_deep(database):
     steps = np.repeat(np.arange(34), 2)
     columns = {"x": steps / 4, "it's": [f'it\'s "{k}"' for k in steps % 2], "row": range(68)}
     table = pa.table(columns)
-    tree = sqlimp.tree(table, "it's", method="cart", ccp_alpha=0, columns="x")
+    tree = once(sqlimp.tree, table, "it's", method="cart", ccp_alpha=0, columns="x")
     assert tree.depth >= 30
     assert exported(database, tree, database.load(table)) == columns["it's"]
 
@@ -170,7 +170,7 @@ def exported(database, tree, name):
 
 def test_a_baseline_from_a_file_checks_the_table_there(database):
     table = traps().drop_columns(["50% `of` {it}", "k0"])
-    baseline = sqlimp.baseline(table, "select")
+    baseline = once(sqlimp.baseline, table, "select")
     days = pa.concat_tables([table, table.set_column(0, "order", pa.array(["a"] * len(table)))])
     days = days.append_column("day", pa.array(["mon"] * len(table) + ["tue"] * len(table)))
     found = sqlimp.check(database.source, baseline, table=database.load(days), group_by="day")
@@ -183,7 +183,7 @@ def test_a_baseline_from_a_file_checks_the_table_there(database):
 
 
 def assert_same_picks(database, table, target, k, **options):
-    expected = sqlimp.select(table, target, k, **options)
+    expected = once(sqlimp.select, table, target, k, **options)
     found = sqlimp.select(database.source, target, k, table=database.load(table), **options)
     assert found.names == expected.names
     assert [p.adds for p in found] == pytest.approx([p.adds for p in expected], abs=1e-9)
@@ -214,7 +214,7 @@ def test_entities_and_a_time(database):
     table["customer"] = table.customer.str.replace("c1", "C1").str.replace("c2", "é2")
     table["day"] = deliveries(days=60, each=10).day
     table = pa.Table.from_pandas(table[["customer", "day", "plan", "lucky0", "lucky1", "churned"]])
-    expected = sqlimp.rank(table, "churned", time="day")
+    expected = once(sqlimp.rank, table, "churned", time="day")
     found = sqlimp.rank(database.source, "churned", table=database.load(table), time="day")
     assert found.entities == expected.entities == ["customer"]
     assert_same_scores(found, expected, 1e-9)
@@ -224,7 +224,7 @@ def test_entities_and_a_time(database):
 def test_an_entity_with_too_many_members_to_name(database):
     table = orders(customers=6000, each=3)[["customer", "plan", "lucky1", "churned"]]
     table = pa.Table.from_pandas(table.head(12_000), preserve_index=False)
-    expected = sqlimp.rank(table, "churned")
+    expected = once(sqlimp.rank, table, "churned")
     found = sqlimp.rank(database.source, "churned", table=database.load(table))
     assert found.entities == expected.entities == ["customer"]
     assert_same_scores(found, expected, 1e-9)

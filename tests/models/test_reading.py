@@ -4,6 +4,7 @@ import duckdb
 import numpy as np
 import pandas
 import pytest
+from support import once
 
 import sqlimp
 
@@ -115,7 +116,7 @@ def test_a_gap_in_numbered_categories_changes_no_other_row(before, now, tmp_path
     train = pandas.concat([pandas.DataFrame({"x": CODES[before], "y": [*"abaa"]})] * 20)
     new = pandas.DataFrame({"x": CODES[now], "k": range(4)})
     new.to_csv(path := tmp_path / "new.csv", index=False)
-    tree, bins = sqlimp.tree(train, "y"), sqlimp.bins(train, "y")
+    tree, bins = once(sqlimp.tree, train, "y"), once(sqlimp.bins, train, "y")
     for source in (new, path):
         assert [*sqlimp.predict(tree, source)["prediction"][:3]] == [*"aba"]
         assert [*np.sign(bins.transform(source)["x_woe"][:3])] == [-1, 1, -1]

@@ -38,11 +38,13 @@ PATIENTS = patients()
 def leaked(text, columns=("visit", "code", "email", "phone", "ssn", "card")):
     text = re.sub(r"(?<=\d),(?=\d{3}\b(?!\d))", "", text) + text
     words = {*re.findall(r"\d+", text)}
+    # No value holds one of these signs, and thousands are looked for, so repeats are dropped.
+    parts = " ".join({*re.split(r'["<>\n]', text)})
     found = [
         c
         for c in columns
         if any(
-            str(v) in (words if c in ("visit", "ssn", "card", "salary") else text)
+            str(v) in (words if c in ("visit", "ssn", "card", "salary") else parts)
             for v in PATIENTS[c].unique()
         )
     ]

@@ -7,7 +7,7 @@ import pandas
 import pyarrow as pa
 import pytest
 from servers import ENGINES
-from support import assert_snippet_agrees
+from support import assert_snippet_agrees, once
 
 import sqlimp
 from sqlimp import SqlimpError
@@ -154,10 +154,11 @@ def test_a_long_chain_runs_on_every_engine(engine, databases):
     """Written out in full, the last step would hold 3 ** 24 copies of the first."""
     database, expected = databases(engine), NUMBERS["y"].to_pylist()
     name = database.load(NUMBERS)
-    plain, branching = (sqlimp.tree(NUMBERS, "y", **chain(each, 24)) for each in (PLAIN, BRANCHING))
+    plain = once(sqlimp.tree, NUMBERS, "y", **chain(PLAIN, 24))
+    branching = once(sqlimp.tree, NUMBERS, "y", **chain(BRANCHING, 24))
     options = chain(BRANCHING, 24) | {"where": "x24 > 0"}
     text = sqlimp.to_sql(NUMBERS, "y", dialect=database.dialect, table=name, **options)
-    assert_snippet_agrees(database.rows(text), sqlimp.rank(NUMBERS, "y", **options))
+    assert_snippet_agrees(database.rows(text), once(sqlimp.rank, NUMBERS, "y", **options))
     assert exported(plain, database, name) == expected
     if engine in ("duckdb", "sqlite", "postgres"):
         assert predictions(branching, database.source, table=name) == expected

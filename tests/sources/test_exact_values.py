@@ -14,7 +14,7 @@ import polars
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support import assert_same_scores, assert_snippet_agrees
+from support import assert_same_scores, assert_snippet_agrees, once
 
 import sqlimp
 from sqlimp.common import activity
@@ -62,17 +62,18 @@ def holes(rows):
     }
 
 
-@pytest.mark.parametrize("rows", [1000, 110_000])
-def test_nan_in_parquet_is_missing(written, rows):
+@pytest.mark.parametrize("rows", [1000, "long"])
+def test_nan_in_parquet_is_missing(written, rows, long_table):
+    rows = long_table if rows == "long" else rows
     nan, null = written(holes(rows)), written(holes(rows), "null", nulls=True)
-    for missing in ({}, {"missing": "drop"}):
+    for missing in ({"missing": "drop"}, {}):
         ranking = sqlimp.rank(nan, "y", **missing)
         assert [column.missing for column in ranking] == [rows // 10] * 3
         assert_same_scores(ranking, sqlimp.rank(null, "y", **missing))
     profiles = [json.loads(sqlimp.profile(path).render("json")) for path in (nan, null)]
     assert profiles[0]["columns"] == profiles[1]["columns"]
     snippet = duckdb.sql(sqlimp.to_sql(nan, "y")).to_arrow_table().to_pylist()
-    assert_snippet_agrees(snippet, sqlimp.rank(nan, "y"))
+    assert_snippet_agrees(snippet, ranking)
     tree = sqlimp.tree(nan, "y", columns=["spread"], holdout=0.2)
     assert (tree.training.accuracy, tree.holdout.accuracy) == pytest.approx((1, 1), abs=0.005)
 
@@ -83,7 +84,7 @@ def test_nan_takes_the_missing_branch_where_all_else_is_on_one_side(written, kno
     for sizes in ((30, 60), (60, 30)):
         x = [1.0] * sizes[0] + [9.0] * sizes[1] + [None] * 10
         y = ["low"] * sizes[0] + ["high"] * sizes[1] + [gaps] * 10
-        tree = sqlimp.tree(pa.table({"x": x, "y": y}), "y")
+        tree = once(sqlimp.tree, pa.table({"x": x, "y": y}), "y")
         path = written({"x": np.array([known, math.nan] * 50)})
         expected = ["low" if known == 1 else "high", gaps] * 50
         assert sqlimp.predict(tree, path)["prediction"].tolist() == expected

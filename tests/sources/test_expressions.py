@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 import sqlglot
 from servers import ENGINES
-from support import EXAMPLES, assert_same_scores, assert_snippet_agrees, refusal, run
+from support import EXAMPLES, assert_same_scores, assert_snippet_agrees, once, refusal, run
 
 import sqlimp
 
@@ -198,7 +198,7 @@ def test_each_type_has_its_own_parts():
 def test_every_dialect_gets_sql_that_parses(dialect):
     table = flights().append_column("zoned", flights()["departed"].cast(pa.timestamp("us", "UTC")))
     sqlglot.parse_one(sqlimp.to_sql(table, LATE, dialect=dialect, **ASKED), dialect)
-    sqlglot.parse_one(sqlimp.tree(table, LATE, **ASKED).to_sql(dialect), dialect)
+    sqlglot.parse_one(once(sqlimp.tree, table, LATE, **ASKED).to_sql(dialect), dialect)
 
 
 def test_a_column_wins_over_an_expression_and_a_typo_is_still_a_typo():

@@ -12,7 +12,7 @@ import time
 import openpyxl
 import pyarrow as pa
 import pytest
-from support import assert_same_scores, reference, refusal, run
+from support import assert_same_scores, once, reference, refusal, run
 
 import sqlimp
 from sqlimp import SqlimpError
@@ -507,22 +507,24 @@ def shown(result):
     return result.render("table"), result.notes
 
 
-def awkward(saved):
+@pytest.fixture(scope="module")
+def awkward(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("awkward")
     header, *rows = map(";".join, [AWKWARD, *zip(*AWKWARD.values(), strict=True)])
     lines = [header, *rows[:3], "", ";" * 9, header, *rows[3:], "See the notes" + ";" * 9]
-    saved("\n".join(lines), "a.csv")
-    return str(saved("\n".join([header, *rows[:5] * 40]), "b.csv").with_name("*.csv"))
+    (folder / "a.csv").write_bytes("\n".join(lines).encode())
+    (folder / "b.csv").write_bytes("\n".join([header, *rows[:5] * 40]).encode())
+    return str(folder / "*.csv")
 
 
 @pytest.mark.parametrize(
     "options",
     [{}, {"categorical": "zero,version", "null": "NA"}, {"where": "zero > 1", "columns": "late"}],
 )
-def test_every_way_to_load_gives_one_answer(saved, stored, options):
-    files = awkward(saved)
-    expected = shown(sqlimp.profile(files, **options))
+def test_every_way_to_load_gives_one_answer(awkward, stored, options):
+    expected = shown(once(sqlimp.profile, awkward, **options))
     stored()
-    assert shown(sqlimp.profile(files, **options)) == expected
+    assert shown(sqlimp.profile(awkward, **options)) == expected
 
 
 @pytest.mark.parametrize(
@@ -540,20 +542,24 @@ def test_every_way_to_load_gives_one_answer(saved, stored, options):
         ("explain", "y", {"column": "LATE"}),
     ],
 )
-def test_skipped_columns_change_nothing(saved, stored, monkeypatch, command, target, options):
-    def outcome():
-        try:
-            result = getattr(sqlimp, command)(files, target, **options)
-            return result if command == "to_sql" else result.to_dict()
-        except SqlimpError as error:
-            return str(error)
-
-    files = awkward(saved)
-    with monkeypatch.context() as patch:
-        patch.setattr(open_text, "needed_columns", lambda names, *_: set(names))
-        expected = outcome()
+def test_skipped_columns_change_nothing(awkward, stored, command, target, options):
+    expected = once(outcome_with_every_column, command, awkward, target, **options)
     stored()
-    assert outcome() == expected
+    assert outcome(command, awkward, target, **options) == expected
+
+
+def outcome(command, *arguments, **options):
+    try:
+        result = getattr(sqlimp, command)(*arguments, **options)
+        return result if command == "to_sql" else result.to_dict()
+    except SqlimpError as error:
+        return str(error)
+
+
+def outcome_with_every_column(*arguments, **options):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(open_text, "needed_columns", lambda names, *_: set(names))
+        return outcome(*arguments, **options)
 
 
 def test_skipped_columns_are_not_typed_but_their_faults_show(saved, stored):

@@ -10,7 +10,7 @@ import pandas
 import pyarrow as pa
 import pytest
 from servers import ENGINES
-from support import FISH, ROOT, refusal, run
+from support import FISH, ROOT, once, refusal, run
 
 import sqlimp
 
@@ -81,7 +81,7 @@ def test_any_scale_gives_the_same_tree(start, step):
 def test_a_wild_value_spoils_only_its_own_leaf(start, wild):
     rows = amounts(2)
     rows["y"] += start
-    expected = predicted(grown(rows, max_depth=3), rows)
+    expected = predicted(once(grown, rows, max_depth=3), rows)
     both = pandas.concat([rows, rows[:1].assign(k=99, y=wild)], ignore_index=True)
     found = predicted(grown(both, max_depth=4), both)
     assert found[:-1] == pytest.approx(expected, abs=2e-6, rel=0)
