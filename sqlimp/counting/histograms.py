@@ -32,8 +32,8 @@ from sqlimp.stats.significance import most_bits_by_chance
 from sqlimp.stats.tally import Tally
 
 BUCKETS = 4096
-_STEP_IN_MANY_PARTS, _SHORT_RANGE = 4, 10 * BUCKETS
-_HEAVY_SHARE = 1 / 128
+_STEP_IN_MANY_PARTS, _SHORT_RANGE = 16, 10 * BUCKETS
+_HEAVY_SHARE, _HEAVY_IN_MANY_PARTS = 1 / 128, 1 / 40
 _SHARP_BITS = 2e-5
 _ORDERS_OF_MAGNITUDE = 1000
 _MOST_PASSES = 5
@@ -103,7 +103,7 @@ def distributions(
         found = Distribution(features[position], parts)
         if follow_up:
             follow_up.consider(found.feature, parts[0])
-        if unfinished := _Coarse.of(found):
+        if unfinished := _Coarse.of(found, has_many_parts):
             coarse.append(unfinished)
         else:
             yield found
@@ -144,7 +144,7 @@ def _further_passes(
                 follow_up.tallies[keys[position].column] = parts[0]
                 continue
             found = counted[position].refined(parts)
-            if number < _MOST_PASSES and (unfinished := _Coarse.of(found)):
+            if number < _MOST_PASSES and (unfinished := _Coarse.of(found, has_many_parts)):
                 coarse.append(unfinished)
             else:
                 yield found
@@ -160,12 +160,13 @@ class _Coarse:
     divide: Flags  # which buckets of the whole
 
     @classmethod
-    def of(cls, found: Distribution) -> "_Coarse | None":
+    def of(cls, found: Distribution, has_many_parts: bool) -> "_Coarse | None":
         """None if it is fine enough."""
         if all(tally.exact for tally in found.parts.values()):
             return None
         whole = Tally.sum([*found.parts.values()])
-        divide = _too_coarse(as_sample(whole).counts)
+        heavy = _HEAVY_IN_MANY_PARTS if _step(found.feature, has_many_parts) > 1 else _HEAVY_SHARE
+        divide = _too_coarse(as_sample(whole).counts, heavy)
         return cls(found.feature, found.parts, whole, divide) if divide.any() else None
 
     def finer_key(self, buckets: int, stubborn: bool) -> Key:
@@ -226,7 +227,7 @@ def _span(low: Number, high: Number, buckets: int, stubborn: bool) -> Span:
     return Span(low, high, buckets, logarithmic)
 
 
-def _too_coarse(tally: Tally) -> Flags:
+def _too_coarse(tally: Tally, heavy_share: float) -> Flags:
     """The buckets with several values that hold many rows or sit at a sharp change of class.
 
     A change is sharp if merging the bucket with its neighbours loses clearly more than chance does.
@@ -241,7 +242,7 @@ def _too_coarse(tally: Tally) -> Flags:
     if sharp.sum() > _MOST_SPANS:
         sharp &= losses.round(6) > np.sort(losses.round(6))[-_MOST_SPANS]
     sharp |= _near_close_cuts(tally) & (sizes > rows / (2 * BUCKETS))
-    return np.asarray(several & (sharp | (sizes > _HEAVY_SHARE * rows) | _may_hide_codes(tally)))
+    return np.asarray(several & (sharp | (sizes > heavy_share * rows) | _may_hide_codes(tally)))
 
 
 def _may_hide_codes(tally: Tally) -> Flags:

@@ -1,7 +1,9 @@
 """Some whole rows, for questions that the counts of single columns cannot answer."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
@@ -17,7 +19,7 @@ from sqlimp.stats.arrays import Indices, Values, numbered, one_of_each
 
 @dataclass(frozen=True)
 class SampledColumn:
-    values: Values  # distinct and ascending
+    values: Values  # distinct, and ascending unless they are text
     codes: Indices  # of each row's value, or -1 where it is missing
 
 
@@ -64,5 +66,9 @@ def _coded(fetched: Values, feature: Feature) -> SampledColumn:
     is_known = ~nulls(fetched)
     known = typed(np.asarray(fetched)[is_known], feature.sql.wire_type)
     codes = np.full(len(fetched), -1)
-    codes[is_known] = numbered(known)
+    if feature.sql.wire_type == "text":  # sorting it would take longer than all the rest
+        number: dict[str, int] = defaultdict(count().__next__)
+        codes[is_known] = np.fromiter(map(number.__getitem__, known.tolist()), np.intp, len(known))
+    else:
+        codes[is_known] = numbered(known)
     return SampledColumn(known[one_of_each(codes[is_known])], codes)

@@ -1,7 +1,7 @@
 """What the checks are given: today's summaries, each beside its reference."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 import numpy as np
@@ -67,8 +67,10 @@ class ColumnCase:
         return allowed is not None and self.reference.mix.known_only().psi() <= allowed
 
     def has_failed(self, *checks: str) -> bool:
-        found = filter(None, map(self.findings.get, checks))
-        return any(each.sound is False and not each.mild for each in found)
+        for check in checks:
+            if (found := self.findings.get(check)) and found.sound is False and not found.mild:
+                return True
+        return False
 
     @property
     def lump(self) -> float:
@@ -157,7 +159,7 @@ class Check:
         def judge_each(table: TableCase) -> Iterator[Finding]:
             for case in filter(applies, table.columns):
                 if found := judge(case):
-                    case.findings[name] = found
-                    yield replace(found, column=case.column.name)
+                    found.column, case.findings[name] = case.column.name, found
+                    yield found
 
         return cls(name, look_at, judge_each, takes_max=takes_max)

@@ -32,7 +32,7 @@ class Affected:
     share: Callable[[Summary], float] | None = None  # theirs, among any rows
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Finding:
     sound: bool | None  # None where the rows or the history cannot tell
     expected: str

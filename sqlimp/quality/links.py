@@ -45,5 +45,5 @@ def _is_watched(case: ColumnCase) -> bool:
 def _has_unseen_classes(case: ColumnCase) -> bool:
     """Classes are numbered as they arrive."""
     today, most = case.now.class_counts, _MOST_UNSEEN * case.now.labelled
-    latest_first = reversed(case.reference.summaries)
-    return all(today[len(each.class_counts) :].sum() > most for each in latest_first)
+    known = (len(each.class_counts) for each in reversed(case.reference.summaries))
+    return all(classes < len(today) and today[classes:].sum() > most for classes in known)

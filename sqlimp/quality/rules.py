@@ -35,6 +35,8 @@ class Rulebook:
 
     def severity(self, check: str, column: str | None, group: str | None = None) -> str | None:
         """From the last rule that sets it."""
+        if not self.resolved:
+            return None
         found = [rule.severity for rule in self._about(column, group) if rule.check == check]
         return next(filter(None, reversed(found)), None)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import msgspec
@@ -11,9 +11,10 @@ import numpy as np
 from sqlimp.common.schema import Value
 from sqlimp.quality.amounts import Moments
 from sqlimp.quality.schema import Schema
-from sqlimp.stats.arrays import Floats
+from sqlimp.stats.arrays import Floats, Indices, total_by
 from sqlimp.stats.bins import Bins
 from sqlimp.stats.impurity import TINY
+from sqlimp.stats.runs import Runs
 
 # The last two rows of a table of counts. In bins, the values with no name are in the last bin.
 # A number's words and codes count as values with no name.
@@ -114,6 +115,10 @@ class Summary(msgspec.Struct, frozen=True, eq=False, dict=True, omit_defaults=Tr
         return {low: share for low, high, share in buckets if low == high}
 
     @cached_property
+    def by_hour(self) -> Floats:
+        return np.array(self.hours, np.float64)
+
+    @cached_property
     def ends(self) -> tuple[float, float] | None:
         """The least and the greatest of a number."""
         return (self.lows.item(0), self.highs.item(-1)) if len(self.lows) else None
@@ -161,34 +166,52 @@ class Summary(msgspec.Struct, frozen=True, eq=False, dict=True, omit_defaults=Tr
 
 def in_bins(summaries: Sequence[Summary], bins: Bins, classes: int) -> Floats:
     """By summary, by bin and then missing, and by the unlabelled and so many classes."""
-    tables = np.zeros((len(summaries), bins.count + 1, classes + 1))
-    owns = [table[:, : each.counts.shape[1]] for table, each in zip(tables, summaries, strict=True)]
-    for own, each in zip(owns, summaries, strict=True):
-        own[UNNAMED:] = each.counts[UNNAMED:]
+    width, height = classes + 1, bins.count + 1
+    rows = Runs.of(each.counts for each in summaries)
+    counts = np.concatenate([_widened(each.counts, width) for each in summaries])
+    tables = np.zeros((len(summaries), height, width))
+    tables[:, UNNAMED], tables[:, MISSING] = (
+        counts[rows.ends + UNNAMED],
+        counts[rows.ends + MISSING],
+    )
+    named = Runs(rows.lengths - 2)
+    source, table = named.counting_from(rows.firsts), named.owner
     if bins.groups is None:
-        for own, each, shares in zip(owns, summaries, _shares_in(bins, summaries), strict=True):
-            own[:MISSING] += shares @ each.counts[:UNNAMED]
+        bucket, place, shares = _shares_in(bins, summaries)
+        table, counts = table[bucket], counts.take(source[bucket], axis=0) * shares[:, None]
     else:
-        number = {value: k for k, group in enumerate(bins.groups) for value in group}
-        for own, each in zip(owns, summaries, strict=True):
-            places = [number.get(name, UNNAMED) for name in each.names]
-            np.add.at(own, places or np.full(len(each.lows), UNNAMED), each.counts[:UNNAMED])
-    return tables
+        number: dict[Value | None, int] = {
+            value: k for k, group in enumerate(bins.groups) for value in group
+        }
+        names = chain.from_iterable(
+            each.names or repeat(None, len(each.lows)) for each in summaries
+        )
+        place = np.fromiter(map(number.get, names, repeat(height + UNNAMED)), np.intp)
+        counts = counts.take(source, axis=0)
+    cells = ((table * height + place) * width)[:, None] + np.arange(width)
+    return tables + total_by(cells.ravel(), counts.ravel(), tables.size).reshape(tables.shape)
 
 
-def _shares_in(bins: Bins, summaries: Sequence[Summary]) -> list[Floats]:
-    """For each, by bin and bucket. A bucket that spans a cut is taken to be evenly filled."""
+def _widened(counts: Floats, width: int) -> Floats:
+    """With columns for the classes that came later."""
+    lacking = width - counts.shape[1]
+    return np.hstack([counts, np.zeros((len(counts), lacking))]) if lacking else counts
+
+
+def _shares_in(bins: Bins, summaries: Sequence[Summary]) -> tuple[Indices, Indices, Floats]:
+    """Each bucket with each bin that it reaches, and its share there if it is evenly filled."""
     lows = np.concatenate([each.lows for each in summaries])
-    width = np.concatenate([each.highs for each in summaries]) - lows
-    past_low = np.array(bins.thresholds(), np.float64)[:, None] - lows
-    spans_cut = (past_low > 0) & (past_low < width)
-    below = np.zeros((bins.count + 1, len(lows)))
-    at_cuts = below[1 : len(past_low) + 1]
-    at_cuts[:] = past_low >= width
-    np.divide(past_low, width, out=at_cuts, where=spans_cut)
-    below[len(past_low) + 1 :] = 1
-    shares, ends = below[1:] - below[:-1], accumulate(len(each.lows) for each in summaries)
-    return [shares[:, start:end] for start, end in pairwise([0, *ends])]
+    highs = np.concatenate([each.highs for each in summaries])
+    cuts = np.array(bins.thresholds(), np.float64)
+    first = cuts.searchsorted(lows)
+    reached = Runs(np.maximum(cuts.searchsorted(highs) - first, 0) + 1)
+    bucket, place = reached.owner, reached.counting_from(first)
+    is_cut = np.ones(reached.items, np.bool_)
+    is_cut[reached.ends - 1] = False
+    [cut], shares = is_cut.nonzero(), np.ones(reached.items)
+    shares[cut] = below = (cuts[place[cut]] - lows[bucket[cut]]) / (highs - lows)[bucket[cut]]
+    shares[cut + 1] -= below
+    return bucket, place, shares
 
 
 class Slice(msgspec.Struct, eq=False):

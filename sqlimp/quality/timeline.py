@@ -1,13 +1,15 @@
 """Sets a period beside the normal ones before it, and decides whether it is normal itself."""
 
-from collections.abc import Collection, Container, Mapping
-from functools import lru_cache
+from bisect import bisect_left
+from collections.abc import Collection, Container, Mapping, Sequence
+from functools import cache
 from itertools import takewhile
+from operator import attrgetter
 
 from sqlimp.quality.cases import Changes, ColumnCase, TableCase
 from sqlimp.quality.every import Every
 from sqlimp.quality.period import THE_TABLE, Period
-from sqlimp.quality.references.learned import Learned
+from sqlimp.quality.references.learned import FEWEST_ROWS, Learned
 from sqlimp.quality.references.lumps import Lumps
 from sqlimp.quality.references.past import Past
 from sqlimp.quality.references.shared_bins import SharedBins
@@ -40,33 +42,49 @@ class Timeline:
         self._working = [periods[n] for n in sorted(periods) if n not in days_off]
         self._shared_bins = SharedBins(self._working, every, schema)
         self._lumps = Lumps(self._working)
-        self.before = lru_cache(maxsize=1)(self._before)
+        self._comparable = cache(self._comparable_in)
 
-    def _before(self, number: int) -> list[Period]:
+    def _comparable_in(self, phase: int, name: str | None) -> list[Period]:
+        """Such as all at one hour of the day. With a `name`, those with rows to judge it by."""
+        if name is None:
+            return [each for each in self._working if each.number % self.every.stride == phase]
+        periods = self._comparable(phase, None)
+        if name == THE_TABLE:
+            return [each for each in periods if each.row_count > 0]
+        return [p for p in periods if name in p.columns and p.columns[name].rows >= FEWEST_ROWS]
+
+    def before(self, number: int, name: str | None = None) -> list[Period]:
         """Those that a period can be compared with, oldest first."""
-        stride = self.every.stride
-        return [p for p in self._working if p.number < number and not (number - p.number) % stride]
+        periods = self._comparable(number % self.every.stride, name)
+        return periods[: bisect_left(periods, number, key=attrgetter("number"))]
+
+    def _past_of(self, name: str, period: Period, earlier: Sequence[Period]) -> Past:
+        return Past.of(name, period, earlier, self.every, self.before(period.number, name))
 
     def past_of_rows(self, period: Period) -> Past:
-        earlier = self.before(period.number)
-        return Past.of(THE_TABLE, period, earlier, self.every, lambda each: each.row_count > 0)
+        return self._past_of(THE_TABLE, period, self.before(period.number))
 
-    def learned(self, column: KnownColumn, period: Period) -> Learned | None:
+    def learned(
+        self, column: KnownColumn, period: Period, of_rows: Past | None = None
+    ) -> Learned | None:
+        """Most columns have the same past as the table's rows, and then share its work."""
         if not self.schema or column.name not in period.columns:
             return None
-        past = Learned.past_of(column.name, period, self.before(period.number), self.every)
+        of_rows = of_rows or self.past_of_rows(period)
+        past = self._past_of(column.name, period, of_rows.earlier)
+        if (past.periods, past.older) == (of_rows.periods, of_rows.older):
+            past = of_rows
         return Learned(column, past, self.schema, self._shared_bins, self._lumps)
 
     def case(
         self, period: Period, columns: list[KnownColumn], changes: Changes, rules: Rulebook
     ) -> TableCase:
-        cases = []
-        for learned in filter(None, (self.learned(column, period) for column in columns)):
+        cases, past = [], self.past_of_rows(period)
+        for learned in filter(None, (self.learned(column, period, past) for column in columns)):
             fixed = pooled(learned, learned.schema.classes) if learned.lacks_rows() else None
             target, is_time = learned.schema.target, learned.column.name == self._time
             cases.append(ColumnCase(fixed or learned, rules, target, self._group, is_time))
         rows = None if period.number in self._days_off else period.row_count
-        past = self.past_of_rows(period)
         earlier = past.older + past.periods
         lump = self._lumps.size(period.number)
         return TableCase(rules, rows, cases, self._group, changes, period, earlier, past, lump)

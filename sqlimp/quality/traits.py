@@ -160,7 +160,11 @@ def _add_copies(
     rows_of: Mapping[int, Indices],
     content: list[KnownColumn],
 ) -> None:
-    alike = numbered(*(sample.columns[name].codes + 1 for name in _names(content)))
+    alike = np.zeros(len(sample.parts), np.intp)
+    # The most varied columns come first, since a few of them mostly tell all rows apart.
+    for name in sorted(_names(content), key=lambda name: -len(sample.columns[name].values)):
+        if alike.max(initial=-1) + 1 < len(alike):
+            alike = numbered(alike, sample.columns[name].codes + 1)
     for number, rows in rows_of.items():
         copies = np.bincount(numbered(alike[rows]), sample.copies[rows])
         slices[number].copies = Share(round(float((copies > 1).mean()), 6), len(copies))

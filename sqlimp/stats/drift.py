@@ -1,6 +1,7 @@
 """How far two sets of counts lie apart."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,20 +38,43 @@ def pools(before: Floats, after: Floats, alone: list[int], classes: int = 1) -> 
     return number
 
 
-def agreement(tables: Floats) -> Floats:
+class Pairings(NamedTuple):
+    """How each period's rows fall by class and bin, as shares.
+
+    The periods are on the last axis, since NumPy is slow to sum along a short one.
+    """
+
+    by_bin: Floats
+    by_class: Floats
+    expected: Floats  # if the bin told nothing of the class
+    excess: Floats
+
+    @classmethod
+    def of(cls, tables: Floats) -> "Pairings":
+        """From rows by period, bin and class."""
+        counts = np.ascontiguousarray(tables.T)
+        shares = counts / np.maximum(counts.sum(axis=(0, 1)), TINY)
+        by_bin, by_class = shares.sum(axis=0), shares.sum(axis=1)
+        expected = by_bin * by_class[:, None]
+        return cls(by_bin, by_class, expected, shares - expected)
+
+    def of_periods(self, chosen: Indices | slice) -> "Pairings":
+        return Pairings(*[each[..., chosen] for each in self])
+
+
+def agreement(pairings: Pairings) -> Floats:
     """Per period, the correlation of its rows with the usual lift of their bin and class."""
-    counts = np.ascontiguousarray(tables.T)  # NumPy is slow to sum along a short last axis
-    shares = counts / np.maximum(counts.sum(axis=(0, 1)), TINY)
-    by_bin, by_class = shares.sum(axis=0), shares.sum(axis=1, keepdims=True)
-    expected = by_bin * by_class
-    excess = shares - expected
+    by_bin, by_class, expected, excess = pairings
+    others = np.ones(excess.shape[-1])
+    others[-1] = 0
     # A period is left out of the pattern that it is held against, or noise would agree with itself.
-    others = (np.arange(len(tables)) < len(tables) - 1).astype(np.float64)
-    lift = ((excess @ others)[..., None] - excess * others) / (expected @ others + 0.01)[..., None]
-    lift -= (by_bin * lift).sum(axis=1, keepdims=True)
-    lift -= (by_class * lift).sum(axis=0)
-    scale = np.sqrt((expected * lift**2).sum(axis=(0, 1)))
-    return np.asarray((excess * lift).sum(axis=(0, 1)) / np.maximum(scale, 1e-12))
+    lift = (excess @ others)[..., None] - excess
+    lift[..., -1] += excess[..., -1]
+    lift /= (expected @ others + 0.01)[..., None]
+    lift -= np.einsum("bp,cbp->cp", by_bin, lift)[:, None]
+    lift -= np.einsum("cp,cbp->bp", by_class, lift)
+    scale = np.sqrt(np.einsum("cbp,cbp,cbp->p", expected, lift, lift))
+    return np.asarray(np.einsum("cbp,cbp->p", excess, lift) / np.maximum(scale, 1e-12))
 
 
 def agreement_with(before: Floats, after: Floats) -> tuple[float, float, float]:

@@ -1,10 +1,15 @@
 """What is normal for a figure, from the values that it has had."""
 
-from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from sqlimp.stats.arrays import Floats, Indices
+
+# One number, or an array with an item for each of several figures. Most pasts are of one figure,
+# and NumPy is many times quicker on a number than on an array of one.
+Figure: TypeAlias = Any
 
 _RECENT, _SAME_SEASON = 3, 4
 _MAINLY = 3
@@ -12,75 +17,94 @@ _MAINLY = 3
 _NINE_IN_TEN = 1.645
 
 
-@dataclass(frozen=True)
-class Usual:
-    """Each array has an item per figure. A value from `low` to `high` is no surprise at all."""
+class Seasons:
+    """The weekday, or the hour of the week, of some periods. Today's is 0."""
 
-    centre: Floats
-    low: Floats
-    high: Floats
-    spread: Floats
+    def __init__(self, numbers: Indices) -> None:
+        self._numbers = numbers
+        [self.like_today] = (numbers == 0).nonzero()
+
+    @cached_property
+    def _pairs(self) -> tuple[Indices, Indices]:
+        order = self._numbers.argsort(stable=True)
+        are_alike = np.diff(self._numbers[order]) == 0
+        return order[:-1][are_alike], order[1:][are_alike]
+
+    def spread_within(self, past: Floats) -> Figure:
+        """From one period to the next of its season, with a margin for there being few."""
+        before, after = self._pairs
+        return spread_of(past.take(after, axis=0) - past.take(before, axis=0))
+
+
+class Usual(NamedTuple):
+    """A value from `low` to `high` is no surprise at all."""
+
+    centre: Figure
+    low: Figure
+    high: Figure
+    spread: Figure
 
     @classmethod
-    def of(cls, past: Floats, least_spread: float, seasons: Indices | None = None) -> "Usual":
-        """`past` has a row per period, oldest first. Recent ones count too.
+    def of(cls, past: Floats, least_spread: float, seasons: Seasons | None = None) -> "Usual":
+        """`past` has an item or a row per period, oldest first.
 
-        So do those of today's season, which is 0 among the `seasons` of the periods.
+        Recent ones count too, and so do those of today's season.
         """
         centre, recent = median(past), median(past[-_RECENT:])
-        low, high = np.minimum(centre, recent), np.maximum(centre, recent)
-        usual = cls(centre, low, high, np.maximum(spread_of(past - centre), least_spread))
-        if seasons is None or len(alike := past[seasons == 0]) < 2:
+        low, high = _lower(centre, recent), _higher(centre, recent)
+        spread = _higher(spread_of(past - centre), least_spread)
+        if seasons is None or len(seasons.like_today) < 2:
+            return cls(centre, low, high, spread)
+        seasonal = median(past.take(seasons.like_today[-_SAME_SEASON:], axis=0))
+        usual = cls(centre, _lower(low, seasonal), _higher(high, seasonal), spread)
+        if not np.count_nonzero(spread > _MAINLY * least_spread):
             return usual
-        seasonal = median(alike[-_SAME_SEASON:])
-        usual = cls(centre, np.minimum(low, seasonal), np.maximum(high, seasonal), usual.spread)
-        if usual.spread.max() <= _MAINLY * least_spread:
-            return usual
-        return usual._by_season(seasonal, np.maximum(_within(past, seasons), least_spread))
+        return usual._by_season(seasonal, _higher(seasons.spread_within(past), least_spread))
 
-    def _by_season(self, seasonal: Floats, within: Floats) -> "Usual":
+    def _by_season(self, seasonal: Figure, within: Figure) -> "Usual":
         """A figure that mainly follows the season is held to what is usual in today's."""
-        follows = self.spread > _MAINLY * within
-        centre, low, high = (
-            np.where(follows, seasonal, x) for x in (self.centre, self.low, self.high)
-        )
-        return Usual(centre, low, high, np.where(follows, within, self.spread))
+        if not np.count_nonzero(follows := self.spread > _MAINLY * within):
+            return self
+        return Usual(*np.where(follows, [seasonal, seasonal, seasonal, within], self))
 
-    def surprise(self, today: Floats) -> Floats:
+    def surprise(self, today: Figure) -> Figure:
         """In spreads, and negative for a fall."""
-        return np.asarray((today - self.nearest(today)) / self.spread)
+        return (today - self.nearest(today)) / self.spread
 
-    def nearest(self, today: Floats) -> Floats:
-        return np.minimum(np.maximum(today, self.low), self.high)
+    def nearest(self, today: Figure) -> Figure:
+        return _lower(_higher(today, self.low), self.high)
 
-    def band(self, spreads: float) -> tuple[Floats, Floats]:
+    def band(self, spreads: float) -> tuple[Figure, Figure]:
         return self.low - spreads * self.spread, self.high + spreads * self.spread
 
 
-def _within(past: Floats, seasons: Indices) -> Floats:
-    """The spread from one period to the next of its season, with a margin for there being few."""
-    order = np.argsort(seasons, kind="stable")
-    steps = np.diff(past[order], axis=0)[np.diff(seasons[order]) == 0]
-    return spread_of(steps)
+def _lower(figure: Figure, other: Figure) -> Figure:
+    return np.minimum(figure, other) if isinstance(figure, np.ndarray) else min(figure, other)
 
 
-def median(past: Floats) -> Floats:
+def _higher(figure: Figure, other: Figure) -> Figure:
+    return np.maximum(figure, other) if isinstance(figure, np.ndarray) else max(figure, other)
+
+
+def median(past: Floats) -> Figure:
     """np.median is several times slower on so few rows."""
-    ordered = np.sort(past, axis=0)
+    ordered = past.copy()
+    ordered.sort(axis=0)
     middle, is_odd = divmod(len(past), 2)
-    return np.asarray(ordered[middle] if is_odd else ordered[middle] / 2 + ordered[middle - 1] / 2)
+    return ordered[middle] if is_odd else ordered[middle] / 2 + ordered[middle - 1] / 2
 
 
-def spread_of(residuals: Floats) -> Floats:
+def spread_of(residuals: Floats) -> Figure:
     """A standard deviation that a few wild periods widen a little, and not a lot."""
-    ordered = np.sort(np.abs(residuals), axis=0)
-    return np.asarray(ordered[int(0.9 * len(ordered))] / _NINE_IN_TEN)
+    ordered = np.abs(residuals)
+    ordered.sort(axis=0)
+    return ordered[int(0.9 * len(ordered))] / _NINE_IN_TEN
 
 
-def steady(shares: Floats) -> Floats:
+def steady(shares: Figure) -> Figure:
     """Shares on the scale where sampling moves each by 0.5 / sqrt(rows), whatever its size."""
-    return np.asarray(np.arcsin(np.sqrt(np.minimum(np.maximum(shares, 0), 1))))
+    return np.arcsin(np.sqrt(_lower(_higher(shares, 0.0), 1.0)))
 
 
-def as_share(steadied: Floats) -> Floats:
-    return np.asarray(np.sin(np.minimum(np.maximum(steadied, 0), np.pi / 2)) ** 2)
+def as_share(steadied: Figure) -> Figure:
+    return np.sin(_lower(_higher(steadied, 0.0), np.pi / 2)) ** 2

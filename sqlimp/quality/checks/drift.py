@@ -86,10 +86,10 @@ def _surprise(learned: Learned) -> float:
         sampling = np.count_nonzero(centre) / 4 / binned.known
         # Each period is given the sampling noise that today's rows have.
         squared = np.maximum(((roots - centre) ** 2).sum(axis=1) - sampling, 0) + sampling[-1]
-        return np.asarray(np.log(squared + LEAST_MOVE**2)[:, None] / 2)
+        return np.asarray(np.log(squared + LEAST_MOVE**2) / 2)
 
     usual, today = learned.past_with_values.usual(distances, _LEAST_SPREAD)
-    return max(float(usual.surprise(today).item()), 0)
+    return max(float(usual.surprise(today)), 0)
 
 
 CHECK = Check.on_each_column(

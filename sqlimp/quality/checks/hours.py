@@ -21,10 +21,12 @@ _EMPTY_HOUR = 0.002
 
 
 def judge(case: ColumnCase) -> Finding | None:
-    past = np.array([each.hours for each in case.reference.summaries if each.hours], np.float64)
-    if not len(past) or (rows := sum(case.now.hours)) < FEWEST_ROWS or case.has_failed("dates"):
+    if (rows := sum(case.now.hours)) < FEWEST_ROWS or case.has_failed("dates"):
         return None
-    mixes, now = past / past.sum(axis=1)[:, None], np.array(case.now.hours) / rows
+    past = np.array([each.by_hour for each in case.reference.summaries if each.hours])
+    if not len(past):
+        return None
+    mixes, now = past / past.sum(axis=1)[:, None], case.now.by_hour / rows
     usual, when = mixes.mean(axis=0), case.reference.when
     fewest = min(rows, past.sum())
     if now[0] < 1 and (shift := _shift(mixes, now, fewest)):
@@ -41,7 +43,8 @@ def judge(case: ColumnCase) -> Finding | None:
             mild=abs(shift) == 1,
             reading=Reading("shift", shift, 0, 0),
         )
-    distances = [*map(Share, abs(mixes - usual).sum(axis=1) / 2, past.sum(axis=1))]
+    gaps = abs(mixes - usual).sum(axis=1) / 2
+    distances = [*map(Share, gaps.tolist(), past.sum(axis=1).tolist())]
     least = LARGE_MOVE + moved_by_chance(usual, fewest)
     moved, limit = _moved(usual, now), max(limits(distances, rows, _SPREADS).high, least)
     change = f"has {percent(moved)} of its rows at other hours than {when}"

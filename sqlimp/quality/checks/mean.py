@@ -70,8 +70,8 @@ def learned(reference: Learned) -> Allowed | Finding:
     rows, means, deviations = figures(past.periods).T
     then = Moments(rows.sum(), float(median(means)), float(median(deviations)))
     noise = max(then.deviation / math.sqrt(reference.now.known), TINY)
-    usual, _ = past.usual(lambda periods: figures(periods)[:, 1:2], noise)
-    return Allowed(then, *(end.item() for end in usual.band(SPREADS)))
+    usual, _ = past.usual(lambda periods: figures(periods)[:, 1], noise)
+    return Allowed(then, *map(float, usual.band(SPREADS)))
 
 
 def _compared(case: ColumnCase, now: Moments, allowed: Allowed) -> Finding:

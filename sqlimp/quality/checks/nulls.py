@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -18,11 +19,12 @@ from sqlimp.stats.usual import Usual, as_share, median, spread_of, steady
 
 MOST_RISE = 0.05
 _SELDOM = 1 / 3  # of the periods
-_THE_MISSING = Affected(lambda _, feature: feature.sql.missing, share=lambda s: s.missing_share)
+_MISSING_SHARE = attrgetter("missing_share")
+_THE_MISSING = Affected(lambda _, feature: feature.sql.missing, share=_MISSING_SHARE)
 
 
 def judge(case: ColumnCase) -> Finding:
-    then, now = case.usual(lambda summary: summary.missing_share), case.now.missing_share
+    then, now = case.usual(_MISSING_SHARE), case.now.missing_share
     if isinstance(case.reference, Pinned):
         found = _against_baseline(case.reference, then, case.allowed("nulls"))
     else:
@@ -55,19 +57,21 @@ def _against_baseline(pinned: Pinned, then: float, allowed: float | None) -> Fin
 
 def _against_past(case: ColumnCase, learned: Learned, then: float) -> Finding:
     now, rows, past = case.now.missing_share, case.now.rows, learned.past
-    least = min([each.missing_share for each in learned.summaries]) - LARGE_MOVE
+    least = float(learned.missing_shares.min()) - LARGE_MOVE
     if now < least:  # a default may have taken the place of NULL
         expected = f"at least {percent(least)} missing"
         reading = Reading("missing", now, least)
         return Finding(False, expected, percent(now), now, least, mild=True, reading=reading)
-    limit = learned.most(lambda summary: summary.missing_share, past, rows)
+    limit = learned.most(_MISSING_SHARE, past, rows)
     if now > then + LEAST_MOVE:
         limit = min(limit, _limit_beside_others(learned))
     # One large order may lack a value, in a column that has been seen to.
     if learned.lump:
         limit += min(learned.lump, 2 * learned.large_missing_share) * (1 - limit)
-    summaries = learned.of(past.older + past.periods)
-    shares = np.array([each.missing_share for each in summaries])
+    summaries, shares = learned.summaries, learned.missing_shares
+    if past.older:
+        summaries = learned.of(past.older) + summaries
+        shares = np.array([each.missing_share for each in summaries])
     if np.count_nonzero(shares) <= _SELDOM * len(shares):
         sizes = np.array([each.rows for each in summaries])
         limit = min(limit, max(limit_if_rare(shares, sizes, rows), LEAST_RISE))

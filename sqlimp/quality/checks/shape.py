@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from sqlimp.common.schema import Value
 from sqlimp.common.text import percent, visible
 from sqlimp.quality.cases import Check, ColumnCase
 from sqlimp.quality.finding import Finding, Move
@@ -19,13 +20,14 @@ _OTHERS = ""
 
 
 def judge(case: ColumnCase) -> Finding | None:
-    past = [each.shapes for each in case.reference.summaries if each.shapes]
     rows = sum(case.now.shapes.values())
-    if not past or rows < FEWEST_ROWS or case.has_failed("collapse", "drift", "values"):
+    if rows < FEWEST_ROWS or case.has_failed("collapse", "drift", "values"):
         return None
     named = sum(case.now.shares.values())
     if named > _NEARLY_ALL and case.reference.has_usual_mix and _has_known_values(case):
         return None  # `drift` sees each of its values
+    if not (past := [each.shapes for each in case.reference.summaries if each.shapes]):
+        return None
     usual, now = _shares(summed(past)), _shares(case.now.shapes)
     distances = [Share(_moved(usual, _shares(each)), sum(each.values())) for each in past]
     # Ordinary categories have no rule: that all countries were one word is chance.
@@ -54,8 +56,12 @@ def judge(case: ColumnCase) -> Finding | None:
 
 def _has_known_values(case: ColumnCase) -> bool:
     """In most rows. Invoice numbers are new every day, so only their shape can be compared."""
-    known = {name for each in case.reference.summaries for name in each.shares}
-    return sum(share for name, share in case.now.shares.items() if name in known) > 0.5
+    known: set[Value] = set()
+    for summaries in (case.reference.summaries[-1:], case.reference.summaries[:-1]):
+        known.update(*(each.shares for each in summaries))  # the latest one mostly settles it
+        if sum([share for name, share in case.now.shares.items() if name in known]) > 0.5:
+            return True
+    return False
 
 
 def _shares(counts: Mapping[str, int]) -> dict[str, float]:
@@ -65,8 +71,13 @@ def _shares(counts: Mapping[str, int]) -> dict[str, float]:
 
 def _moved(usual: Mapping[str, float], now: Mapping[str, float]) -> float:
     """The share of rows. Rare shapes have no name on one side or the other, so they may match."""
-    gained = sum(max(share - usual.get(s, 0), 0) for s, share in now.items() if s != _OTHERS)
-    lost = sum(max(share - now.get(s, 0), 0) for s, share in usual.items() if s != _OTHERS)
+    gained = lost = 0.0
+    for shape, share in now.items():
+        if shape != _OTHERS and (rise := share - usual.get(shape, 0)) > 0:
+            gained += rise
+    for shape, share in usual.items():
+        if shape != _OTHERS and (fall := share - now.get(shape, 0)) > 0:
+            lost += fall
     return max(gained - usual.get(_OTHERS, 0), lost - now.get(_OTHERS, 0), min(gained, lost))
 
 

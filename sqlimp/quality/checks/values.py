@@ -17,7 +17,7 @@ from sqlimp.quality.references.shared_bins import LEAST_MOVE
 from sqlimp.quality.shifts import with_shift
 from sqlimp.stats.arrays import Flags, Floats
 from sqlimp.stats.significance import differ
-from sqlimp.stats.usual import as_share, steady
+from sqlimp.stats.usual import as_share
 
 # A value has come or gone if one of its two shares is under this part of the other.
 _NEARLY_NONE, _HALF = 0.15, 0.5
@@ -69,7 +69,7 @@ def _against_baseline(case: ColumnCase, pinned: Pinned) -> Finding | None:
 def _outbreak(case: ColumnCase, learned: Learned) -> Finding | None:
     """A few far numbers or defaults are enough, where there were next to none."""
     now = learned.shares
-    for k in np.flatnonzero(learned.are_suspect & (now >= LEAST_MOVE)).tolist():
+    for k in (learned.are_suspect & (now >= LEAST_MOVE)).nonzero()[0].tolist():
         limit = learned.limit_if_rare(k)
         if now[k] > limit and not case.allows_drift():
             mix = learned.mix.known_only()
@@ -91,7 +91,7 @@ def _against_past(case: ColumnCase, learned: Learned) -> Finding:
     # Where new values often come with many rows at once, one more is no news.
     arrival = np.where((now > nearest) & ~learned.are_suspect, learned.large_arrival, 0)
     smallest = np.maximum(np.where(is_new_range, LEAST_RISE, LEAST_MOVE), arrival)
-    surprises = np.where(moves >= smallest, abs(usual.surprise(steady(now))), 0)
+    surprises = np.where(moves >= smallest, abs(usual.surprise(learned.steadied)), 0)
     least = np.maximum(np.where(is_striking, LEAST_MOVE, LARGE_MOVE), 2 * arrival)
     is_grave = (surprises > SPREADS) & (moves >= least)
     k = int((np.where(is_grave, surprises, 0) if is_grave.any() else surprises).argmax())

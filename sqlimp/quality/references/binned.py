@@ -3,46 +3,58 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 
 from sqlimp.quality.period import Period
-from sqlimp.quality.summary import MISSING, Summary, in_bins
+from sqlimp.quality.summary import MISSING, in_bins
 from sqlimp.stats.arrays import Floats
 from sqlimp.stats.bins import Bins
+from sqlimp.stats.drift import Pairings
 from sqlimp.stats.impurity import TINY
 from sqlimp.stats.usual import steady
 
 _PAST_TO_AHEAD = 4  # a longer past keeps its bins for longer
 
 
-class Binned(NamedTuple):
+class _Stack:
     """Each array has a row for each period."""
 
-    bins: Bins
-    counts: Floats  # by bin and class, with the missing and the unlabelled
-    known: Floats  # the rows that have a value
-    shares: Floats  # of those, by bin
-    steadied: Floats  # the shares on the scale of `steady`
+    def __init__(self, name: str, periods: list[Period], bins: Bins, classes: int) -> None:
+        self.bins, self.place = bins, {each: k for k, each in enumerate(periods)}
+        self.latest = periods[-1].number
+        self.counts = in_bins([each.columns[name] for each in periods], bins, classes)
+        by_bin = self.counts[:, :MISSING] @ np.ones(classes + 1)
+        self.known = by_bin.sum(axis=1)
+        self.shares = by_bin / np.maximum(self.known, TINY)[:, None]
+        self.steadied = steady(self.shares)
 
-    @classmethod
-    def of(cls, summaries: Sequence[Summary], bins: Bins, classes: int) -> "Binned":
-        counts = in_bins(summaries, bins, classes)
-        by_bin = counts[:, :MISSING].sum(axis=2)
-        known = by_bin.sum(axis=1)
-        shares = by_bin / np.maximum(known, TINY)[:, None]
-        return cls(bins, counts, known, shares, steady(shares))
-
-    def rows(self, places: list[int]) -> "Binned":
-        chosen, arrays = np.array(places), (self.counts, self.known, self.shares, self.steadied)
-        return Binned(self.bins, *[each.take(chosen, axis=0) for each in arrays])
+    @cached_property
+    def pairings(self) -> Pairings:
+        return Pairings.of(self.counts[:, :, 1:])
 
 
-class _Stack(NamedTuple):
-    place: dict[Period, int]
-    binned: Binned
-    latest: int  # the number of its last period
+class Binned:
+    """Some periods of a stack, in order. Each array has a row for each."""
+
+    def __init__(self, stack: _Stack, places: list[int]) -> None:
+        first, last = places[0], places[-1]
+        self._chosen = slice(first, last + 1) if last - first < len(places) else np.array(places)
+        self._stack, self.bins = stack, stack.bins
+        self.known: Floats = stack.known[self._chosen]  # the rows that have a value
+        self.shares: Floats = stack.shares[self._chosen]  # of those, by bin
+        self.steadied: Floats = stack.steadied[self._chosen]  # on the scale of `steady`
+
+    @property
+    def counts(self) -> Floats:
+        """By bin and class, with the missing and the unlabelled."""
+        return self._stack.counts[self._chosen]
+
+    @property
+    def pairings(self) -> Pairings:
+        return self._stack.pairings.of_periods(self._chosen)
 
 
 class BinnedPeriods:
@@ -56,16 +68,15 @@ class BinnedPeriods:
         self._stacks: dict[str, dict[Bins, _Stack]] = defaultdict(dict)
 
     def of(self, name: str, periods: list[Period], bins: Bins) -> Binned:
-        stack = self._stacks[name].get(bins)
-        if stack is None or not all(map(stack.place.__contains__, periods)):
-            stack = self._stacked(name, periods, bins)
-        return stack.binned.rows([stack.place[each] for each in periods])
+        if stack := self._stacks[name].get(bins):
+            with suppress(KeyError):
+                return Binned(stack, [*map(stack.place.__getitem__, periods)])
+        return Binned(self._stacked(name, periods, bins), [*range(len(periods))])
 
     def _stacked(self, name: str, periods: list[Period], bins: Bins) -> _Stack:
         last = periods[-1].number
         periods = [*periods, *self._after(name, last, len(periods) // _PAST_TO_AHEAD)]
-        binned = Binned.of([each.columns[name] for each in periods], bins, self._classes)
-        stack = _Stack({each: k for k, each in enumerate(periods)}, binned, periods[-1].number)
+        stack = _Stack(name, periods, bins, self._classes)
         in_use = {b: s for b, s in self._stacks[name].items() if s.latest >= last - self._stride}
         self._stacks[name] = in_use | {bins: stack}
         return stack

@@ -27,8 +27,10 @@ def _written(day: date, salt: str | None) -> list[set[str]]:
     texts = day.strftime("|".join(_LAYOUTS)).split("|")
     texts += [each.format(year=day.year, quarter=(day.month + 2) // 3) for each in _QUARTER_LAYOUTS]
     texts.append(str(day.weekday()))
-    return [{disguised(form, salt) for form in _forms(text)} for text in texts]
+    return [_forms(text, salt) for text in texts]
 
 
-def _forms(text: str) -> list[str]:
-    return [text, text.lower(), text.upper(), text.lstrip("0") or "0"]
+@lru_cache(maxsize=1024)
+def _forms(text: str, salt: str | None) -> set[str]:
+    forms = text, text.lower(), text.upper(), text.lstrip("0") or "0"
+    return {disguised(form, salt) for form in forms}

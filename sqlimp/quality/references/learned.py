@@ -10,7 +10,6 @@ import numpy as np
 
 from sqlimp.common.schema import ColumnType, value_name
 from sqlimp.common.text import plural
-from sqlimp.quality.every import Every
 from sqlimp.quality.finding import Finding, needs
 from sqlimp.quality.period import Period
 from sqlimp.quality.placeholders import default_words
@@ -51,17 +50,12 @@ class Learned:
     ) -> None:
         self.column, self.now, name = column, past.today.columns[column.name], column.name
         self.past, self.schema, self.shared_bins, self._lumps = past, schema, shared_bins, lumps
-        self.past_with_values = past.where(lambda period: period.columns[name].known > 0)
-        self._past_and_today = [*self.past_with_values.periods, past.today]
-        self.summaries = self.of(self.past.periods)
+        self.summaries = self.of(past.periods)
         self._with_values = [each for each in self.summaries if each.known]
-
-    @staticmethod
-    def past_of(name: str, today: Period, earlier: Sequence[Period], every: Every) -> Past:
-        def has_rows(period: Period) -> bool:
-            return name in period.columns and period.columns[name].rows >= FEWEST_ROWS
-
-        return Past.of(name, today, earlier, every, has_rows)
+        self.past_with_values = past
+        if past.older or len(self._with_values) < len(self.summaries):
+            self.past_with_values = past.where(lambda period: period.columns[name].known > 0)
+        self._past_and_today = [*self.past_with_values.periods, past.today]
 
     def beside(self, other: Summary) -> "Learned":
         """With other rows in place of today's."""
@@ -78,10 +72,13 @@ class Learned:
     def large_arrival(self) -> float:
         return self._lumps.large_arrival(self.past.today.number, self.column.name)
 
+    @cached_property
+    def missing_shares(self) -> Floats:
+        return np.array([each.missing_share for each in self.summaries])
+
     @property
     def large_missing_share(self) -> float:
-        shares = sorted([each.missing_share for each in self.summaries])
-        return shares[int(0.9 * len(shares))]
+        return float(np.sort(self.missing_shares)[int(0.9 * len(self.summaries))])
 
     def of(self, periods: Sequence[Period]) -> list[Summary]:
         name = self.column.name
@@ -107,11 +104,11 @@ class Learned:
         """The limit on a share of so many rows."""
 
         def shares(periods: list[Period]) -> Floats:
-            return steady(np.array([*map(share, self.of(periods))], np.float64))[:, None]
+            steadied: Floats = steady(np.array([*map(share, self.of(periods))], np.float64))
+            return steadied
 
         usual, _ = past.usual(shares, 0.5 / math.sqrt(rows))
-        highest, limit = as_share(usual.high).item(), as_share(usual.band(SPREADS)[1]).item()
-        return max(limit, highest + LEAST_RISE)
+        return float(max(as_share(usual.band(SPREADS)[1]), as_share(usual.high) + LEAST_RISE))
 
     def binned(self, periods: list[Period]) -> Binned:
         """In bins that are chosen for the last of them."""
@@ -140,7 +137,12 @@ class Learned:
     @cached_property
     def nearest_shares(self) -> Floats:
         """The nearest to today's that would be no surprise."""
-        return as_share(self.usual_shares.nearest(steady(self.shares)))
+        return np.asarray(as_share(self.usual_shares.nearest(self.steadied)))
+
+    @property
+    def steadied(self) -> Floats:
+        """Today's `shares`, on the scale of `steady`."""
+        return np.asarray(steady(self.shares) if self.lump else self._with_today.steadied[-1])
 
     @property
     def _felt_lump(self) -> float:
@@ -158,7 +160,7 @@ class Learned:
             are_far[0] = are_far[len(bins.cuts)] = bins.bounded
             return are_far
         words = default_words(self.schema.salt)
-        return np.array([*(value in words for (value,) in bins.groups), False])
+        return np.array([value in words for (value,) in bins.groups] + [False])
 
     def limit_if_rare(self, place: int) -> float:
         """On that bin's share."""
@@ -168,7 +170,7 @@ class Learned:
     @cached_property
     def mix(self) -> Mix:
         """The usual shares stand for as many rows as today has."""
-        missing = median(np.array([each.missing_share for each in self.summaries]))
+        missing = median(self.missing_shares)
         before = np.append(as_share(self.usual_shares.centre) * (1 - missing), missing)
         after = self._with_today.counts[-1].sum(axis=1)
         return Mix(self._with_today.bins, before * self.now.rows, after)
@@ -176,17 +178,19 @@ class Learned:
     @cached_property
     def link(self) -> Link:
         def links(periods: list[Period]) -> Floats:
-            return agreement(self.binned(periods).counts[:, :, 1:])[:, None]
+            return agreement(self.binned(periods).pairings)
 
-        noise = 1 / math.sqrt(self.now.class_counts.sum())
-        usual, [now] = self.past_with_values.usual(links, noise)
-        return Link(usual.centre.item(), float(now), noise, usual.band(SPREADS * 2 / 3)[0].item())
+        noise = 1 / math.sqrt(self.now.labelled)
+        usual, now = self.past_with_values.usual(links, noise)
+        return Link(float(usual.centre), float(now), noise, float(usual.band(SPREADS * 2 / 3)[0]))
 
     @cached_property
     def seldom_repeats(self) -> bool:
-        repeats = [each.repeats for each in self._with_values]
-        seldom = [each for each in repeats if each is not None and each <= _KEY_REPEATS]
-        return 2 * len(seldom) > len(repeats)
+        past = self._with_values
+        seldom = [
+            each for each in past if each.repeats is not None and each.repeats <= _KEY_REPEATS
+        ]
+        return 2 * len(seldom) > len(past)
 
     @cached_property
     def is_key(self) -> bool:
@@ -233,8 +237,8 @@ class Learned:
         step = spread_of(np.diff(means, prepend=means[0])) / math.sqrt(2)
         if step <= _WANDERING * median(deviations):
             return False
-        usual = Usual.of(means[:, None], float(step))
-        return abs(usual.surprise(self.now.mean_and_deviation[:1]).item()) <= SPREADS
+        usual = Usual.of(means, step)
+        return bool(abs(usual.surprise(self.now.mean_and_deviation[0])) <= SPREADS)
 
     def _follows_calendar(self) -> bool:
         """A year or a month changes too seldom for that to be learned, so it must be recognised."""
@@ -265,11 +269,12 @@ class Learned:
             ends = [each.ends for each in self.of(periods) if each.ends]
             if len(ends) < 2:  # the others have only words
                 return False
-            lows, highs = np.array(ends).T
+            least, greatest = zip(*ends, strict=True)
+            if max(least) < min(greatest) - _ROUNDING * (max(greatest) - min(least)):
+                return False  # they all overlap, as those of most numbers do
+            lows, highs = np.array(least), np.array(greatest)
             slack = _ROUNDING * (highs - lows)[:-1]
             apart = (lows[1:] >= highs[:-1] - slack) | (highs[1:] <= lows[:-1] + slack)
-            if not apart.any():
-                return False
             apart &= (lows[1:] != lows[:-1]) | (highs[1:] != highs[:-1])
             rises = (np.diff(lows) > 0)[apart]
             if (lows < highs).mean() > 0.5 and _ONE_WAY < rises.sum() / max(

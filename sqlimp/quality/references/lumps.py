@@ -4,10 +4,11 @@ Such a lump shows as a value that is suddenly common, in a column where that oft
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
+from sqlimp.common.schema import Value
 from sqlimp.quality.period import Period
 from sqlimp.stats.arrays import Floats
 
@@ -27,6 +28,8 @@ class Lumps:
         self._periods = [each for each in periods if each.row_count]
         self._place = {each.number: k for k, each in enumerate(self._periods)}
         self._arrivals, self._witnessed = cache(self._arrivals_in), cache(self._witnessed_in)
+        self._common = lru_cache(_COMPARED + 1)(self._common_in)
+        self._window = lru_cache(1)(self._window_before)
 
     def size(self, number: int, apart_from: str | None = None) -> float:
         """The share of its rows. A column cannot vouch for a change in itself."""
@@ -54,20 +57,27 @@ class Lumps:
         return sizes
 
     def _past_arrivals(self, place: int, name: str) -> list[float]:
-        places = range(max(place - _LEARNED_FROM, 1), place)
-        past = sorted([each.get(name, 0) for each in map(self._arrivals, places)])
+        past = sorted([each.get(name, 0) for each in self._window(place)])
         return past if len(past) >= _FEWEST else []
+
+    def _window_before(self, place: int) -> list[dict[str, float]]:
+        return [*map(self._arrivals, range(max(place - _LEARNED_FROM, 1), place))]
 
     def _arrivals_in(self, place: int) -> dict[str, float]:
         """By column, the share of the largest value that the periods before had seldom or never."""
-        before = self._periods[max(place - _COMPARED, 0) : place]
+        before = [*map(self._common, range(max(place - _COMPARED, 0), place))]
         found = {}
         for name, summary in self._periods[place].columns.items():
-            earlier = [each.columns[name].shares for each in before if name in each.columns]
-            largest_first = sorted(summary.shares.items(), key=lambda item: -item[1])
-            new = (s for v, s in largest_first if all(e.get(v, 0) < _SELDOM for e in earlier))
-            found[name] = next(new, 0) * (1 - summary.missing_share)
+            common = {value for each in before for value in each.get(name, ())}
+            new = [share for value, share in summary.shares.items() if value not in common]
+            found[name] = max(new, default=0) * (1 - summary.missing_share)
         return found
+
+    def _common_in(self, place: int) -> dict[str, list[Value]]:
+        return {
+            name: [value for value, share in summary.shares.items() if share >= _SELDOM]
+            for name, summary in self._periods[place].columns.items()
+        }
 
 
 def without_lump(shares: Floats, usual: Floats, lump: float) -> Floats:

@@ -11,7 +11,7 @@ from sqlimp.quality.every import Every
 from sqlimp.quality.finding import Finding, needs
 from sqlimp.quality.period import Period
 from sqlimp.stats.arrays import Floats, Indices
-from sqlimp.stats.usual import Usual, median, spread_of
+from sqlimp.stats.usual import Figure, Seasons, Usual, median, spread_of
 
 # How many usual spreads a figure may stray.
 SPREADS = 6.0
@@ -37,12 +37,13 @@ class Past:
         today: Period,
         earlier: Sequence[Period],
         every: Every,
-        is_usable: Callable[[Period], bool],
+        usable: Sequence[Period],
     ) -> "Past":
-        latest = (each for each in reversed(earlier) if each.is_normal(name) and is_usable(each))
+        """From the `usable` ones among the earlier periods."""
+        latest = (each for each in reversed(usable) if not each.failed or each.is_normal(name))
         normal = [*islice(latest, _MOST_PERIODS)][::-1]
-        changes = [k for k, each in enumerate(normal) if each.accepted and each.starts_anew(name)]
-        start = max(changes, default=0)
+        changes = [each for each in normal if each.accepted and each.starts_anew(name)]
+        start = normal.index(changes[-1]) if changes else 0
         return cls(today, every, normal[start:], normal[:start], earlier)
 
     @property
@@ -60,8 +61,8 @@ class Past:
         return replace(self, periods=periods, older=older)
 
     @cached_property
-    def _own_seasons(self) -> Indices:
-        return self.seasons(self.periods)
+    def _own_seasons(self) -> Seasons:
+        return Seasons(self.seasons(self.periods))
 
     def seasons(self, periods: Sequence[Period]) -> Indices:
         """The weekday, or the hour of the week, of each. Today's is 0."""
@@ -70,8 +71,8 @@ class Past:
 
     def usual(
         self, figures: Callable[[list[Period]], Floats], least_spread: float
-    ) -> tuple[Usual, Floats]:
-        """What is normal for some figures, and today's. `figures` gives a row for each period."""
+    ) -> tuple[Usual, Figure]:
+        """What is normal for one figure or several, and today's. `figures` gives each period's."""
         if len(self.periods) < self.every.fewest and len(self.older) > 1:
             old = figures(self.older)
             least_spread = max(least_spread, _CAUTION * spread_of(old - median(old)).max())

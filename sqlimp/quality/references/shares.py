@@ -26,8 +26,8 @@ def limits(past: Sequence[Share], rows: float, spreads: float = SPREADS) -> Limi
     """For a share of so many rows. They widen with the noise of both sides, and of the past."""
     values, size = np.array([each.value for each in past]), sum([each.rows for each in past])
     noise = 0.5 * math.sqrt(1 / max(rows, 1) + 1 / max(size, 1))
-    usual = Usual.of(steady(values)[:, None], noise)
-    return Limits(*(as_share(each).item() for each in (usual.centre, *usual.band(spreads))))
+    usual = Usual.of(steady(values), noise)
+    return Limits(*(float(as_share(each)) for each in (usual.centre, *usual.band(spreads))))
 
 
 def limit_if_rare(values: Floats, sizes: Floats, rows: float) -> float:

@@ -12,7 +12,7 @@ from sqlimp.quality.every import Every
 from sqlimp.quality.period import THE_TABLE, Period
 from sqlimp.quality.references.past import Past
 from sqlimp.stats.arrays import Floats, Indices
-from sqlimp.stats.usual import Usual, median, spread_of
+from sqlimp.stats.usual import Seasons, Usual, median, spread_of
 
 _SPREADS, _LEAST_SPREAD = 5.0, 0.06
 _FEWEST_TO_MISS = 5
@@ -39,14 +39,14 @@ def usual_volume(past: Past) -> UsualVolume | None:
     logs = _at_new_level(np.log1p([each.row_count for each in periods]), seasons, len(past.older))
     logs = logs + _growth(logs, ago, past.every.season) * ago
     levels = {k: median(logs[seasons == k]) for k in set(seasons.tolist())}
-    level = levels.get(0, median(logs))
+    level = levels[0] if 0 in levels else median(logs)
     moved = (logs - [levels[k] for k in seasons.tolist()] + level).clip(0)
     least = max(_LEAST_SPREAD, math.exp(-level / 2) * 0.85)
     if np.count_nonzero(seasons == 0) < 2:  # little is known of this weekday
         least = max(least, float(spread_of(logs - level)))
-    usual = Usual.of(moved[:, None], least, seasons)
-    low, high = (max(math.expm1(end.item()), 0) for end in usual.band(_SPREADS))
-    return _with_monthly_peak(UsualVolume(math.expm1(usual.centre.item()), low, high), past)
+    usual = Usual.of(moved, least, Seasons(seasons))
+    low, high = (max(math.expm1(end), 0) for end in usual.band(_SPREADS))
+    return _with_monthly_peak(UsualVolume(math.expm1(usual.centre), low, high), past)
 
 
 def is_due(number: int, earlier: Sequence[Period], every: Every) -> bool:
@@ -74,7 +74,7 @@ def _at_new_level(logs: Floats, seasons: Indices, older: int) -> Floats:
 
 def _growth(logs: Floats, ago: Indices, season: int) -> float:
     """From one period to the next, if it is steady."""
-    _, later, sooner = np.intersect1d(ago + season, ago, return_indices=True)
+    later, sooner = (ago[:, None] + season == ago).nonzero()
     if len(later) < _ALIKE:
         return 0.0
     steps = (logs[later] - logs[sooner]) / season
