@@ -15,7 +15,7 @@ from sqlimp.common.schema import (
 )
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.engines.duck import DuckDB
-from sqlimp.sources import paths
+from sqlimp.joins.scratch import copy_of
 from sqlimp.sources.base import Source
 from sqlimp.sources.nested.reader import as_json
 from sqlimp.sql.dialect import Dialect
@@ -36,14 +36,10 @@ def carried_over(source: Source, local: DuckDB) -> Source:
     if source.relation.startswith("read_parquet("):
         return source
     source = _with_objects_as_json(source)
-    file = local.scratch / "side.parquet"
-    names = [compose("{x} AS c{k}", x=_name(c, source), k=k) for k, c in enumerate(source.columns)]
-    copy = "COPY (SELECT {names} FROM {rows}) TO {path} (FORMAT parquet)"
-    path = local.dialect.literal(str(file))
-    local.answer(compose(copy, names=join(names), rows=source.relation, path=path), "Reading")
+    outputs = {f"c{k}": _name(column, source) for k, column in enumerate(source.columns)}
+    numbered = compose("(\n{rows}\n  )", rows=Rows(source.relation).select(outputs))
     columns = [replace(column, stored_as=f"c{k}") for k, column in enumerate(source.columns)]
-    relation = compose("read_parquet({x}, can_have_nan = true)", x=paths.literal(file))
-    return replace(source, relation=relation, columns=columns)
+    return replace(source, relation=copy_of(numbered, local, local), columns=columns)
 
 
 def stacked(first: Source, second: Source) -> tuple[Source, list[str]]:

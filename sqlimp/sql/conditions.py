@@ -272,7 +272,11 @@ class IsIn(ColumnTest):
             known += f" (but not {Categories(column_type, self.but_not).words()})"
         if self.also:
             known += f" or {Categories(column_type, self.also).predicate()}"
-        return f"{known} or missing" if self.or_missing else known
+        if not self.or_missing:
+            return known
+        # `!= a or missing` could be read as neither.
+        is_negated = isinstance(self.values, Categories) and self.values.negated
+        return f"{known}, or is missing" if is_negated else f"{known} or missing"
 
     def _sql(self, column: ColumnSql) -> Sql:
         return self._joined(lambda values: values.sql(column), column.missing)

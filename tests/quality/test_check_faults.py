@@ -116,6 +116,12 @@ def test_the_first_missing_values_warn(baseline):
     assert [(key, v.status) for key, v in alarms(check).items()] == [(("order", "nulls"), "warn")]
 
 
+def test_a_rule_that_repeats_the_default_limit_still_sets_it(baseline, tmp_path):
+    (rules := tmp_path / "rules.toml").write_text('[[rules]]\ncheck = "nulls"\nmax = 0.05')
+    table = damaged("order", lambda t: t["id"] % 33 == 0, None)
+    assert not alarms(sqlimp.check(table, baseline, rules=rules))
+
+
 def test_ten_rows_cannot_tell(baseline):
     verdicts = sqlimp.check(trips(1)[:10], baseline).verdicts
     assert {v.status for v in verdicts if v.rule in ("nulls", "drift")} == {"skipped"}

@@ -236,3 +236,11 @@ def test_the_temporary_folder_may_look_like_a_glob(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
     old, new = from_counts((1, "pro", 100, 10)), from_counts((1, "pro", 100, 30))
     assert sqlimp.compare(target="y", before=old, after=new).change == pytest.approx(0.2)
+
+
+def test_whole_numbers_too_long_for_a_double_stay_apart_on_both_sides(tmp_path):
+    for name, ones in (("before", (20, 20, 20)), ("after", (20, 60, 20))):
+        lines = (f"{2**70 + k},{int(n % 100 < ones[k])}\n" for k in range(3) for n in range(1000))
+        (tmp_path / f"{name}.csv").write_text("code,y\n" + "".join(lines))
+    found = sqlimp.compare(before=tmp_path / "before.csv", after=tmp_path / "after.csv", target="y")
+    assert f"1. code = {2**70 + 1}\n" in found.render()

@@ -49,7 +49,7 @@ def _within(sound: bool | None, now: float, limit: float, mild: bool = False) ->
 def _against_baseline(pinned: Pinned, then: float, allowed: float | None) -> Finding:
     """Unless a rule sets the limit, a smaller rise warns in a column that was never missing."""
     now, most = pinned.now.missing_share, MOST_RISE if allowed is None else allowed
-    are_first = most == MOST_RISE and not then and LEAST_RISE < now <= most
+    are_first = allowed is None and not then and LEAST_RISE < now <= most
     limit = LEAST_RISE if are_first else then + most
     before, after = (np.array([each.missing, each.known]) for each in (pinned.was, pinned.now))
     return _within(pinned.holds(now > limit, before, after), now, limit, mild=are_first)
