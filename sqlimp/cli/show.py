@@ -36,6 +36,9 @@ def show(result: "Result", options: Mapping[str, Any]) -> None:
     else:
         emit(result.render(chosen))
     sys.stdout.flush()
+    # In a cycle it outlives the command, since freeing thousands of columns only delays the exit.
+    kept: list[object] = [result]
+    kept.append(kept)
     notes = [f"Note: {note}" for note in result.notes]
     if notes and sys.stderr.isatty():
         notes = ["", *(line for note in notes for line in terminal.wrap(note, width))]

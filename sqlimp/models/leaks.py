@@ -1,4 +1,4 @@
-"""The one rule by which every model, and `select`, leaves out the columns that may leak."""
+"""The one rule by which models, `select` and `segments` leave out the columns that may leak."""
 
 from collections.abc import Container, Iterable, Sequence
 

@@ -16,6 +16,8 @@ from sqlimp.counting.columns import Counted
 from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.target import Target
 from sqlimp.grouping.grouping import Grouping
+from sqlimp.models.leaks import leaks_among
+from sqlimp.scoring.catalogue import ColumnScore
 from sqlimp.search.axes import MOST_NAMED
 from sqlimp.search.judging import Find
 from sqlimp.search.moments import Moments, moments_by_value
@@ -118,22 +120,22 @@ class Searchable:
 
 def searchable(session: Session, question: Question) -> Searchable:
     """Counts every column as `rank` does. The user is told of those that are left out."""
-    dataset, outcome, flags = question.dataset, question.outcome, {}
+    dataset, outcome, scores = question.dataset, question.outcome, list[ColumnScore]()
     if outcome is None:
         columns = session.count(dataset, None, Scoring("quantile"), keep_histograms=True)
         columns = [replace(each, bins=None) for each in columns]
     else:
         scored = session.scores(dataset, outcome, Scoring(), True, shown=lambda _: []).columns
-        columns, flags = (
-            [each.counted for each in scored],
-            {s.score.name: s.score.flags for s in scored},
-        )
+        columns, scores = [each.counted for each in scored], [each.score for each in scored]
     grouping = session.grouping(dataset, outcome)
-    named = spelled_out(session.settings.columns or ())
+    asked = spelled_out(session.settings.columns or ())
+    named = {each.name for each in scores if each.name.casefold() in asked}
+    suspects = {each.name for each in scores if "suspect" in each.flags}
+    suspects |= {each.name for each in scores if "leak" in each.flags} - named
     return Searchable(
         _without_identifiers(session, columns, grouping),
-        [name for name, own in flags.items() if "leak" in own and name.casefold() not in named],
-        {name for name, own in flags.items() if "suspect" in own},
+        leaks_among(scores, named),
+        suspects,
         moments_by_value(columns[0].tally).summed(),
         grouping,
     )

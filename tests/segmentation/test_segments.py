@@ -127,6 +127,16 @@ def test_leaks_identifiers_and_personal_values_stay_out():
     assert "refund" in sqlimp.segments(table, "y", columns="age,refund")[0].text
 
 
+def test_the_best_of_several_strong_columns_is_no_leak():
+    random = np.random.default_rng(0)
+    y = random.random(2000) < 0.3
+    table = pd.DataFrame({"petal": random.normal(4 * y), "sepal": random.normal(2.5 * y), "y": y})
+    assert sqlimp.rank(table, "y")["petal"].flags == ["leak"]
+    found = sqlimp.segments(table, "y")
+    assert "petal" in found[0].text
+    assert any("'petal' give one class away" in note for note in found.notes)
+
+
 def test_words_and_codes_come_out_right():
     table = loans(6000)
     found = sqlimp.segments(table, "bad", positive=1, exclude="shop", top=8)

@@ -60,7 +60,7 @@ def test_a_range_is_named_in_symbols_and_in_words(values, symbols, words):
         (
             IsIn("order", Categories(T.TEXT, ("a",), True), True),
             "order != a, or is missing",
-            "(\"order\" <> 'a' OR \"order\" IS NULL)",
+            '("order" <> \'a\' OR "order" IS NULL)',
         ),
         (IsIn("is on", Categories(T.BOOLEAN, ("false",))), "is on = false", 'NOT "is on"'),
         (
