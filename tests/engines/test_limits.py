@@ -239,8 +239,8 @@ def test_spark_has_a_count_for_each_class_and_a_bit_for_each_identifier(
     monkeypatch.setattr("sqlimp.counting.histograms.EXACT_LIMIT", 1000)
     database, random = databases("spark"), np.random.default_rng(3)
     numbers = np.arange(-6000, 6000) * 5
-    if repeats:
-        numbers[2] = numbers[1]
+    if repeats:  # in a bucket with a third number, so that its counts do not show the repeat
+        numbers[4] = numbers[3]
     columns = {
         "id": numbers,
         "code": [f"c{k}" for k in random.integers(0, 9000, len(numbers))],
