@@ -4,60 +4,78 @@ A table of hundreds of flags or grades then needs half as many grouping sets, or
 """
 
 import math
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from sqlimp.dataset.feature import Key
+from sqlimp.dataset.feature import Feature, Key
 from sqlimp.engines.base import Answer
 from sqlimp.sql.dialect import Dialect
-from sqlimp.sql.text import compose, join
+from sqlimp.sql.text import Sql, compose, join
 from sqlimp.sql.values import for_wire
 
 # Each combination is a row of the answer, and a slot of a hash table that must stay in cache.
 _MOST_COMBINATIONS = 512
 
 
-def can_be_bundled(key: Key) -> bool:
-    return key.least is not None and 2 * _digits(key) <= _MOST_COMBINATIONS
+class Digit(NamedTuple):
+    """It counts from the `least` value of a key. Its highest stands for missing."""
+
+    position: int  # of the key
+    sql: Sql
+    least: int
+    base: int
 
 
-def bundles_of(keys: Sequence[Key], positions: Sequence[int]) -> list[list[int]]:
-    """The largest key that is left starts a bundle, and the smallest ones fill it."""
-    left, bundles = sorted(positions, key=lambda position: _digits(keys[position])), []
-    first = 0
-    while first < len(left):
+Bundle = Sequence[Digit]
+
+
+def digits_among(keys: Sequence[Key], features: Sequence[Feature]) -> Iterator[Digit]:
+    """Only a key that is a column's plain value is sure to lie within that column's bounds."""
+    known = {f.sql.value: f.bounds for f in features if f.bounds and f.sql.wire_type == "whole"}
+    for position, key in enumerate(keys):
+        if not key.extent and (bounds := known.get(key.sql)):
+            base = int(bounds.high - bounds.low) + 2
+            if 2 * base <= _MOST_COMBINATIONS:
+                yield Digit(position, key.sql, int(bounds.low), base)
+
+
+def bundles_of(digits: Sequence[Digit]) -> list[Bundle]:
+    """The largest that is left starts a bundle, and the smallest ones fill it."""
+    left, bundles = deque(sorted(digits, key=lambda digit: digit.base)), list[Bundle]()
+    while left:
         bundle = [left.pop()]
-        room = _MOST_COMBINATIONS // _digits(keys[bundle[0]])
-        while first < len(left) and (digits := _digits(keys[left[first]])) <= room:
-            bundle.append(left[first])
-            room, first = room // digits, first + 1
+        room = _MOST_COMBINATIONS // bundle[0].base
+        while left and left[0].base <= room:
+            room //= left[0].base
+            bundle.append(left.popleft())
         bundles.append(bundle)
     return bundles
 
 
-def as_one_key(bundle: Sequence[Key], dialect: Dialect) -> Key:
-    """A key's digit counts from its least value, and its highest digit stands for missing."""
+def as_one_key(bundle: Bundle, dialect: Dialect) -> Key:
     terms = []
-    for key, unit in zip(bundle, _units(bundle), strict=True):
-        x = for_wire(key.sql, "whole", dialect)
-        x = compose("{x} - ({least})", x=x, least=key.least) if key.least else x
-        digit = compose("COALESCE({x}, {missing})", x=x, missing=_digits(key) - 1)
-        terms.append(compose("{digit} * {unit}", digit=digit, unit=unit) if unit > 1 else digit)
-    return Key(bundle[0].column, join(terms, " + "), "whole")
+    for digit, unit in zip(bundle, _units(bundle), strict=True):
+        x = for_wire(digit.sql, "whole", dialect)
+        x = compose("{x} - ({least})", x=x, least=digit.least) if digit.least else x
+        x = compose("COALESCE({x}, {missing})", x=x, missing=digit.base - 1)
+        terms.append(compose("{x} * {unit}", x=x, unit=unit) if unit > 1 else x)
+    return Key("", join(terms, " + "), "whole")
 
 
-def unbundled(answer: Answer, bundles: Sequence[Sequence[Key]]) -> Answer:
+def unbundled(answer: Answer, bundles: Sequence[Bundle]) -> Answer:
     """As if the bundles' keys had been counted in turn. A cell may be spread over many rows."""
     feature, combined = (np.asarray(answer[name], np.int64) for name in ("feature", "whole_key"))
     rows, values, is_missing = [], [], []
     for number, bundle in enumerate(bundles):
         [own] = (feature == number).nonzero()
-        for key, unit in zip(bundle, _units(bundle), strict=True):
-            digit = combined[own] // unit % _digits(key)
+        for digit, unit in zip(bundle, _units(bundle), strict=True):
+            counted = combined[own] // unit % digit.base
             rows.append(own)
-            values.append(digit + key.least)
-            is_missing.append(digit == _digits(key) - 1)
+            values.append(counted + digit.least)
+            is_missing.append(counted == digit.base - 1)
     every = np.concatenate(rows)
     return {name: column[every] for name, column in answer.items()} | {
         "feature": np.arange(len(rows)).repeat([*map(len, rows)]),
@@ -65,9 +83,5 @@ def unbundled(answer: Answer, bundles: Sequence[Sequence[Key]]) -> Answer:
     }
 
 
-def _digits(key: Key) -> int:
-    return (key.most_values or 0) + 1
-
-
-def _units(bundle: Sequence[Key]) -> list[int]:
-    return [math.prod(map(_digits, bundle[:place])) for place in range(len(bundle))]
+def _units(bundle: Bundle) -> list[int]:
+    return [math.prod(digit.base for digit in bundle[:place]) for place in range(len(bundle))]

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from sqlimp.common.errors import SqlimpError
-from sqlimp.counting.bundles import as_one_key, bundles_of, can_be_bundled, unbundled
+from sqlimp.counting.bundles import Bundle, Digit, as_one_key, bundles_of, digits_among, unbundled
 from sqlimp.counting.scan import Scan
 from sqlimp.counting.statement import early_values, portable_counts, tuned_counts
 from sqlimp.counting.streamed import streamed
@@ -67,7 +67,7 @@ class _Batch:
     packed: bool = False
     fold: bool = False
     fewest_values: int = 0  # that its one key is known to have
-    bundles: Sequence[Sequence[Key]] = ()  # its keys in the same order, if they are counted so
+    bundles: Sequence[Bundle] = ()  # its keys in the same order, if they are counted so
 
 
 def run_counts(
@@ -190,7 +190,8 @@ def _tuned(
     """Keys that were expected to be small, and are not, are counted again with folding."""
     small = dataset.stored_rows <= _SMALL_TABLE
     if small or scan.is_part_slow:
-        batches = _side_by_side(keys, may_bundle=not (scan.part or limit))
+        digits = [] if scan.part or limit else [*digits_among(keys, dataset.features)]
+        batches = _side_by_side(keys, digits if len(digits) > _KEYS_PER_STATEMENT else [])
     else:
         batches = _packed(dataset, scan, keys)
     while batches:
@@ -251,16 +252,13 @@ def _may_overflow(batch: _Batch, keys: Sequence[Key]) -> bool:
     return any(keys[position].fold_below for position in batch.positions)
 
 
-def _side_by_side(keys: Sequence[Key], may_bundle: bool) -> list[_Batch]:
+def _side_by_side(keys: Sequence[Key], digits: Sequence[Digit]) -> list[_Batch]:
     """For a small table: many short statements, which keep all the cores busy."""
     batches = [_Batch([position]) for position, key in enumerate(keys) if key.extent]
-    small = [p for p, key in enumerate(keys) if may_bundle and can_be_bundled(key)]
-    if len(small) <= _KEYS_PER_STATEMENT:
-        small = []
-    for bundles in _to_each_statement(bundles_of(keys, small)):
-        own = [[keys[position] for position in bundle] for bundle in bundles]
-        batches.append(_Batch([*chain.from_iterable(bundles)], bundles=own))
-    others = sorted({p for p, key in enumerate(keys) if not key.extent} - {*small})
+    for bundles in _to_each_statement(bundles_of(digits)):
+        batches.append(_Batch([digit.position for digit in chain(*bundles)], bundles=bundles))
+    taken = {position for batch in batches for position in batch.positions}
+    others = [position for position in range(len(keys)) if position not in taken]
     for foldable in (False, True):
         alike = [position for position in others if bool(keys[position].fold_below) == foldable]
         batches += map(_Batch, _to_each_statement(alike))

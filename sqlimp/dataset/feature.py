@@ -32,7 +32,6 @@ class Key:
     most_values: int | None = None
     special: Mapping[Number, Value] = field(default_factory=dict, hash=False)  # by what is counted
     is_for_repeats: bool = False  # nearly every row may be a group, and no name is wanted
-    least: int | None = None  # where every value is among the `most_values` whole numbers from it
 
 
 @dataclass(frozen=True)
@@ -116,14 +115,13 @@ class Feature:
         return replace(self, sql=replace(sql, conversion="{x}") if is_text else sql)
 
     def by_value(self, fold_below: int = 0) -> Key:
-        sql, most, least = self.sql, None, None
+        sql, most = self.sql, None
         if self.usual_values:
             fold_below, most = 0, self.usual_values
         elif self.bounds and sql.wire_type in ("whole", "huge"):
             most = int(self.bounds.high - self.bounds.low) + 1
-            least = int(self.bounds.low) if sql.wire_type == "whole" else None
         x, special = sql.counted(sql.value), self.special_by_key
-        return Key(self.name, x, sql.wire_type, None, fold_below, most, special, least=least)
+        return Key(self.name, x, sql.wire_type, None, fold_below, most, special)
 
     def by_bin(self, bins: Bins | None) -> Key:
         """By value, if there are no bins."""
