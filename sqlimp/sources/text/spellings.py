@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
 
 from sqlimp.common.special import MISSING_MARKS
 from sqlimp.engines.duck import DUCKDB
@@ -35,6 +36,13 @@ _SHORT_CLOCK = r"()-?(\d{1,6}):([0-5]\d)()"
 _ISO_DURATION = r"-?P(?:(\d{1,5})D)?T(?:(\d{1,6})H)?(?:(\d{1,8})M)?(?:(\d{1,10}(?:\.\d+)?)S)?"
 
 
+class Usual(NamedTuple):
+    """The commonest texts of a spelling, and a conversion that gives the same values sooner."""
+
+    pattern: str
+    conversion: str = "{x}"
+
+
 @dataclass(frozen=True)
 class Spelling:
     noun: str  # what a column of these holds
@@ -43,7 +51,7 @@ class Spelling:
     conversion: str  # from the text {x} to `type_name`; NULL where it fails
     convention: str | None = None  # what it assumes, where another spelling reads the same text
     native: bool = False  # whether it covers how DuckDB itself writes the type
-    usual: str | None = None  # a pattern for those of its texts that need only a cast
+    usual: Usual | None = None
 
     @cached_property
     def fits(self) -> Callable[[str], object]:
@@ -58,14 +66,15 @@ class Spelling:
     def value(self, x: Sql) -> Sql:
         """NULL for text that is not in this spelling, even where a cast would take it."""
 
-        def way(pattern: str, value: Sql) -> Sql:
+        def way(pattern: str, conversion: str, text: str) -> Sql:
             literal, type_name = DUCKDB.literal(pattern), Sql(self.type_name)
+            value = Sql(conversion.replace("{x}", text))
             return compose(_WAY, x=x, pattern=literal, value=value, type=type_name)
 
-        trimmed = f"trim({x}, {DUCKDB.literal(_TRIMMED)})"
-        ways = [way(self.padded, Sql(self.conversion.replace("{x}", trimmed)))]
-        if usual := self.pattern if self.conversion == "{x}" else self.usual:
-            ways.insert(0, way(usual, x))  # trimming alone would take longer than all the rest
+        # Even trimming takes longer than a pattern and a cast together.
+        usual = Usual(self.pattern) if self.conversion == "{x}" else self.usual
+        ways = [way(usual.pattern, usual.conversion, x)] if usual else []
+        ways.append(way(self.padded, self.conversion, f"trim({x}, {DUCKDB.literal(_TRIMMED)})"))
         return compose("CASE {ways} END", ways=join(ways, " "))
 
 
@@ -126,7 +135,8 @@ def _numbers(unit: str) -> tuple[Spelling, ...]:
         without_dash = rf"regexp_replace({bare}, '\.-+$', '')"
         conversion = rf"regexp_replace({without_dash}, '^(.*)-$', '-\1')"
         type_name = "DOUBLE" if decimal else "BIGINT"
-        return Spelling("numbers", type_name, pattern, conversion, convention)
+        usual = _usual_number(marks, decimal, unit)
+        return Spelling("numbers", type_name, pattern, conversion, convention, usual=usual)
 
     real = rf"[-+]?(?:(?:(?:0|[1-9]\d{{0,37}})(?:\.\d*)?|\.\d+){_EXPONENT}|(?i:inf|infinity))"
     # As Chinese and Japanese keyboards type them.
@@ -144,6 +154,39 @@ def _numbers(unit: str) -> tuple[Spelling, ...]:
     )
 
 
+def _usual_number(thousands: str, decimal: str | None, unit: str) -> Usual:
+    digits = rf"(?:0|[1-9]\d{{0,17}}|[1-9]\d{{0,2}}(?:[{thousands}]\d{{3}})+)"
+    changes = {thousands: ""}
+    if decimal:
+        digits += rf"(?:[{decimal}]\d+)?"
+    if decimal == ",":
+        changes[decimal] = "."
+    if unit:
+        digits = f"(?:[{unit}]?{digits}|{digits}[{unit}])"
+        changes[unit] = ""
+    return Usual(f"-?{digits}", _replaced(changes))
+
+
+def _usual_date(pattern: str, layout: str, has_clock: bool) -> Usual:
+    """`pattern` has three numbers, and a year of four digits."""
+    formats = [layout]
+    if has_clock:
+        pattern += r"(?: \d\d?:\d\d(?::\d\d)?)?"
+        formats = [f"{layout} %H:%M:%S", f"{layout} %H:%M", layout]
+    return Usual(pattern, _parsed(_replaced(dict.fromkeys("/-.", " ")), formats))
+
+
+def _replaced(changes: dict[str, str]) -> str:
+    text = "{x}"
+    for old, new in changes.items():
+        text = f"replace({text}, {DUCKDB.literal(old)}, {DUCKDB.literal(new)})"
+    return text
+
+
+def _parsed(text: str, formats: list[str]) -> str:
+    return f"try_strptime({text}, [{join(map(DUCKDB.literal, formats))}])"
+
+
 @cache
 def _moments() -> tuple[Spelling, ...]:
     day, month, year = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:0?[1-9]|1[0-2])", r"(?:\d{4}|\d\d)"
@@ -155,9 +198,6 @@ def _moments() -> tuple[Spelling, ...]:
     any_clock = rf"{clock}(?: ?[AaPp][Mm])?"
     iso = rf"\d{{4}}-{month}-{day}"
     timestamp = rf"{iso}(?:[ T]{clock})?"
-
-    def parsed(text: str, formats: list[str]) -> str:
-        return f"try_strptime({text}, [{join(map(DUCKDB.literal, formats))}])"
 
     # The three parts of the date with spaces between, and a month's name cut to three letters.
     short_month = r"regexp_replace({x}, '([A-Za-z]{3})[A-Za-z]*', '\1')"
@@ -173,7 +213,7 @@ def _moments() -> tuple[Spelling, ...]:
     ]
     offset = r"[-+]\d\d(?::?\d\d)?"
     instant = rf"{timestamp}(?:Z| UTC| ?{offset})?"
-    usual_instant = rf"{iso}[ T]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|{offset})"
+    usual_instant = Usual(rf"{iso}[ T]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|{offset})")
     # DuckDB takes an offset only straight after the seconds.
     with_seconds = r"regexp_replace({x}, '([ T]\d\d?:\d\d) ?([-+ZU])', '\1:00 \2')"
     zoned = rf"regexp_replace({with_seconds}, ' ([-+Z])', '\1')"
@@ -184,8 +224,8 @@ def _moments() -> tuple[Spelling, ...]:
         Spelling("dates", "DATE", iso, "{x}", native=True),
         Spelling("dates", "TIMESTAMP", timestamp, "{x}", native=True),
         Spelling("dates", "TIMESTAMPTZ", instant, zoned, usual=usual_instant),
-        Spelling("dates", "DATE", months, parsed(f"rtrim({month_parts}, '.')", layouts)),
-        Spelling("times", "TIME", any_clock, parsed("{x}", clocks)),
+        Spelling("dates", "DATE", months, _parsed(f"rtrim({month_parts}, '.')", layouts)),
+        Spelling("times", "TIME", any_clock, _parsed("{x}", clocks)),
     ]
     for pattern, layout, convention in written:
         dates = [layout.replace("%Y", "%y"), layout] if layout.endswith("%Y") else [layout]
@@ -197,8 +237,11 @@ def _moments() -> tuple[Spelling, ...]:
         ):
             # ISO 8601 reads one way only, so it may stand among dates of any other spelling.
             plain = f"regexp_full_match({{x}}, '{timestamp}')"
-            read = f"if({plain}, TRY_CAST({{x}} AS TIMESTAMP), {parsed(spaced, forms)})"
-            spellings.append(Spelling("dates", kind, text, read, convention))
+            read = f"if({plain}, TRY_CAST({{x}} AS TIMESTAMP), {_parsed(spaced, forms)})"
+            usual = None
+            if layout in ("%d %m %Y", "%m %d %Y"):
+                usual = _usual_date(pattern.replace(year, recent), layout, kind == "TIMESTAMP")
+            spellings.append(Spelling("dates", kind, text, read, convention, usual=usual))
     # 45:30 beside 1:02:03 could be hours or minutes, so no spelling takes both.
     durations = (_LONG_CLOCK, _ISO_DURATION), (_SHORT_CLOCK, _ISO_DURATION)
     return (*spellings, *map(_duration, durations))

@@ -96,7 +96,7 @@ def find_suspects(table: TextTable) -> list[Suspect]:
         _SUSPECTS,
         texts=texts,
         first=cells[0].text,
-        ends=join(map(Sql, ends)) or Sql("NULL"),
+        ends=join(map(Sql, [-1, *ends])),  # a list in SQL cannot be empty
         pattern=DUCKDB.literal(f" *({TOTAL}|{_PART_OF_A_LABEL}|{_SUMMARY}|{_CREDIT}) *"),
         most=_MOST_SUSPECTS,
     )
