@@ -26,6 +26,8 @@ from sqlimp.sql.text import Sql, compose, join
 PER_COLUMN = "SELECT k, {} AS found FROM cells GROUP BY k"
 
 _FEW_STRAYS = 0.25
+# Converting one column in each of a command's scans costs about as much as copying so many.
+_COPIES_FOR_A_CONVERSION = 15
 _MARKS = join(map(DUCKDB.literal, MISSING_MARKS))
 _UNCLEAN = "SELECT k, count(*) AS found FROM cells WHERE odd IS NOT NULL GROUP BY k"
 _UNLIKE = PER_COLUMN.format(
@@ -160,17 +162,23 @@ def find_plain(columns: list[TextColumn], storage: Storage) -> None:
 
 
 def store_converted(columns: list[TextColumn], storage: Storage) -> None:
-    """Where the first rows suggested another spelling, every scan would convert the cells again."""
-    changed = {}
+    """Write the table again where its first rows misled, so that no later scan has to convert.
+
+    `columns` are all that are stored.
+    """
+    forms = {}
     for column in columns:
         if not column.candidates or column.is_stored_as(column.candidates[0]):
             continue
         stored = Stored.converted(column.candidates[0])
         if stored and stored != column.stored:
-            changed[column.index] = LongColumn(column.cells(storage).text, stored)
-            column.stored = stored
-    if changed:
-        storage.store_again([column.stored for column in columns], changed)
+            forms[column.index] = stored
+    if len(forms) * _COPIES_FOR_A_CONVERSION < len(columns):
+        return
+    changed = {k: LongColumn(columns[k].cells(storage).text, stored) for k, stored in forms.items()}
+    for k, stored in forms.items():
+        columns[k].stored = stored
+    storage.store_again([column.stored for column in columns], changed)
 
 
 def settle(columns: list[TextColumn], storage: Storage) -> None:

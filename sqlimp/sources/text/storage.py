@@ -92,7 +92,7 @@ class Storage:
 
     A long one goes to Parquet files, so that memory does not grow with it. There `n<k>` has the
     typed cells and `t<k>` only the odd ones, so a clean column is cast once, and a late surprise
-    needs no second parse.
+    needs no second parse. In a column that a cast cannot read, all the cells are odd.
     """
 
     local: DuckDB
