@@ -202,7 +202,9 @@ def test_a_long_table_gets_a_statement_a_column_but_a_join_does_not(
             database.source, "y", show_sql=True, entity="none", time="none", **options
         )
         assert found["a"].distinct_values == 7
-        return sum(name in each for each in capsys.readouterr().err.split(";\n"))
+        # The name is short, so the path of a temporary file may hold it too.
+        reads = re.compile(rf"FROM [\w.`\"]*\b{name}\b")
+        return sum(bool(reads.search(each)) for each in capsys.readouterr().err.split(";\n"))
 
     assert sqlimp.rank(database.source, "y", table=name)["b"].gain == pytest.approx(1)
     assert statements(table=name) == statements(table=name, columns="a") + 1
