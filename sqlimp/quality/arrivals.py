@@ -219,9 +219,8 @@ def _alike_columns(was: Period, now: Period) -> dict[str, Summary]:
 
 def _store(history: History, period: Period) -> None:
     """It keeps what was accepted and reported. A known group that it lacks is given no rows."""
-    known = {
-        name for each in history.periods.values() for name, g in each.groups.items() if g.row_count
-    }
+    grouped = history.periods.values() if history.group_by else ()
+    known = {name for each in grouped for name, group in each.groups.items() if group.row_count}
     for name in known - period.groups.keys() if period.row_count else ():
         period.groups[name] = Period(0, number=period.number)
     if was := history.periods.get(period.number):

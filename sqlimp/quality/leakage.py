@@ -37,12 +37,15 @@ def by_their_buckets(summaries: Sequence[Summary]) -> list[Summary]:
 def _given_away(tallies: list[Tally]) -> list[float]:
     stack = Stack.of_tallies(tallies)
     entropies = stack.total(stack.n * np.log2(stack.rows[stack.table] / stack.class_n))
-    gains, found = stack.g / TO_CHI_SQUARED, [0.0 for _ in tallies]
-    for k in np.flatnonzero(gains > NEAR_LEAK * entropies).tolist():
-        by_chance = shuffled_gains(Stack.of_tallies([tallies[k]])).item() * stack.rows[k]
-        if by_chance < 0.9 * entropies[k]:
-            found[k] = float(np.clip((gains[k] - by_chance) / (entropies[k] - by_chance), 0, 1))
-    return found
+    gains, found = stack.g / TO_CHI_SQUARED, np.zeros(len(tallies))
+    if len(large := np.flatnonzero(gains > NEAR_LEAK * entropies)):
+        by_chance = (
+            shuffled_gains(Stack.of_tallies([tallies[k] for k in large])) * stack.rows[large]
+        )
+        shares = (gains[large] - by_chance) / np.maximum(entropies[large] - by_chance, TINY)
+        found[large] = np.where(by_chance < 0.9 * entropies[large], shares.clip(0, 1), 0)
+    listed: list[float] = found.tolist()
+    return listed
 
 
 def with_rough_score(summary: Summary) -> Summary:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from msgspec.structs import replace
@@ -22,6 +23,7 @@ _STEPS_IN_A_RANGE = 100
 _FEWEST_TO_TELL = 20
 # A value that fills so much of a private column is a default, such as 'unknown', and is nobody's.
 _DEFAULT_ROWS, _DEFAULT_SHARE = 10, 0.05
+_is_personal = lru_cache(maxsize=4096)(is_personal)  # most periods have the same names
 
 
 def private_flags(feature: Feature, periods: Sequence[Tally]) -> list[str]:
@@ -52,7 +54,7 @@ def without_private_values(summary: Summary, column: KnownColumn, salt: str | No
         return replace(summary, counts=counts, lows=none, highs=none, typical=None)
     if salt or not summary.names:
         return summary
-    kept = np.array([not is_personal(name) for name in summary.names])
+    kept = np.array([not _is_personal(name) for name in summary.names])
     if column.is_private:
         kept &= summary.sizes >= max(_DEFAULT_ROWS, _DEFAULT_SHARE * summary.known)
     if kept.all():

@@ -49,13 +49,11 @@ class Reading(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
 
     @property
     def is_finite(self) -> bool:
-        return all(math.isfinite(x) for x in (self.value, self.low, self.high) if x is not None)
+        return all(map(math.isfinite, (self.value, self.low or 0, self.high or 0)))
 
     def to_store(self) -> "Reading":
-        value, low, high = (
-            x if x is None else _short(x) for x in (self.value, self.low, self.high)
-        )
-        return Reading(self.kind, value or 0.0, low, high, self.part)
+        low, high = (x if x is None else _short(x) for x in (self.low, self.high))
+        return Reading(self.kind, _short(self.value) or 0.0, low, high, self.part)
 
 
 def _short(number: float) -> float:

@@ -56,21 +56,16 @@ def _rulings(table: TableCase) -> Iterator[Ruling]:
 
 
 def verdict_on(rule: str, found: Finding, severity: str, group: str | None) -> Verdict:
-    figure, limit = (_finite(x) for x in (found.figure, found.limit))
+    figure, limit = _finite(found.figure), _finite(found.limit)
     group = group if found.group is None else found.group
     texts = found.expected, found.found
-    verdict = Verdict("pass", rule, found.column, group, *texts, [], figure, limit)
-    if found.sound:
-        return verdict
+    status, moved, summary = "pass", [], None
     if found.sound is None:
         too_few = None if figure is None else "There are too few rows to tell."
-        return replace(verdict, status="skipped", summary=found.why_unsure or too_few)
-    return replace(
-        verdict,
-        status="warn" if found.mild else severity,
-        moved=found.moved,
-        summary=_summary(found),
-    )
+        status, summary = "skipped", found.why_unsure or too_few
+    elif not found.sound:
+        status, moved, summary = "warn" if found.mild else severity, found.moved, _summary(found)
+    return Verdict(status, rule, found.column, group, *texts, moved, figure, limit, summary=summary)
 
 
 def _summary(found: Finding, clause: str = "") -> str | None:

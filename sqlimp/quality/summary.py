@@ -85,9 +85,9 @@ class Summary(msgspec.Struct, frozen=True, eq=False, dict=True, omit_defaults=Tr
     def known(self) -> float:
         return float(self.counts[:MISSING].sum())
 
-    @cached_property
+    @property
     def missing(self) -> float:
-        return float(self.counts[MISSING].sum())
+        return float(sum(self.counts[MISSING].tolist()))
 
     @cached_property
     def rows(self) -> float:
@@ -103,16 +103,16 @@ class Summary(msgspec.Struct, frozen=True, eq=False, dict=True, omit_defaults=Tr
 
     @cached_property
     def labelled(self) -> float:
-        return float(self.class_counts.sum())
+        return float(sum(self.class_counts.tolist()))
 
     @cached_property
     def shares(self) -> dict[Value, float]:
         """Of the rows that have a value, for the values that stand alone."""
-        shares = (self.sizes / max(self.known, TINY)).tolist()
+        shares = self.sizes / max(self.known, TINY)
         if self.names:
-            return dict(zip(self.names, shares, strict=True))
-        buckets = zip(self.lows.tolist(), self.highs.tolist(), shares, strict=True)
-        return {low: share for low, high, share in buckets if low == high}
+            return dict(zip(self.names, shares.tolist(), strict=True))
+        is_alone = self.lows == self.highs
+        return dict(zip(self.lows[is_alone].tolist(), shares[is_alone].tolist(), strict=True))
 
     @cached_property
     def by_hour(self) -> Floats:

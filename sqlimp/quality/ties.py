@@ -10,6 +10,7 @@ from sqlimp.counting.row_sample import SampledColumn
 from sqlimp.quality.schema import KnownColumn, Tie
 from sqlimp.quality.summary import Share
 from sqlimp.stats.arrays import Indices
+from sqlimp.stats.runs import Runs
 from sqlimp.stats.ties import moving_together, settling
 
 FEWEST_ROWS = 10
@@ -35,19 +36,23 @@ def close_ties(
     return [tie for own in found.values() for _, tie in sorted(own)[-_TIES_TO_A_COLUMN:]]
 
 
-def strength(tie: Tie, sampled: Mapping[str, SampledColumn], rows: Indices) -> Share:
-    """Among the rows that have both values."""
+def strengths(
+    tie: Tie, sampled: Mapping[str, SampledColumn], slices: Sequence[Indices]
+) -> list[Share]:
+    """In each slice, among the rows that have both values."""
+    rows, part = np.concatenate(slices), Runs.of(slices).owner
     first, second = sampled[tie.first].codes[rows], sampled[tie.second].codes[rows]
     both = np.minimum(first, second) >= 0
-    value, size = (moving_together if tie.in_order else settling)(first[both], second[both])
-    return Share(round(value, 4), size)
+    measure = moving_together if tie.in_order else settling
+    values, sizes = measure(first[both], second[both], part[both], len(slices))
+    return [Share(round(x, 4), int(n)) for x, n in zip(values.tolist(), sizes, strict=True)]
 
 
 def _evidence(tie: Tie, sampled: Mapping[str, SampledColumn], slices: Sequence[Indices]) -> float:
     """How plainly its breaking would show, or 0 if it is not close in every slice."""
     found = []
     for rows in slices:
-        value, size = strength(tie, sampled, rows)
+        [(value, size)] = strengths(tie, sampled, [rows])
         if value < (_CLOSE_IN_ORDER if tie.in_order else _CLOSE) or size < FEWEST_ROWS:
             return 0
         found.append(value * min(size, 100) ** 0.5)

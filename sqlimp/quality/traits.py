@@ -18,7 +18,7 @@ from sqlimp.dataset.dataset import Dataset
 from sqlimp.dataset.feature import Feature
 from sqlimp.quality.schema import KnownColumn, Schema, Tie
 from sqlimp.quality.summary import Share, Slice
-from sqlimp.quality.ties import close_ties, strength
+from sqlimp.quality.ties import close_ties, strengths
 from sqlimp.quality.zones import local_times
 from sqlimp.sql.text import Sql
 from sqlimp.stats.arrays import Indices, numbered, one_of_each
@@ -97,13 +97,17 @@ class Traits:
         shaped = _shaped(sampled) if column.type is ColumnType.TEXT else None
         has_hours = column.type in (ColumnType.TIMESTAMP, ColumnType.INSTANT)
         own_ties = [tie for tie in ties if tie.second == name and tie.first in sample.columns]
-        for number, rows in rows_of.items():
+        all_rows = [*rows_of.values()]
+        found = {
+            tie.first: strengths(tie, sample.columns, all_rows) for tie in own_ties if all_rows
+        }
+        for k, (number, rows) in enumerate(rows_of.items()):
             summaries = slices[number].columns
             summaries[name] = replace(
                 summaries[name],
                 shapes=_commonest(shaped, rows) if shaped else {},
                 hours=self._hours(column, sampled, rows) if has_hours else [],
-                ties={tie.first: strength(tie, sample.columns, rows) for tie in own_ties},
+                ties={other: each[k] for other, each in found.items()},
             )
 
     def _hours(self, column: KnownColumn, sampled: SampledColumn, rows: Indices) -> list[int]:

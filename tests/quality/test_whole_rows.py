@@ -120,16 +120,24 @@ def test_a_shape_keeps_no_letter_or_digit(text, shape):
 @pytest.mark.parametrize("seed", range(5))
 def test_ties_are_the_textbook_measures(seed):
     random = np.random.default_rng(seed)
-    first = random.integers(0, 8, 60)
-    second = np.where(random.random(60) < 0.7, first // 2, random.integers(0, 4, 60))
-    spearman = pandas.DataFrame({"a": first, "b": second}).corr("spearman").loc["a", "b"]
-    assert moving_together(first, second)[0] == pytest.approx(abs(spearman))
-    others = ~np.eye(60, dtype=bool)
-    alike, agree = ((each[:, None] == each) & others for each in (first, second))
-    shared = alike.any(axis=1)
-    observed = np.mean((alike & agree).sum(axis=1)[shared] / alike.sum(axis=1)[shared])
-    by_chance = np.mean(agree.sum(axis=1)[shared] / 59)
-    assert settling(first, second)[0] == pytest.approx((observed - by_chance) / (1 - by_chance))
+    part = random.permutation(np.repeat([0, 2, 3], [60, 40, 1]))  # one has no rows
+    firsts = random.integers(0, 8, len(part))
+    seconds = np.where(random.random(len(part)) < 0.7, firsts // 2, random.integers(0, 4, 101))
+    (moving, sizes), (settled, _) = (
+        f(firsts, seconds, part, 4) for f in (moving_together, settling)
+    )
+    assert sizes.tolist() == [60, 0, 40, 0]
+    assert not moving[[1, 3]].any() and not settled[[1, 3]].any()
+    for k in (0, 2):
+        first, second = firsts[part == k], seconds[part == k]
+        spearman = pandas.DataFrame({"a": first, "b": second}).corr("spearman").loc["a", "b"]
+        assert moving[k] == pytest.approx(abs(spearman))
+        others = ~np.eye(len(first), dtype=bool)
+        alike, agree = ((each[:, None] == each) & others for each in (first, second))
+        shared = alike.any(axis=1)
+        observed = np.mean((alike & agree).sum(axis=1)[shared] / alike.sum(axis=1)[shared])
+        by_chance = np.mean(agree.sum(axis=1)[shared] / (len(first) - 1))
+        assert settled[k] == pytest.approx((observed - by_chance) / (1 - by_chance))
 
 
 def test_a_tie_between_days_is_not_asked_of_one_day():

@@ -7,8 +7,7 @@ from sqlimp.quality.cases import Check, ColumnCase
 from sqlimp.quality.finding import Finding
 from sqlimp.quality.reading import Reading
 from sqlimp.quality.references.learned import FEWEST_ROWS, LARGE_MOVE, Learned
-from sqlimp.quality.references.shares import limits, moved_by_chance
-from sqlimp.quality.summary import Share
+from sqlimp.quality.references.shares import limits_of, moved_by_chance
 from sqlimp.stats.arrays import Floats
 
 _FAR = 0.5  # of the rows, where no shift explains it
@@ -44,9 +43,8 @@ def judge(case: ColumnCase) -> Finding | None:
             reading=Reading("shift", shift, 0, 0),
         )
     gaps = abs(mixes - usual).sum(axis=1) / 2
-    distances = [*map(Share, gaps.tolist(), past.sum(axis=1).tolist())]
     least = LARGE_MOVE + moved_by_chance(usual, fewest)
-    moved, limit = _moved(usual, now), max(limits(distances, rows, _SPREADS).high, least)
+    moved, limit = _moved(usual, now), max(limits_of(gaps, past.sum(), rows, _SPREADS).high, least)
     change = f"has {percent(moved)} of its rows at other hours than {when}"
     is_grave = isinstance(case.reference, Learned) and moved - case.lump > _FAR
     if now[0] == 1:

@@ -24,10 +24,13 @@ _THE_MISSING = Affected(lambda _, feature: feature.sql.missing, share=_MISSING_S
 
 
 def judge(case: ColumnCase) -> Finding:
-    then, now = case.usual(_MISSING_SHARE), case.now.missing_share
+    now = case.now.missing_share
     if isinstance(case.reference, Pinned):
+        then = case.usual(_MISSING_SHARE)
         found = _against_baseline(case.reference, then, case.allowed("nulls"))
     else:
+        shares = case.reference.missing_shares
+        then = float(median(shares)) if len(shares) else 0.0
         found = case.reference.lacks_rows() or _against_past(case, case.reference, then)
     if found.sound is not False:
         return found

@@ -10,8 +10,8 @@ from sqlimp.quality.cases import Check, ColumnCase
 from sqlimp.quality.finding import Finding, Move
 from sqlimp.quality.reading import Reading
 from sqlimp.quality.references.learned import FEWEST_ROWS
-from sqlimp.quality.references.shares import limits, moved_by_chance
-from sqlimp.quality.summary import Share, summed
+from sqlimp.quality.references.shares import limits_of, moved_by_chance
+from sqlimp.quality.summary import summed
 
 # The share of rows that must have another shape: where one shape was the rule, and elsewhere.
 _LEAST_MOVE, _LEAST_AMONG_MANY = 0.025, 0.3
@@ -28,15 +28,16 @@ def judge(case: ColumnCase) -> Finding | None:
         return None  # `drift` sees each of its values
     if not (past := [each.shapes for each in case.reference.summaries if each.shapes]):
         return None
-    usual, now = _shares(summed(past)), _shares(case.now.shapes)
-    distances = [Share(_moved(usual, _shares(each)), sum(each.values())) for each in past]
+    counts = summed(past)
+    usual, now, size = _shares(counts), _shares(case.now.shapes), sum(counts.values())
+    # With one shape, every period is just like the others.
+    distances = [_moved(usual, _shares(each)) if len(usual) > 1 else 0.0 for each in past]
     # Ordinary categories have no rule: that all countries were one word is chance.
     has_rule = max(usual.values()) >= _THE_RULE and named < 0.5
     least = _LEAST_MOVE if has_rule else _LEAST_AMONG_MANY
-    fewest = min(rows, sum(each.rows for each in distances))
-    least += moved_by_chance(np.array([*usual.values()]), fewest)
-    moved, limit = _moved(usual, now), max(limits(distances, rows).high, least) + case.lump
-    limit = min(limit, max(_NEARLY_ALL, *(each.value for each in distances)))
+    least += moved_by_chance(np.array([*usual.values()]), min(rows, size))
+    limit = max(limits_of(np.array(distances), size, rows).high, least) + case.lump
+    moved, limit = _moved(usual, now), min(limit, max(_NEARLY_ALL, *distances))
     grown = max(now, key=lambda shape: (shape != _OTHERS, now[shape] - usual.get(shape, 0)))
     lost = max(usual, key=lambda shape: (shape != _OTHERS, usual[shape] - now.get(shape, 0)))
     moves = [Move(visible(each), usual.get(each, 0), now.get(each, 0)) for each in (grown, lost)]

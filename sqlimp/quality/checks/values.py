@@ -85,7 +85,10 @@ def _outbreak(case: ColumnCase, learned: Learned) -> Finding | None:
 
 def _against_past(case: ColumnCase, learned: Learned) -> Finding:
     usual, now, nearest = learned.usual_shares, learned.shares, learned.nearest_shares
-    moves, is_striking = abs(now - nearest), _is_striking(case, nearest, now)
+    expected, moves = f"each share within {SPREADS:g} usual spreads", abs(now - nearest)
+    if moves.max() < LEAST_RISE:
+        return Finding(True, expected, "0.0", 0, SPREADS)
+    is_striking = _is_striking(case, nearest, now)
     # A few numbers in a range that had none are worth a warning.
     is_new_range = is_striking & (now > nearest) & (not case.column.categorical)
     # Where new values often come with many rows at once, one more is no news.
@@ -97,7 +100,6 @@ def _against_past(case: ColumnCase, learned: Learned) -> Finding:
     k = int((np.where(is_grave, surprises, 0) if is_grave.any() else surprises).argmax())
     spreads = float(surprises[k])
     sound = spreads <= SPREADS or case.allows_drift()
-    expected = f"each share within {SPREADS:g} usual spreads"
     found = Finding(sound, expected, f"{spreads:.1f}", spreads, SPREADS)
     if sound:
         return found

@@ -34,7 +34,7 @@ class Lumps:
     def size(self, number: int, apart_from: str | None = None) -> float:
         """The share of its rows. A column cannot vouch for a change in itself."""
         sizes = self._witnessed(self._place[number]) if number in self._place else {}
-        return max((size for name, size in sizes.items() if name != apart_from), default=0.0)
+        return max([size for name, size in sizes.items() if name != apart_from], default=0.0)
 
     def large_arrival(self, number: int, name: str) -> float:
         """The share that a new value of this column has in one period out of ten."""

@@ -23,8 +23,15 @@ class Limits(NamedTuple):
 
 
 def limits(past: Sequence[Share], rows: float, spreads: float = SPREADS) -> Limits:
-    """For a share of so many rows. They widen with the noise of both sides, and of the past."""
-    values, size = np.array([each.value for each in past]), sum([each.rows for each in past])
+    values, sizes = zip(*past, strict=True)
+    return limits_of(np.array(values), sum(sizes), rows, spreads)
+
+
+def limits_of(values: Floats, size: float, rows: float, spreads: float = SPREADS) -> Limits:
+    """For a share of so many rows, from its past values, which rest on `size` rows together.
+
+    They widen with the noise of both sides, and of the past.
+    """
     noise = 0.5 * math.sqrt(1 / max(rows, 1) + 1 / max(size, 1))
     usual = Usual.of(steady(values), noise)
     return Limits(*(float(as_share(each)) for each in (usual.centre, *usual.band(spreads))))

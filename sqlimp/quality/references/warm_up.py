@@ -1,7 +1,8 @@
 """The earlier periods as one baseline, while there are too few of them to learn limits from."""
 
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, islice
+from statistics import fmean, quantiles
 
 import msgspec
 import numpy as np
@@ -26,9 +27,10 @@ _DIFFERING, _CAUTION = 2, 8
 
 def pooled(learned: Learned, classes: list[str]) -> Pinned | None:
     name, past = learned.column.name, learned.past
-    normal = [each for each in past.earlier if each.is_normal(name) and name in each.columns]
+    latest = (p for p in reversed(past.earlier) if p.is_normal(name) and name in p.columns)
+    normal = [*islice(latest, _MOST_POOLED)][::-1]
     start = max((k for k, each in enumerate(normal) if each.starts_anew(name)), default=0)
-    if not (periods := normal[start:][-_MOST_POOLED:]):
+    if not (periods := normal[start:]):
         return None
     periods = _likest(periods, learned)
     summaries = learned.of(periods)
@@ -62,7 +64,7 @@ def _likest(periods: list[Period], learned: Learned) -> list[Period]:
     if not alike:
         return periods
     today = learned.now.missing_share
-    shares = (np.mean([s.missing_share for s in learned.of(each)]) for each in (alike, periods))
+    shares = (fmean([s.missing_share for s in learned.of(each)]) for each in (alike, periods))
     own_gap, gap = (abs(share - today) for share in shares)
     return alike if gap - own_gap > LARGE_MOVE else periods
 
@@ -112,6 +114,7 @@ def _dispersion(counts: Floats) -> float:
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
     distances = ((counts - expected) ** 2 / np.maximum(expected, TINY)).sum(axis=1)
     freedom = (counts.shape[1] - 1) * (1 - 1 / len(counts))
-    found = max(float(np.quantile(distances, 0.8)) / freedom, 1.0)
+    large: float = quantiles(distances.tolist(), n=5, method="inclusive")[-1]
+    found: float = max(large / freedom, 1.0)
     # Where they do differ, a few of them show only a part of how much.
     return found * (1 + _CAUTION / len(counts)) if found > _DIFFERING else found
