@@ -22,6 +22,7 @@ UNNAMED, MISSING = -2, -1
 # A column that gives away this share of the target is near to being a leak.
 NEAR_LEAK = 0.7
 _NEAR = 0.02  # standard deviations
+_ROUNDING = 0.005  # of its range, by which the ends of a possible key are moved at most
 
 
 def _nothing() -> Floats:
@@ -143,13 +144,13 @@ class Summary(msgspec.Struct, frozen=True, eq=False, dict=True, omit_defaults=Tr
         return self._is_near(other)
 
     def _is_near(self, other: "Summary") -> bool:
-        """The ends are exact. The mean and the median are only as sharp as the wider buckets."""
+        """The ends may be rounded. The mean and the median are as sharp as the wider buckets."""
         (mean, deviation), (other_mean, _) = self.mean_and_deviation, other.mean_and_deviation
         near, both = _NEAR * deviation, (self, other)
         ends, other_ends = [(s.lows[0], s.highs[-1]) for s in both]
         reach, other_reach = (np.average(s.highs / 2 - s.lows / 2, weights=s.sizes) for s in both)
         return bool(
-            np.allclose(ends, other_ends, rtol=0, atol=near)
+            np.allclose(ends, other_ends, rtol=0, atol=near + _ROUNDING * (ends[1] - ends[0]))
             and abs(mean - other_mean) <= near + abs(reach - other_reach)
             and max(s.typical or 0 for s in both) <= near + min(s._highest_median for s in both)
         )

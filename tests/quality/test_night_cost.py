@@ -30,12 +30,13 @@ def test_a_night_finds_its_rows_and_the_undated_by_the_index(postgres, tmp_path,
 
 
 def test_a_large_first_run_does_not_make_the_next_take_its_days_as_changed(tmp_path):
-    """The first run counts ids and times on a coarser grid than a night does."""
+    """The first run counts numbers on a coarser grid than a night does, and rounds some ends."""
 
     def night(days, x="n % 1000"):
         rows = duckdb.sql(
             f"SELECT n, {x} AS x, TIMESTAMP '2024-01-01' + INTERVAL (n // 2000) DAY"
             " + INTERVAL (sqrt(n % 2000 / 2000) * 86399) SECOND AS at"
+            ", CASE WHEN n % 2000 = 0 THEN 1234567 ELSE n % 1990 * 97 END AS cents"
             f" FROM range({days * 2000}) AS t(n)"
         )
         sqlimp.monitor(rows.df(), time="at", history=tmp_path / "history.json")
