@@ -63,12 +63,12 @@ def row_sample(
 
 
 def _coded(fetched: Values, feature: Feature) -> SampledColumn:
-    is_known = ~nulls(fetched)
-    known = typed(np.asarray(fetched)[is_known], feature.sql.wire_type)
+    is_known, known = ~nulls(fetched), np.asarray(fetched)
+    known = typed(known if is_known.all() else known[is_known], feature.sql.wire_type)
     codes = np.full(len(fetched), -1)
     if feature.sql.wire_type == "text":  # sorting it would take longer than all the rest
         number: dict[str, int] = defaultdict(count().__next__)
-        codes[is_known] = np.fromiter(map(number.__getitem__, known.tolist()), np.intp, len(known))
-    else:
-        codes[is_known] = numbered(known)
-    return SampledColumn(known[one_of_each(codes[is_known])], codes)
+        codes[is_known] = np.fromiter(map(number.__getitem__, known), np.intp, len(known))
+        return SampledColumn(np.array([*number], object), codes)
+    codes[is_known] = numbers = numbered(known)
+    return SampledColumn(known[one_of_each(numbers)], codes)

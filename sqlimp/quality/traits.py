@@ -182,8 +182,8 @@ def _shaped(column: SampledColumn) -> SampledColumn:
 
 def _commonest(shaped: SampledColumn, rows: Indices) -> dict[str, int]:
     codes = shaped.codes[rows]
-    found, sizes = np.unique(codes[codes >= 0], return_counts=True)
-    counts = Counter(dict(zip(shaped.values[found].tolist(), sizes.tolist(), strict=True)))
+    [found] = (sizes := np.bincount(codes[codes >= 0])).nonzero()
+    counts = Counter(dict(zip(shaped.values[found].tolist(), sizes[found].tolist(), strict=True)))
     kept = dict(counts.most_common(_SHAPES_KEPT))
     others = counts.total() - sum(kept.values())
     return kept | {"": others} if others else kept

@@ -104,8 +104,7 @@ class Learned:
         """The limit on a share of so many rows."""
 
         def shares(periods: list[Period]) -> Floats:
-            steadied: Floats = steady(np.array([*map(share, self.of(periods))], np.float64))
-            return steadied
+            return np.asarray(steady(np.fromiter(map(share, self.of(periods)), np.float64)))
 
         usual, _ = past.usual(shares, 0.5 / math.sqrt(rows))
         return float(max(as_share(usual.band(SPREADS)[1]), as_share(usual.high) + LEAST_RISE))
@@ -266,7 +265,7 @@ class Learned:
             roots = np.sqrt(self.binned(periods).shares)
             apart = (roots[1:] * roots[:-1]).sum(axis=1) < _LITTLE_IN_COMMON
         else:
-            ends = [each.ends for each in self.of(periods) if each.ends]
+            ends = [*filter(None, [each.ends for each in self.of(periods)])]
             if len(ends) < 2:  # the others have only words
                 return False
             least, greatest = zip(*ends, strict=True)
