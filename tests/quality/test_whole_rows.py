@@ -127,7 +127,8 @@ def test_ties_are_the_textbook_measures(seed):
         f(firsts, seconds, part, 4) for f in (moving_together, settling)
     )
     assert sizes.tolist() == [60, 0, 40, 0]
-    assert not moving[[1, 3]].any() and not settled[[1, 3]].any()
+    assert not moving[[1, 3]].any()
+    assert not settled[[1, 3]].any()
     for k in (0, 2):
         first, second = firsts[part == k], seconds[part == k]
         spearman = pandas.DataFrame({"a": first, "b": second}).corr("spearman").loc["a", "b"]
