@@ -78,16 +78,21 @@ def as_long(monkeypatch):
     """Any file takes the path of one with millions of rows."""
     monkeypatch.setattr(storage, "LONG_COLUMN", 0)
     monkeypatch.setattr(storage, "VERY_LONG_COLUMN", 0)
+    monkeypatch.setattr(storage, "_CELLS_IN_A_SLICE", 3000)
     monkeypatch.setattr(typed_source, "FEW_ROWS", 0)
     monkeypatch.setattr(typed_source, "_MOST_ROWS_COPIED", 0)
 
 
-def read_back(columns, path):
-    """The values that every command is given."""
+def saved(columns, path):
     with path.open("w", newline="") as file:
         header = [f"x{k}" for k in range(len(columns))]
         csv.writer(file).writerows([header, *zip(*columns, strict=True)])
-    with opened(path, Settings()) as session:
+    return path
+
+
+def read_back(source):
+    """The values that every command is given."""
+    with opened(source, Settings()) as session:
         rows = session.source.engine._connection.sql("FROM source").fetchall()
     return [*zip(*rows, strict=True)]
 
@@ -106,7 +111,7 @@ def test_one_odd_cell_below_the_first_rows_is_read_for_what_it_is(usual, as_long
         texts, values = zip(*cells, strict=True)
         written.append(texts)
         expected.append(texts if value is TEXT else values)
-    found = read_back([range(ROWS), *written], tmp_path / "long.csv")[1:]
+    found = read_back(saved([range(ROWS), *written], tmp_path / "long.csv"))[1:]
     for cell, values, right in zip(PLANTED[usual], found, expected, strict=True):
         assert signed(values) == signed(right), cell
 
@@ -114,5 +119,9 @@ def test_one_odd_cell_below_the_first_rows_is_read_for_what_it_is(usual, as_long
 def test_rows_that_were_left_out_stay_out_when_a_column_is_stored_again(as_long, tmp_path):
     amounts = [*range(ROWS), "x1", 0.5]
     names = [*(f"n{k}" for k in range(ROWS)), "x0", "last"]
-    found = read_back([names, amounts], tmp_path / "joined.csv")
-    assert found == [(*names[:ROWS], "last"), (*range(ROWS), 0.5)]
+    saved([names[:ROWS], amounts[:ROWS]], tmp_path / "a.csv")
+    saved([[*names, "Total"], [*amounts, sum(range(ROWS)) + 0.5]], tmp_path / "b.csv")
+    assert read_back(str(tmp_path / "*.csv")) == [
+        (*names[:ROWS], *names[:ROWS], "last"),
+        (*range(ROWS), *range(ROWS), 0.5),
+    ]

@@ -1,10 +1,10 @@
 """Where the cells wait while their types are proved: the relation `loaded`."""
 
 import os
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ VERY_LONG_COLUMN = 1_000_000
 _USUAL_COMPRESSION = 5
 _COLUMNS_STACKED = 1000
 _CELLS_AT_ONCE = 2_000_000
+_CELLS_IN_A_SLICE = 8_000_000
 _COPY = """COPY ({rows}) TO {path} (FORMAT parquet, COMPRESSION uncompressed,
   ROW_GROUP_SIZE {group}, DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false)"""
 # Footers leave NaN out, and a condition would trust them.
@@ -30,6 +31,8 @@ _PARQUET = "read_parquet([{files}], hive_partitioning = false, can_have_nan = tr
 _VIEW = """CREATE OR REPLACE VIEW loaded AS FROM (
   SELECT *, {rowid} AS rowid FROM {files}
 ) WHERE {kept}"""
+_SLICE = """(SELECT *, {start} + file_row_number AS rowid FROM {file}
+  WHERE file_row_number BETWEEN {first} AND {last})"""
 
 
 class Question(NamedTuple):
@@ -99,7 +102,7 @@ class Storage:
     column_bytes: float  # of the text, on average
     added: int = 0  # rows, with those that were dropped since
     last_full: int | None = None  # the last row of more than one cell
-    _starts: dict[Path, Sql] = field(default_factory=dict)  # each file's first rowid
+    _starts: dict[Path, int] = field(default_factory=dict)  # each file's first rowid
     _kept: list[Sql] = field(default_factory=lambda: [Sql("true")])
 
     @property
@@ -127,18 +130,30 @@ class Storage:
         statement = _copy(rows, flags, dict(enumerate(columns)), path)
         file = paths.literal(path)
         self._add(statement, f"{start} + max(file_row_number)", _PARQUET.format(files=file))
-        self._starts[path] = Sql(start)
+        self._starts[path] = start
         self._define()
 
     def store_again(self, forms: list[Stored | None], changed: dict[int, LongColumn]) -> None:
         """A long table, whose columns are in these `forms`. Its rows lose their flags and ids."""
-        others = chain(*(_names(k, stored) for k, stored in enumerate(forms) if k not in changed))
-        path = self._new_file()
-        self.local.answer(_copy(Rows(Sql("loaded")), passed_on(*others), changed, path), "Reading")
+        names = (_names(k, stored) for k, stored in enumerate(forms) if k not in changed)
+        others = passed_on(*chain(*names))
+        size = _CELLS_IN_A_SLICE // (len(others) + 2 * len(changed))
+        slices = {self._new_file(): rows for rows in self._slices(size)}
+        copies = [_copy(rows, others, changed, path) for path, rows in slices.items()]
+        deque(self.local.run(copies, "Reading"), maxlen=0)
         for old in self._starts:
             old.unlink()
-        self._starts, self._kept = {path: Sql(0)}, [Sql("true")]
+        self._starts, self._kept = dict.fromkeys(slices, 0), [Sql("true")]
         self._define()
+
+    def _slices(self, size: int) -> Iterator[Rows]:
+        """In one statement, DuckDB would read ever further ahead of what it has written."""
+        bounds = pairwise([*self._starts.values(), self.added])
+        for path, (start, end) in zip(self._starts, bounds, strict=True):
+            file = compose(_PARQUET, files=paths.literal(path))
+            for first in range(0, end - start, size):
+                rows = compose(_SLICE, start=start, file=file, first=first, last=first + size - 1)
+                yield Rows(rows, tuple(self._kept))
 
     def _new_file(self) -> Path:
         return self.local.scratch / f"{os.urandom(6).hex()}.parquet"
@@ -158,7 +173,7 @@ class Storage:
 
     def _define(self) -> None:
         files = compose(_PARQUET, files=join(map(paths.literal, self._starts)))
-        starts, kept = join(self._starts.values()), join(self._kept, " AND ")
+        starts, kept = join(map(Sql, self._starts.values())), join(self._kept, " AND ")
         rowid = Sql("file_row_number")
         if len(self._starts) > 1:
             rowid = compose("[{starts}][file_index::BIGINT + 1] + {row}", starts=starts, row=rowid)
