@@ -20,8 +20,8 @@ def _context():
     from multiprocessing import forkserver
 
     forkserver.set_forkserver_preload(["warm", __name__])
-    # The server does not take over sys.path.
-    with patch.dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path)):
+    # The server does not take over sys.path, and it imports NumPy before `main` can limit it.
+    with patch.dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path), OPENBLAS_NUM_THREADS="1"):
         forkserver.ensure_running()
     return multiprocessing.get_context("forkserver")
 

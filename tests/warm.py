@@ -1,4 +1,7 @@
-"""Importing this does the work that each command would otherwise do at its start."""
+"""Importing this does the work that each command would otherwise do at its start.
+
+That includes opening DuckDB, which is left as the spare.
+"""
 
 import gc
 import pkgutil

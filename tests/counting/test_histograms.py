@@ -3,7 +3,7 @@
 import numpy as np
 import oracle
 import pytest
-from support import assert_same_scores
+from support import assert_same_scores, once
 
 import sqlimp
 
@@ -53,7 +53,7 @@ def test_gain_is_near_the_per_value_answer(signal, parquet):
         exact = gain_of_z if rises_with_z else oracle.mdl_gain(x, y)
         assert column.gain == pytest.approx(exact, abs=5e-4, rel=0.01), column.name
         bins = np.searchsorted(column.cuts, x)
-        assert column.gain == pytest.approx(oracle.gain(bins.tolist(), y.tolist()), abs=1e-10)
+        assert column.gain == pytest.approx(once(oracle.gain, bins.tolist(), y.tolist()), abs=1e-10)
 
 
 def test_row_order_and_threads_change_nothing_on_a_grid(parquet):

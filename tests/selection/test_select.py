@@ -1,6 +1,7 @@
 import itertools
 import json
 import statistics
+from functools import cache
 
 import evidence
 import numpy as np
@@ -52,12 +53,12 @@ def test_each_pick_is_the_best_by_the_definition(seed, method):
     table = {f"c{k}": blurred(random, y, 0.7, 3 + k % 4).astype(str) for k in range(width)}
     table["c0"] = [None if value == "1" else value for value in table["c0"]]
 
+    @cache
+    def gain(*names):
+        return oracle.gain([*zip(*(table[name] for name in names), strict=True)], y.tolist())
+
     def adds(name, picks):
-        alone = oracle.gain(table[name], y)
-        both = [[*zip(table[name], table[pick], strict=True)] for pick in picks]
-        given = [
-            oracle.gain(x, y) - oracle.gain(table[p], y) for x, p in zip(both, picks, strict=True)
-        ]
+        alone, given = gain(name), [gain(name, pick) - gain(pick) for pick in picks]
         if method == "cmim" or not picks:
             return min([alone, *given])
         shared = statistics.mean(oracle.gain(table[name], table[pick]) for pick in picks)

@@ -308,10 +308,11 @@ def test_short_rows_are_noted_with_their_line(saved):
     assert "line 5004" in result.notes[0]
 
 
-def test_a_file_is_parsed_once_and_leaves_nothing_behind(saved, tmp_path):
+def test_a_file_is_parsed_once_and_leaves_nothing_behind(saved, tmp_path, monkeypatch):
     rows = [[f"c{n}" for n in range(60)], *([row] * 60 for row in [*"12" * 400, "1.5"])]
     path = saved("\n".join(map(",".join, rows)))
-    done = run("rank", path, "-t", "c0", "--show-sql", env=os.environ | {"TMPDIR": str(tmp_path)})
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    done = run("rank", path, "-t", "c0", "--show-sql")
     assert (done.returncode, done.stderr.count(str(path))) == (0, 1)
     assert os.listdir(tmp_path) == [path.name]
 

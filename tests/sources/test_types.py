@@ -41,8 +41,9 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("times", [1, 2600])
-def test_parquet_types(times, parquet):
+@pytest.mark.parametrize("is_long", [False, True])
+def test_parquet_types(is_long, long_table, parquet):
+    times = long_table // len(Y) if is_long else 1
     columns = {
         name: pa.array(([low] * 20 + [high] * 20) * times, arrow_type)
         for name, (low, high, arrow_type, *_) in CASES.items()
