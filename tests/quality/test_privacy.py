@@ -38,17 +38,14 @@ PATIENTS = patients()
 def leaked(text, columns=("visit", "code", "email", "phone", "ssn", "card")):
     text = re.sub(r"(?<=\d),(?=\d{3}\b(?!\d))", "", text) + text
     words = {*re.findall(r"\d+", text)}
-    # No value holds one of these signs, and thousands are looked for, so repeats are dropped.
-    parts = " ".join({*re.split(r'["<>\n]', text)})
-    found = [
-        c
-        for c in columns
-        if any(
-            str(v) in (words if c in ("visit", "ssn", "card", "salary") else parts)
-            for v in PATIENTS[c].unique()
-        )
-    ]
-    return found + re.findall(r"\w+@\w+\.example", text)[:1]
+
+    def shows(column):
+        values = [*map(str, PATIENTS[column].unique())]
+        if column in ("visit", "ssn", "card", "salary"):
+            return not words.isdisjoint(values)
+        return re.search("|".join(map(re.escape, values)), text)
+
+    return [*filter(shows, columns), *re.findall(r"\w+@\w+\.example", text)[:1]]
 
 
 def broken():
