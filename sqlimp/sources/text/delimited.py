@@ -37,6 +37,7 @@ _DELIMITERS = "\t;|,"
 _QUOTED_NAMES = re.compile(r'"[^"]*"([ \t;|,])(?:"[^"]*"\1)*"[^"]*"\n')
 _NAMED_DELIMITER = re.compile(r'(?i)"?sep=(.)"?[,;\t ]*\n')  # a first line that Excel obeys
 _MOST_LAST_ROWS = 30
+_BUFFER = 8_000_000  # bytes. The rows of a few buffers wait in memory for their turn to be written.
 _UNLESS_QUOTED = (
     "(FROM {rows} WHERE if(contains(concat(*COLUMNS(*)), {mark}), error('quoted'), true))"
 )
@@ -164,18 +165,20 @@ def write_regular(rows: Iterable[Row], columns: int, scratch: Path) -> Sql:
 
 
 def _read_csv(path: Path, count: int, mark: str, quote: str, skip: int, packed: str | None) -> Sql:
+    longest = LONGEST_LINE * (1 if packed else 4)  # a copy's lines were measured before
     # null_padding stays off: with it, an unclosed quote swallows the rest of the file in silence.
     return compose(
         "read_csv({path}, auto_detect = false, header = false, skip = {skip},"
         " delim = {delimiter}, quote = {quote}, escape = {quote}, strict_mode = true,"
-        " compression = {compression}, max_line_size = {longest}, buffer_size = 16000000,"
+        " compression = {compression}, max_line_size = {longest}, buffer_size = {buffer},"
         " hive_partitioning = false, columns = {{{columns}}})",
         path=paths.literal(path),
         skip=skip,
         delimiter=DUCKDB.literal(mark),
         quote=DUCKDB.literal(quote),
         compression=DUCKDB.literal(packed or "none"),
-        longest=LONGEST_LINE * (1 if packed else 4),  # a copy's lines were measured before
+        longest=longest,
+        buffer=max(_BUFFER, 2 * longest),
         columns=join(Sql(f"c{index}: 'VARCHAR'") for index in range(count)),
     )
 
