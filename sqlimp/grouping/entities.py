@@ -54,7 +54,7 @@ def entity_lead(feature: Feature, tally: Tally) -> Lead | None:
     is_ordered = feature.sql.wire_type != "text" and not len(tally.folded.n)
     is_label = feature.sql.wire_type == "text" or (is_ordered and _is_serial(plain))
     if tally.classes == 1:
-        fits = not is_ordered or _is_balanced(plain) or _is_shaped_like_ids(plain)
+        fits = not is_ordered or _may_number_members(plain)
         return Lead(feature, tally, tally.value_count(), None, is_label) if fits else None
     is_panel = _is_balanced(plain) and plain.total <= _MOST_IN_A_PANEL * len(plain.values)
     if not (_differs_in_a_panel(plain, tally) if is_panel else _differs_by_member(cells, _RISK)):
@@ -64,6 +64,10 @@ def entity_lead(feature: Feature, tally: Tally) -> Lead | None:
         return None
     strength = excess.likeness * _odds(plain, is_label)
     return Lead(feature, tally, strength, excess, is_label, is_panel=is_panel)
+
+
+def _may_number_members(tally: Tally) -> bool:
+    return _is_balanced(tally) or _is_shaped_like_ids(tally)
 
 
 def _odds(tally: Tally, is_label: bool) -> float:
