@@ -10,17 +10,19 @@ from sqlimp.common.errors import SqlimpError
 from sqlimp.common.names import find_columns
 from sqlimp.common.schema import CATEGORIES, Column, T
 from sqlimp.common.settings import Settings
+from sqlimp.common.text import plural
 from sqlimp.dataset.choice import filtered, narrowed
 from sqlimp.output.result import Drawn
 from sqlimp.sources.base import Source
 from sqlimp.sql.sampling import BLOCK, Sampling, blocks_of
 from sqlimp.sql.scatter import limit_for, scattered
 from sqlimp.sql.text import Sql, compose
-from sqlimp.sql.values import sql_for
+from sqlimp.sql.values import ColumnSql, sql_for
 from sqlimp.stats.significance import blocks_differ
 
 _STAGE = "Sampling"
 _FEWEST_BLOCKS = 40
+_FEWEST_ENTITIES = 10
 _MOST_KEPT = 0.25  # of a block's rows
 _MOST_READ = 0.5  # of the blocks; beyond it, they save too little
 _MOST_HASHED = 30
@@ -67,8 +69,25 @@ def sampled(
         rows = narrowed(source, settings, relation)
         kept = compose("CREATE TABLE sqlimp_sample AS {x}", x=rows.select_all())
         source.engine.answer(kept, _STAGE)
-        return replace(source, relation=Sql("sqlimp_sample AS source"), view_for=None), drawn
-    return replace(source, relation=relation), drawn
+        source = replace(source, relation=Sql("sqlimp_sample AS source"), view_for=None)
+    else:
+        source = replace(source, relation=relation)
+    if settings.entity:
+        _require_several_entities(source, settings, settings.entity[0])
+    return source, drawn
+
+
+def _require_several_entities(sample: Source, settings: Settings, name: str) -> None:
+    """A few entities cannot stand for the others, however many rows they have."""
+    entity = _entity(sample, name)
+    template = "COUNT(DISTINCT CASE WHEN {known} THEN {own} END)"
+    members = compose(template, known=entity.known, own=scattered([entity]))
+    statement = narrowed(sample, settings, sample.relation).select({"n": members})
+    if (found := int(sample.engine.row(statement, _STAGE)["n"])) < _FEWEST_ENTITIES:
+        raise SqlimpError(
+            f"The sample has {plural(found, 'value')} of '{name}', and needs {_FEWEST_ENTITIES} to"
+            " stand for the table. Raise --sample, or leave it out."
+        )
 
 
 def _sampling_of(source: Source) -> Sampling:
@@ -96,10 +115,18 @@ def _relation(source: Source, template: str, share: float, kept: float = 1) -> S
     )
 
 
+def _readable(source: Source) -> dict[str, Column]:
+    return {each.name: each for each in source.columns if each.type is not T.UNSUPPORTED}
+
+
+def _entity(source: Source, name: str) -> ColumnSql:
+    columns = _readable(source)
+    return sql_for(columns[min(find_columns([name], [*columns]))], source.dialect)
+
+
 def _of_entities(source: Source, name: str, share: float) -> Sql:
     """A row that belongs to none is drawn by its other values."""
-    columns = {each.name: each for each in source.columns if each.type is not T.UNSUPPORTED}
-    entity = sql_for(columns[min(find_columns([name], [*columns]))], source.dialect)
+    entity, columns = _entity(source, name), _readable(source)
     others = [sql_for(each, source.dialect) for each in [*columns.values()][:_MOST_HASHED]]
     return compose(
         "(SELECT * FROM {table} WHERE CASE WHEN {none} THEN {row} ELSE {own} END < {limit})"

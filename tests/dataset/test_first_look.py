@@ -65,6 +65,12 @@ def test_a_named_entity_is_drawn_whole():
     assert ranking.target.row_count == 10 * ranking["member"].distinct_values
 
 
+@pytest.mark.parametrize("rows", [100, 10_000])
+def test_too_few_entities_are_refused(rows):
+    with pytest.raises(SqlimpError, match="of 'shop', and needs 10 to stand for the table"):
+        sqlimp.rank(TABLE, "y", sample=rows, derive="shop = member % 3", entity="shop")
+
+
 @pytest.mark.parametrize("files", [1, 5, 200])
 def test_parquet_is_read_by_blocks_unless_they_differ(tmp_path, files):
     row = np.arange(1_050_000)
