@@ -13,7 +13,7 @@ from sqlimp.dataset.feature import Key
 from sqlimp.dataset.target import Target
 from sqlimp.sql.dialect import is_writable
 from sqlimp.sql.text import Sql, case, compose
-from sqlimp.sql.values import WireType
+from sqlimp.sql.values import WireType, for_wire
 from sqlimp.stats.arrays import Values
 from sqlimp.stats.parted import PartedTally
 from sqlimp.stats.tally import Tally
@@ -73,14 +73,15 @@ def count_parted(
 
 
 def _with_numbered_classes(dataset: Dataset, keys: Sequence[Key], target: Target) -> Target:
-    """From lists nearly every key of every row may be a cell, and each would carry its class."""
+    """Where keys are counted from lists, the answer is long, and would name a class in each row."""
     dialect, classes = dataset.dialect, target.classes
     is_listed = dialect.has_quick_lists and not takes_tuned_shape(dataset, len(keys))
     are_few = len(classes) <= _MOST_NUMBERED_CLASSES and all(map(is_writable, classes))
     if not (is_listed and are_few and target.key.wire_type == "text"):
         return target
-    tests = (compose("{x} = {name}", x=target.key.sql, name=dialect.literal(c)) for c in classes)
-    # A class that has come since they were counted gets a number that is refused.
+    text = for_wire(target.key.sql, "text", dialect)
+    tests = (compose("{x} = {name}", x=text, name=dialect.literal(name)) for name in classes)
+    # A class that has appeared since they were counted gets a number that decoding refuses.
     return target.read_as(case([(x, Sql(k)) for k, x in enumerate(tests)], Sql(len(classes))))
 
 

@@ -249,7 +249,7 @@ class DuckDB(_Duck):
         return cast("pandas.DataFrame", frame)
 
     def expect_footers(self, size: int) -> None:
-        """Of Parquet files, in bytes. A few are as quickly read again, and then leave no trace."""
+        """`size` is in bytes. Short Parquet footers are not cached, so DuckDB can be used again."""
         self._footer_bytes += size
         keeps = self._traces.are_lasting or self._footer_bytes > _FEW_FOOTER_BYTES
         self._traces.keeps_footers = keeps
@@ -286,7 +286,11 @@ class DuckDBConnection(_Duck):
     unlisted_schemes = _OBJECT_STORES
     packages = ("duckdb",)
     # Unlike a file's, a database's columns can have collations such as NOCASE.
-    dialect = replace(DUCKDB, exact_text='({x} COLLATE "binary")')
+    dialect = replace(
+        DUCKDB,
+        exact_text='({x} COLLATE "binary")',
+        category_text='(CAST({x} AS VARCHAR) COLLATE "binary")',
+    )
     sampling = BY_ROW_ID
     listing = (
         "SELECT coalesce(nullif(path, ''), 'main') AS place, name, path = '' AS own FROM (SELECT"

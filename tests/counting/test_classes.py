@@ -1,3 +1,4 @@
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -55,3 +56,14 @@ def test_an_infinite_target_is_refused_and_wild_values_get_a_note(parquet):
     )
     frame.loc[5, "price"] = np.inf
     assert "'price' is infinite in 1 row" in refusal("rank", parquet(frame), "-t", "price")
+
+
+def test_a_session_that_ignores_case_does_not_merge_the_values_of_an_enum():
+    with duckdb.connect() as connection:
+        connection.execute("""
+            CREATE TYPE grade AS ENUM ('a', 'A', 'b', 'B');
+            CREATE TABLE marks AS SELECT x, x AS y, k % 4 AS number
+              FROM (SELECT k, enum_range(NULL::grade)[k % 4 + 1]::grade AS x FROM range(40) t(k));
+            SET default_collation = 'nocase'""")
+        ranking = sqlimp.rank(connection, "y", table="marks", categorical="x,y,number")
+    assert [score.gain for score in ranking] == pytest.approx([2, 2])
