@@ -36,7 +36,7 @@ def show(result: "Result", options: Mapping[str, Any]) -> None:
     else:
         emit(result.render(chosen))
     sys.stdout.flush()
-    # In a cycle it outlives the command, since freeing thousands of columns only delays the exit.
+    # A cycle keeps the result alive, since freeing thousands of columns would only delay the exit.
     kept: list[object] = [result]
     kept.append(kept)
     notes = [f"Note: {note}" for note in result.notes]

@@ -21,7 +21,7 @@ _MOST_COMBINATIONS = 512
 
 
 class Digit(NamedTuple):
-    """It counts from the `least` value of a key. Its highest stands for missing."""
+    """A key in a bundle. Its `least` value counts as 0, and a missing one as `base - 1`."""
 
     position: int  # of the key
     sql: Sql
@@ -66,7 +66,7 @@ def as_one_key(bundle: Bundle, dialect: Dialect) -> Key:
 
 
 def unbundled(answer: Answer, bundles: Sequence[Bundle]) -> Answer:
-    """As if the bundles' keys had been counted in turn. A cell may be spread over many rows."""
+    """The answer as if each key had been counted alone, but with many rows for some cells."""
     feature, combined = (np.asarray(answer[name], np.int64) for name in ("feature", "whole_key"))
     rows, values, is_missing = [], [], []
     for number, bundle in enumerate(bundles):

@@ -113,7 +113,7 @@ def _confirmed(dataset: Dataset, doubts: list[PossibleIdentifier]) -> set[str]:
 
 
 def _answers(dataset: Dataset, doubts: list[PossibleIdentifier]) -> dict[str, Any]:
-    """To each one's `_questions`, in one scan."""
+    """The answers to the `_questions` about each doubt, from one scan."""
     features, apart = [doubt.feature for doubt in doubts], dataset.dialect.count_dense_apart
     if apart and len(doubts) == 1 and (ends := doubts[0].ends) and _fits_bit_set(features[0], ends):
         keyed = dataset.rows.select({"x": _number(features[0])})
