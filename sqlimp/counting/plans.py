@@ -189,11 +189,7 @@ def _tuned(
 ) -> Iterator[Answered]:
     """Keys that were expected to be small, and are not, are counted again with folding."""
     small = dataset.stored_rows <= _SMALL_TABLE
-    if small or scan.is_part_slow:
-        digits = [] if scan.part or limit else [*digits_among(keys, dataset.features)]
-        batches = _side_by_side(keys, digits if len(digits) > _KEYS_PER_STATEMENT else [])
-    else:
-        batches = _packed(dataset, scan, keys)
+    batches = _tuned_batches(dataset, scan, keys, limit)
     while batches:
         scans, statements = [_in_turns(dataset, scan, keys, batch) for batch in batches], []
         for batch, turns in zip(batches, scans, strict=True):
@@ -211,6 +207,15 @@ def _tuned(
             else:
                 yield Answered(batch.positions, answer)
         batches = [_Batch([position], fold=True) for position in overflowed]
+
+
+def _tuned_batches(
+    dataset: Dataset, scan: Scan, keys: Sequence[Key], limit: int | None
+) -> list[_Batch]:
+    if dataset.stored_rows > _SMALL_TABLE and not scan.is_part_slow:
+        return _packed(dataset, scan, keys)
+    digits = [] if scan.part or limit else [*digits_among(keys, dataset.features)]
+    return _side_by_side(keys, digits if len(digits) > _KEYS_PER_STATEMENT else [])
 
 
 def _in_turns(dataset: Dataset, scan: Scan, keys: Sequence[Key], batch: _Batch) -> list[Scan]:
