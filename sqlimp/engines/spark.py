@@ -140,7 +140,8 @@ class Spark(Engine):
     def _fetch(self, statement: str) -> Answer:
         frame = self._tagged(statement)
         # Over Spark Connect, `toArrow` would first ask for the schema, which is another analysis.
-        table = frame.toArrow() if self._is_classic else frame._to_table()[0]
+        # No public call avoids that. The private one is not in a classic session, and may go.
+        table = frame._to_table()[0] if hasattr(type(frame), "_to_table") else frame.toArrow()
         return answer_from(table.column_names, (column.to_pylist() for column in table.columns))
 
     def tables(self, place: str | None = None) -> list[Listed]:
