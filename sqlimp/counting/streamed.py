@@ -67,7 +67,7 @@ def _as_copied(key: Key, index: int) -> Key:
 
 
 def _wire_types(scan: Scan, keys: Sequence[Key]) -> dict[str, WireType]:
-    """Of the columns of `keyed` that are copied. DuckDB is quicker to find a value's bucket."""
+    """The columns of `keyed` to copy. Buckets are left out, since DuckDB finds them sooner."""
     copied = (index for index, key in enumerate(keys) if not (key.extent and key.extent.bucket))
     types = {f"k{index}": keys[index].wire_type for index in copied}
     types |= {f"v{index}": key.extent.wire_type for index, key in enumerate(keys) if key.extent}

@@ -1,6 +1,5 @@
 """The rows and columns that one analysis works on."""
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -52,12 +51,9 @@ class Dataset:
     def aggregate(
         self, outputs: dict[str, Sql], scanned: Iterable[Feature], stage: str
     ) -> dict[str, Any]:
-        """Aggregates over all the rows, in as few statements as engines take."""
-        items = [*outputs.items()]
-        shared = math.ceil(len(items) / self.engine.scans_at_once(self.rows)) if items else 1
-        size = min(shared, _MOST_AGGREGATES)
-        starts = range(0, len(items), size)
-        statements = [self.rows.select(dict(items[s : s + size])) for s in starts]
+        """Aggregates over all the rows, in statements that run side by side."""
+        shares = self.engine.shared_out([*outputs.items()], self.rows, _MOST_AGGREGATES)
+        statements = [self.rows.select(dict(share)) for share in shares]
         self.note_scan(feature.name for feature in scanned)
         answers = self.engine.run(statements, stage, side_by_side=True)
         return {name: values.tolist()[0] for answer in answers for name, values in answer.items()}

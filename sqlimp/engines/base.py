@@ -1,5 +1,6 @@
 """What every engine does: connect, describe a relation, run statements, and stop when asked."""
 
+import math
 import os
 import re
 import threading
@@ -142,6 +143,11 @@ class Engine(ABC):
     def scans_at_once(self, rows: Rows) -> int:
         """How many statements should share the work of one scan, where each takes one core."""
         return 1
+
+    def shared_out(self, outputs: Sequence[V], rows: Rows, most: int) -> list[Sequence[V]]:
+        """Divides the outputs of one scan among statements, each of which takes up to `most`."""
+        size = min(math.ceil(len(outputs) / self.scans_at_once(rows)), most) if outputs else 1
+        return [outputs[start : start + size] for start in range(0, len(outputs), size)]
 
     def run(
         self, statements: Sequence[str], stage: str, side_by_side: bool = False

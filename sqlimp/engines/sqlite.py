@@ -1,11 +1,10 @@
 """SQLite, where a column's type is whatever its values are."""
 
-import math
 import os
 import re
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from itertools import chain
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from sqlimp.common import files_read
+from sqlimp.common.errors import SqlimpError
 from sqlimp.common.settings import Settings
 from sqlimp.engines.base import Answer, Filled, Types, rows_of
 from sqlimp.engines.dbapi import DbApi
@@ -128,7 +128,7 @@ class SQLite(DbApi):
         files_read.add(Path(file) for _, _, file in attached if file)
 
     def _open_twin(self, file: os.stat_result) -> None:
-        """Only if nobody commits, or replaces the file, while the two take their snapshots."""
+        """The twin is kept only if nobody commits, or replaces the file, between the snapshots."""
         twin = SQLite(self._supervision, self._origin)
         with suppress(sqlite3.Error, OSError):
             twin._connection = twin._connect(self._origin)
@@ -168,15 +168,13 @@ class SQLite(DbApi):
     def _types(self, relation: str) -> Types:
         names = [name for name, _ in super()._types(relation)]
         columns = [*map(self.dialect.identifier, names)]
-        shared = math.ceil(len(columns) / self.scans_at_once(Rows(Sql(relation))))
-        size = min(shared, _COLUMNS_AT_ONCE)
-        groups = [columns[start : start + size] for start in range(0, len(columns), size)]
+        groups = self.shared_out(columns, Rows(Sql(relation)), _COLUMNS_AT_ONCE)
         types = map(_type_of, self._kinds(groups, relation))
         booleans = self._declared_booleans(relation)
         for name, type_name in zip(names, types, strict=True):
             yield name, "boolean" if name in booleans and type_name == "integer" else type_name
 
-    def _kinds(self, groups: list[list[Sql]], relation: str) -> list[set[str]]:
+    def _kinds(self, groups: list[Sequence[Sql]], relation: str) -> list[set[str]]:
         """Past the first rows, only those that may change a column's type get a close look."""
 
         def kinds_in(rows: list[str]) -> list[list[set[str]]]:
@@ -195,7 +193,10 @@ class SQLite(DbApi):
         return {name for name, type_name in declared if type_name.lower().startswith("bool")}
 
     def _start(self, work: Callable[..., Any], *arguments: object) -> Future[Any]:
-        """A lent connection works only on its own thread, where a handler watches the time."""
+        """The twin takes a statement when this connection is busy.
+
+        A lent connection works only on its own thread, where a handler watches the time.
+        """
         if self._twin and work == self._fetch and self._unfinished:
             return self._twin._start(self._twin._fetch, *arguments)
         if self._owned:
@@ -221,6 +222,15 @@ class SQLite(DbApi):
             self._execute("BEGIN")
             self._undo.append("ROLLBACK")
 
+    def _explain(self, error: Exception) -> Exception:
+        # SQLite's own words for this are "attempt to write a readonly database".
+        if getattr(error, "sqlite_errorname", None) == "SQLITE_READONLY_DIRECTORY":
+            return SqlimpError(
+                "To read a database in WAL mode, SQLite must add two files beside it, but its"
+                " folder is read-only. Copy the database to a folder that you can write to."
+            )
+        return super()._explain(error)
+
     def _cancel(self) -> None:
         self._connection.interrupt()
 
@@ -230,7 +240,7 @@ class SQLite(DbApi):
         super()._release()
 
 
-def _kinds_statement(columns: list[Sql], rows: str) -> str:
+def _kinds_statement(columns: Sequence[Sql], rows: str) -> str:
     outputs = ", ".join(_KIND.format(x=x) + f" AS c{k}" for k, x in enumerate(columns))
     return f"SELECT {outputs} FROM {rows}"
 
@@ -239,7 +249,7 @@ def _kinds_found(answer: Answer) -> list[set[str]]:
     return [set((each or "null").split(",")) - {"null"} for each in next(rows_of(answer))]
 
 
-def _may_change(columns: list[Sql], found: list[set[str]]) -> str:
+def _may_change(columns: Sequence[Sql], found: list[set[str]]) -> str:
     """Whether a row may change the type of any of these columns."""
     return " OR ".join(
         _CHANGES.format(x=x, keeps=_KEEPS_TYPE[_type_of(kinds)].format(x=x) if kinds else 0)

@@ -1,8 +1,11 @@
 """A SQLite file is grouped by DuckDB. A lent connection to it, which SQLite groups, must agree."""
 
 import json
+import os
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
@@ -117,6 +120,43 @@ def test_two_connections_read_one_snapshot(tmp_path, monkeypatch, moment):
         assert engine.scans_at_once(Rows(Sql("t"))) == (1 if moment else 2)
         counts = [each["n"][0] for each in engine.run([slow, slow], "Counting", side_by_side=True)]
     assert counts == ([2, 2] if moment == MOMENTS[0] else [1, 1])
+
+
+def test_a_timeout_stops_both_connections_and_frees_the_file(tmp_path):
+    writer = sqlite3.connect(path := tmp_path / "slow.db", timeout=0)
+    writer.executescript("""CREATE TABLE t AS
+        WITH RECURSIVE r(k) AS (SELECT 1 UNION ALL SELECT k + 1 FROM r LIMIT 50000)
+        SELECT k AS a, k AS b FROM r""")
+    slow = "SELECT * FROM t WHERE length(hex(zeroblob(5000000 + a))) > 0"
+    with closing(writer):
+        with pytest.raises(sqlimp.SqlimpError, match="Cancelled after the --timeout"):
+            sqlimp.profile(path, query=slow, threads=2, timeout=0.5)
+        writer.executescript("DELETE FROM t")  # a reader that was left would lock it out
+        assert writer.execute("SELECT COUNT(*) FROM t").fetchall() == [(0,)]
+
+
+@contextmanager
+def read_only(folder):
+    """Root may write anywhere, so it takes another user's rights meanwhile."""
+    user = os.geteuid()
+    folder.chmod(0o555)
+    os.seteuid(user or 65534)
+    try:
+        yield
+    finally:
+        os.seteuid(user)
+        folder.chmod(0o700)
+
+
+def test_a_wal_file_in_a_read_only_folder_is_refused_with_the_cause():
+    with TemporaryDirectory() as folder:  # other users cannot reach pytest's own folders
+        with closing(sqlite3.connect(path := Path(folder, "wal.db"))) as writer:
+            writer.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t AS SELECT 1 AS x")
+        engine = SQLite(Supervision(lambda _: None), path)
+        refusal = pytest.raises(sqlimp.SqlimpError, match="its folder is read-only")
+        with read_only(path.parent), closing(engine), refusal:
+            engine.open(Settings(threads=2))
+            engine.describe("t")
 
 
 def test_a_value_far_down_still_decides_a_columns_type():
