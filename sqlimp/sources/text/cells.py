@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlimp.sources.text.spellings import Spelling
 from sqlimp.sql.text import Sql, compose
 
-# JSON has the same digits, written in a third of the time, but other rules for an exponent.
+# JSON writes the same digits in a third of the time, but has other rules for an exponent.
 _THROUGH_JSON = """CASE WHEN abs({n}) NOT BETWEEN 1e-4 AND 1e15 AND {n} <> 0
   THEN CAST({n} AS VARCHAR) ELSE CAST(CAST({n} AS JSON) AS VARCHAR) END"""
 # The values that Parquet gives back unchanged. Its dictionaries take -0.0 for 0.0 and -nan for
@@ -34,7 +34,7 @@ class Stored(NamedTuple):
 
     @classmethod
     def converted(cls, spelling: Spelling) -> "Stored | None":
-        """Parquet would round the longest whole numbers."""
+        """The longest whole numbers get None, since Parquet would round them."""
         return None if spelling.type_name == "HUGEINT" else cls(spelling.type_name, spelling)
 
     def typed(self, text: Sql) -> Sql:

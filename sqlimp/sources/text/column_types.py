@@ -26,7 +26,7 @@ from sqlimp.sql.text import Sql, compose, join
 PER_COLUMN = "SELECT k, {} AS found FROM cells GROUP BY k"
 
 _FEW_STRAYS = 0.25
-# Converting one column in each of a command's scans costs about as much as copying so many.
+# Converting one column in each of a command's scans costs as much as copying so many columns.
 _COPIES_FOR_A_CONVERSION = 15
 _MARKS = join(map(DUCKDB.literal, MISSING_MARKS))
 _UNCLEAN = "SELECT k, count(*) AS found FROM cells WHERE odd IS NOT NULL GROUP BY k"

@@ -71,7 +71,7 @@ class Spelling:
             value = Sql(conversion.replace("{x}", text))
             return compose(_WAY, x=x, pattern=literal, value=value, type=type_name)
 
-        # Even trimming takes longer than a pattern and a cast together.
+        # The usual texts are tried untrimmed, since trimming costs more than a match and a cast.
         usual = Usual(self.pattern) if self.conversion == "{x}" else self.usual
         ways = [way(usual.pattern, usual.conversion, x)] if usual else []
         ways.append(way(self.padded, self.conversion, f"trim({x}, {DUCKDB.literal(_TRIMMED)})"))

@@ -19,7 +19,8 @@ from sqlimp.sql.text import Sql, compose, join, with_steps
 FEW_ROWS = 100_000
 # Below this, planning a statement for each column would cost more than reading its cells.
 LONG_COLUMN = 20_000  # bytes, which is a few thousand rows
-VERY_LONG_COLUMN = 1_000_000
+# Past this, cells are converted as they are stored, which is slower to plan but quicker to run.
+VERY_LONG_COLUMN = 1_000_000  # bytes
 _USUAL_COMPRESSION = 5
 _COLUMNS_STACKED = 1000
 _CELLS_AT_ONCE = 2_000_000
@@ -134,7 +135,10 @@ class Storage:
         self._define()
 
     def store_again(self, forms: list[Stored | None], changed: dict[int, LongColumn]) -> None:
-        """A long table, whose columns are in these `forms`. Its rows lose their flags and ids."""
+        """Writes a long table anew, with its columns in these `forms`.
+
+        It must be the last step, since the rows lose their flags and `rowid` is no longer unique.
+        """
         names = (_names(k, stored) for k, stored in enumerate(forms) if k not in changed)
         others = passed_on(*chain(*names))
         size = _CELLS_IN_A_SLICE // (len(others) + 2 * len(changed))
@@ -147,7 +151,7 @@ class Storage:
         self._define()
 
     def _slices(self, size: int) -> Iterator[Rows]:
-        """In one statement, DuckDB would read ever further ahead of what it has written."""
+        """Given all the rows at once, DuckDB would read ever further ahead of its writing."""
         bounds = pairwise([*self._starts.values(), self.added])
         for path, (start, end) in zip(self._starts, bounds, strict=True):
             file = compose(_PARQUET, files=paths.literal(path))
