@@ -108,14 +108,14 @@ def _portable(
     dataset: Dataset, scan: Scan, keys: Sequence[Key], limit: int | None
 ) -> Iterator[Answered]:
     """Each row is joined to the keys' numbers, so that one scan and one GROUP BY count them all."""
-    a_count_a_class = _has_a_count_a_class(dataset, scan)
+    counts_each_class = _counts_each_class(dataset, scan)
 
     def written(batch: list[int]) -> Sql:
         own = [keys[position] for position in batch]
-        if len(own) == 1 and a_count_a_class:
+        if len(own) == 1 and counts_each_class:
             statement = tuned_counts(scan, own, False, own[0].fold_below)
         else:
-            statement = portable_counts(scan, own, a_count_a_class)
+            statement = portable_counts(scan, own, counts_each_class)
         return limited(statement, limit) if limit else statement
 
     longest = (scan.dialect.longest_statement or _LONGEST_STATEMENT) - _ROOM_FOR_A_TAG
@@ -127,7 +127,7 @@ def _portable(
         yield Answered(each.positions, answer)
 
 
-def _has_a_count_a_class(dataset: Dataset, scan: Scan) -> bool:
+def _counts_each_class(dataset: Dataset, scan: Scan) -> bool:
     """Whether to count the classes side by side, as the tuned statement does for a lone key."""
     if not (scan.target and scan.dialect.groups_text_slowly):
         return False

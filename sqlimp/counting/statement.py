@@ -92,12 +92,12 @@ def _key_slots(names: list[Sql], keys: Sequence[Key], dialect: Dialect) -> dict[
     return slots
 
 
-def portable_counts(scan: Scan, keys: Sequence[Key], a_count_a_class: bool = False) -> Sql:
+def portable_counts(scan: Scan, keys: Sequence[Key], counts_each_class: bool = False) -> Sql:
     """One scan and one GROUP BY, on any engine."""
     if scan.dialect.has_quick_lists and len(keys) > 1:
         steps, columns = _listed_steps(scan, keys)
     else:
-        steps, columns = portable_steps(scan, keys, a_count_a_class=a_count_a_class)
+        steps, columns = portable_steps(scan, keys, counts_each_class=counts_each_class)
     limits = sorted({key.fold_below for key in keys} - {0})
     if not limits:
         counts = steps.pop("counts")
@@ -114,14 +114,14 @@ def portable_counts(scan: Scan, keys: Sequence[Key], a_count_a_class: bool = Fal
 
 
 def portable_steps(
-    scan: Scan, keys: Sequence[Key], names: Sequence[str] = (), a_count_a_class: bool = False
+    scan: Scan, keys: Sequence[Key], names: Sequence[str] = (), counts_each_class: bool = False
 ) -> Steps:
     """The steps up to `counts`, which meet each row once per key."""
     values = [Sql(names[index] if names else f"k{index}") for index in range(len(keys))]
     extents = {index: Sql(f"v{index}") for index, key in enumerate(keys) if key.extent}
     slots = _slots(keys, values, extents, scan.dialect)
     steps = {"keyed": scan.keyed(keys, names), "stacked": _stacked(scan, slots, len(keys))}
-    return _counted(steps, [*slots], scan, a_count_a_class)
+    return _counted(steps, [*slots], scan, counts_each_class)
 
 
 def _listed_steps(scan: Scan, keys: Sequence[Key]) -> Steps:
@@ -173,13 +173,13 @@ def _slots(
 
 
 def _counted(
-    steps: dict[str, Sql], slots: list[str], scan: Scan, a_count_a_class: bool = False
+    steps: dict[str, Sql], slots: list[str], scan: Scan, counts_each_class: bool = False
 ) -> Steps:
     """With a step that counts the rows of `stacked`."""
     groups = ["feature", *(name for name in scan.common if name in ("part", "label"))]
     sums = scan.sums()
     sums["n"] = scan.dialect.as_double(sums["n"])
-    if a_count_a_class and scan.target and _side_by_side(scan.target, scan.rows):
+    if counts_each_class and scan.target and _side_by_side(scan.target, scan.rows):
         groups.remove("label")
         sums |= _class_counts(scan.target, scan.dialect)
     for slot in slots:
