@@ -10,9 +10,9 @@ WITH keyed AS (  -- The only scan: each column as a value or bin, beside the lab
   WHERE my_label IS NOT NULL
 ), stacked AS (  -- A row per source row and column.
   SELECT feature,
-    CAST(keyed.label AS VARCHAR) AS label,
+    (CAST(keyed.label AS VARCHAR) COLLATE "binary") AS label,
     CASE feature
-      WHEN 0 THEN CAST(my_column_group AS VARCHAR)
+      WHEN 0 THEN (CAST(my_column_group AS VARCHAR) COLLATE "binary")
     END AS text_key,
     CASE feature
       WHEN 1 THEN CAST(my_number_group AS DOUBLE)

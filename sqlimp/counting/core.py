@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from sqlimp.common.errors import SqlimpError
+from sqlimp.common.schema import ColumnType
 from sqlimp.counting.answers import CHANGED, decode, decode_parted
 from sqlimp.counting.plans import run_counts, takes_tuned_shape
 from sqlimp.counting.scan import Scan
@@ -79,8 +80,11 @@ def _with_numbered_classes(dataset: Dataset, keys: Sequence[Key], target: Target
     are_few = len(classes) <= _MOST_NUMBERED_CLASSES and all(map(is_writable, classes))
     if not (is_listed and are_few and target.key.wire_type == "text"):
         return target
-    text = for_wire(target.key.sql, "text", dialect)
-    tests = (compose("{x} = {name}", x=text, name=dialect.literal(name)) for name in classes)
+    # An enum must not be compared in the session's collation. A boolean must not be cast, since
+    # DuckDB 2 would then take a CSV file's own word for it, such as `yes`.
+    is_code = target.column.sql.type is ColumnType.CODE
+    label = for_wire(target.key.sql, "text", dialect) if is_code else target.key.sql
+    tests = (compose("{x} = {name}", x=label, name=dialect.literal(name)) for name in classes)
     # A class that has appeared since they were counted gets a number that decoding refuses.
     return target.read_as(case([(x, Sql(k)) for k, x in enumerate(tests)], Sql(len(classes))))
 

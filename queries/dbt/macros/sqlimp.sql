@@ -376,8 +376,8 @@ WHERE {{ "FALSE" if invocation_args_dict.get("empty") else "lowest IS NULL" }}
 {% macro sqlimp_dialects() %}
 {{ return({
   "duckdb": {
-    "text": "CAST({x} AS VARCHAR)",
-    "boolean": "CAST({x} AS VARCHAR)",
+    "text": "(CAST({x} AS VARCHAR) COLLATE \"binary\")",
+    "boolean": "(CAST({x} AS VARCHAR) COLLATE \"binary\")",
     "double": "CAST({x} AS DOUBLE)",
     "number": "CASE WHEN NOT isnan(TRY(CAST({x} AS DOUBLE))) THEN CAST({x} AS DOUBLE) END",
     "time": "CAST(CASE WHEN isfinite(CAST({x} AS TIMESTAMP)) THEN epoch_us(CAST({x} AS TIMESTAMP)) WHEN CAST({x} AS TIMESTAMP) > '1970-01-01' THEN 9223372036854775807 WHEN CAST({x} AS TIMESTAMP) IS NOT NULL THEN -9223372036854775807 END AS DOUBLE)",
