@@ -217,7 +217,7 @@ class _Columns:
         order = found.runs.order(keys)
         keys, is_first = keys[order], np.ones(len(order), np.bool_)
         is_first[1:] = keys[1:] != keys[:-1]
-        is_first[found.runs.firsts[found.runs.lengths > 0]] = True
+        is_first[found.runs.first_items] = True
         [starts], position = is_first.nonzero(), np.empty_like(order)
         position[order] = is_first.cumsum() - 1
         runs, values = found.runs.among(starts), keys[starts]

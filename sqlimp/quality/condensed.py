@@ -177,7 +177,7 @@ def _buckets(tallies: list[Tally], column: KnownColumn, detail: Detail) -> list[
         is_start = np.zeros(values.items, np.bool_)
     is_start[values.firsts] = True
     [firsts], bucket_of = is_start.nonzero(), is_start.cumsum()
-    buckets = Runs.of_owners(values.owner[firsts], len(tallies))
+    buckets = values.among(firsts)
     row_of = bucket_of - values.spread(bucket_of[values.firsts])
     lows, highs = numbers.lows[firsts], numbers.highs[np.append(firsts[1:], values.items) - 1]
     medians = numbers.lows[numbers.reaching(np.array([0.5]))].ravel().tolist()

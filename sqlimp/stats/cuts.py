@@ -179,7 +179,7 @@ def _quantile_starts(values: Runs, sizes: Floats, bins: int) -> list[list[int]]:
     quantile = np.floor(values.middles(sizes) * bins / rows + NUDGE)
     is_start = np.zeros(len(sizes), np.bool_)
     is_start[1:] = quantile[1:] != quantile[:-1]
-    is_start[values.firsts[values.lengths > 0]] = False
+    is_start[values.first_items] = False
     return values.positions(is_start)
 
 

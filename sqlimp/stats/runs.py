@@ -40,6 +40,11 @@ class Runs:
         """The number of each item's run."""
         return self.spread(np.arange(len(self)))
 
+    @property
+    def first_items(self) -> Indices:
+        """As `firsts`, without the empty runs, which have no item there."""
+        return self.firsts[self.lengths > 0]
+
     def among(self, positions: Indices) -> "Runs":
         """The same runs, with only the items at these ascending positions."""
         return Runs(positions.searchsorted(self.ends) - positions.searchsorted(self.firsts))

@@ -337,7 +337,7 @@ class Chain(Sequence[Tally]):
         """Each with its neighbours summed into bins, and a new bin from each of its `starts`."""
         values = self.values
         is_first = values.flags(starts)
-        is_first[values.firsts[values.lengths > 0]] = True
+        is_first[values.first_items] = True
         [firsts] = is_first.nonzero()
         in_bins = Runs(np.diff(firsts, append=values.items))
         bins = values.among(firsts)
